@@ -1,0 +1,1 @@
+"""A read-only Diagnostics menu for Apache Airflow."""
