@@ -1,0 +1,1 @@
+"""Fixtures that ask the plugin for its pages."""
