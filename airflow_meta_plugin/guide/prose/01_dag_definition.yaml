@@ -85,8 +85,8 @@ tables:
         Logical date that the coming scheduled run will carry, not the time it starts. NULL when the timetable has
         nothing further to offer.
       next_dagrun_create_after: >-
-        The scheduler creates the coming run once this time has passed. NULL means none is planned; Airflow 2 also
-        blanks it while the DAG is at `max_active_runs`.
+        The scheduler creates the coming run once this time has passed. NULL means none is planned; up to 3.1 it is also
+        blanked while the DAG is at `max_active_runs`.
       next_dagrun_data_interval_start: >-
         Beginning of the period that the coming scheduled run will cover; NULL when none is planned.
       next_dagrun_data_interval_end: >-

@@ -115,7 +115,7 @@ tables:
       id: >-
         A UUID for the current try, replaced at every retry and clear; the lasting identity is `dag_id`, `run_id`,
         `task_id` and `map_index`. Airflow 3 only.
-      dag_id: The DAG that defines the task; with `run_id` it joins to `dag_run`.
+      dag_id: The DAG whose file defines the task; together with `run_id` it joins to `dag_run`.
       task_id: The task's name in the DAG file, normally prefixed by those of its task groups, with dots between.
       run_id: The run this belongs to; joins to `dag_run` only together with `dag_id`.
       map_index: >-
@@ -239,7 +239,7 @@ tables:
       of type `backfill`.
     replaced_by: [job, dag_run]
     columns:
-      id: The number that `dag_run.backfill_id` and `backfill_dag_run` refer to.
+      id: The number by which `dag_run.backfill_id` and `backfill_dag_run` tie runs to this request.
       dag_id: The DAG being rerun; Airflow refuses a second backfill for it while one is unfinished.
       from_date: Beginning of the requested range of schedule dates, not when the work began.
       to_date: Close of the requested range of schedule dates, itself included.
@@ -267,7 +267,7 @@ tables:
     replaced_by: [dag_run]
     columns:
       id: Internal row number with no meaning outside this table.
-      backfill_id: The request this entry is part of; joins to `backfill.id`.
+      backfill_id: The request whose range includes this entry; joins to `backfill.id`.
       dag_run_id: >-
         The run made or reused; joins to `dag_run.id`. NULL when the date was left out or the run has since been
         deleted.

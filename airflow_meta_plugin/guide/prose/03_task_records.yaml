@@ -45,7 +45,8 @@ tables:
         When this attempt became `scheduled`; the gap to `queued_dttm` was lost to pools and concurrency limits. Airflow
         3 only.
       queued_dttm: When this attempt was handed to the executor; the gap to `start_date` was spent waiting for a worker.
-      queued_by_job_id: The scheduler that queued or adopted this attempt; joins to `job.id`.
+      queued_by_job_id: >-
+        The scheduler process that queued or adopted this attempt, which may since have stopped; joins to `job.id`.
       pid: Process number this attempt had on its host, useful for searching system logs for an out-of-memory kill.
       executor: The executor this attempt asked for; NULL means the default one.
       executor_config: >-
@@ -242,7 +243,7 @@ tables:
     when_absent: From Airflow 3.3. Earlier releases have no store that is scoped to a task and survives its retries.
     columns:
       id: Internal row number; an entry is really identified by its run, task, map index and key.
-      dag_run_id: The owning run by its internal number; joins to `dag_run.id`.
+      dag_run_id: The owning run by its internal number; joins to `dag_run.id`, and deleting that run deletes the entry.
       dag_id: The owning task's DAG, repeated here so that lookups need no join to `dag_run`.
       run_id: The owning run by name; unique only together with `dag_id`.
       task_id: The task that owns the entry; all of its tries in the run share it.
@@ -295,7 +296,7 @@ tables:
     columns:
       ti_history_id: The archived try that asked; joins to `task_instance_history.task_instance_id`.
       options: JSON list of the choices that were offered in that try.
-      subject: The headline that responders saw in that try.
+      subject: The headline of the question as responders saw it in the UI during that try.
       body: >-
         The longer explanation shown in that try, often built from task data. It can hold secrets, so Diagnostics never
         shows it.
@@ -321,8 +322,8 @@ tables:
     replaced_by: [trigger]
     columns:
       id: Internal row number; a sensor is really identified by its DAG, task and logical date.
-      dag_id: The DAG of the waiting sensor, not that of the service polling for it.
-      task_id: The sensor that handed over its polling; matches `task_instance.task_id`.
+      dag_id: The DAG that contains the waiting sensor, not one of the service's own DAGs that poll for it.
+      task_id: The sensor that handed over its polling and freed its worker; matches `task_instance.task_id`.
       execution_date: Logical date of the sensor's run; with `dag_id` it joins to `dag_run`.
       state: >-
         `sensing` while the service polls, and afterwards the outcome, such as `success` or `failed`.

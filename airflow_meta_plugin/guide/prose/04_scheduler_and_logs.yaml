@@ -16,8 +16,7 @@ tables:
       id: >-
         The number that `task_instance.queued_by_job_id`, `dag_run.creating_job_id` and `trigger.triggerer_id` refer to.
         Every restart gets a new one.
-      dag_id: >-
-        The DAG that an Airflow 2 task or backfill process works on; NULL for schedulers, triggerers and DAG processors.
+      dag_id: The DAG that an Airflow 2 task process works on; NULL for schedulers, triggerers and DAG processors.
       state: >-
         `running` from the start, then `success` or `failed` on exit. `restarting`, or `shutdown` on older releases,
         asks the process to stop.
@@ -86,8 +85,8 @@ tables:
     traps:
       - Only current errors are here; a fixed one leaves no history.
       - >-
-        No row does not prove that a file loads. Files matched by `.airflowignore`, or skipped because they do not
-        mention both "airflow" and "dag", are never parsed.
+        No row does not prove that a file loads. Files matched by `.airflowignore`, or skipped by `[core]
+        dag_discovery_safe_mode` for not looking like DAG files, are never parsed.
     columns:
       id: The number by which the REST API fetches this error; it says nothing about which DAG is affected.
       timestamp: When the file most recently failed to parse, not when it first broke.
@@ -106,8 +105,8 @@ tables:
     purpose: >-
       Every pattern that has been used to name task logs, so that old logs can be found after the setting changes.
     written_by: >-
-      Airflow adds a row, when the database is initialised or migrated, if the configured patterns differ from the
-      newest row. Nothing deletes rows.
+      Migrations and most `airflow` commands check the configured patterns as they start, and add a row when those have
+      changed. Nothing deletes rows.
     look_when: The UI cannot find task logs after an upgrade or a change to `[logging] log_filename_template`.
     traps:
       - A run keeps the pattern it was created with, so a new row affects only later runs.

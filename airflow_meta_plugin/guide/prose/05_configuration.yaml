@@ -88,7 +88,7 @@ tables:
       - Each row holds its own copy of the credentials, which outlives the test.
     when_absent: From Airflow 3.3. Earlier releases test connections inside the web or API server and store nothing.
     columns:
-      id: A UUID by which the scheduler and the worker refer to this test.
+      id: A UUID by which the worker fetches the details to try and reports its result.
       token: A random secret with which the requester asks for the result. Diagnostics never shows it.
       connection_id: Name of the connection being tested; matches `connection.conn_id`, if that has been saved.
       active_connection_id: >-
@@ -128,10 +128,12 @@ tables:
   dag_bundle_team:
     purpose: Which team owns each DAG bundle, and through it the bundle's DAGs.
     written_by: >-
-      Airflow syncs rows with the teams named in the bundle configuration. Empty unless multi-team mode is used.
+      From 3.2 Airflow syncs rows with the teams named in the bundle configuration. Empty unless multi-team mode is
+      used.
     look_when: You need to know which team's resources and executor a DAG gets.
     when_absent: From Airflow 3.1. Earlier releases have no teams.
     columns:
       dag_bundle_name: The owned source of DAG files; joins to `dag_bundle.name`. A bundle has at most one team.
-      team_id: The owner in 3.1, joining to `team.id`. Replaced by `team_name` in 3.2.
-      team_name: The owner of every DAG in the bundle; joins to `team.name`. From 3.2.
+      team_id: The owner of every DAG in the bundle in 3.1, joining to `team.id`. Replaced by `team_name` in 3.2.
+      team_name: >-
+        The owner of every DAG in the bundle, which decides the resources they may use; joins to `team.name`. From 3.2.

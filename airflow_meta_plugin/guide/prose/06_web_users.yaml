@@ -25,11 +25,12 @@ tables:
       email: >-
         The person's address, which must be unique; a clash is a common reason that single sign-on cannot create an
         account.
-      last_login: When the person last signed in successfully; NULL if they never have.
+      last_login: When the person last signed in successfully, in the server's local time; NULL if they never have.
       login_count: Total of successful sign-ins; NULL or 0 for an account never used.
       fail_login_count: Unsuccessful sign-ins since the last good one. Airflow does not lock the account over it.
-      created_on: When the account was added, in the server's local time rather than necessarily UTC.
-      changed_on: When the account was last edited, in the server's local time rather than necessarily UTC.
+      created_on: When the account was added, in the server's local time, which need not be UTC.
+      changed_on: >-
+        When the account was last edited. It is stored without a time zone, and may be in the server's local time.
       created_by_fk: >-
         The administrator who added the account; joins to `ab_user.id`. NULL when a command or single sign-on did.
       changed_by_fk: The user who last edited the account; joins to `ab_user.id`. NULL when no logged-in user did.
@@ -69,7 +70,7 @@ tables:
       id: Internal row number with no meaning outside this table.
       user_id: >-
         The account holding the role; joins to `ab_user.id`. An account gets the permissions of all its roles together.
-      role_id: The set of permissions granted; joins to `ab_role.id`.
+      role_id: The set of permissions that the account receives, such as Viewer; joins to `ab_role.id`.
 
   ab_permission:
     purpose: The actions that can be allowed, such as reading or editing.
@@ -128,7 +129,7 @@ tables:
     columns:
       id: Internal row number with no meaning outside this table.
       permission_view_id: The action and resource being granted; joins to `ab_permission_view.id`.
-      role_id: The role receiving the grant; joins to `ab_role.id`.
+      role_id: The role receiving the grant, and so everyone who holds it; joins to `ab_role.id`.
 
   ab_register_user:
     purpose: Sign-ups that are waiting for their email address to be confirmed.
@@ -147,7 +148,7 @@ tables:
       last_name: Family name typed into the sign-up form, copied to the account on activation.
       username: The login requested; it does not work until the sign-up is activated.
       password: A salted hash of the password chosen at sign-up. Diagnostics never shows it.
-      email: The address to which the activation link was sent.
+      email: The address to which the activation link was sent; check it for typing mistakes.
       registration_date: When the form was submitted; old rows are sign-ups that nobody confirmed.
       registration_hash: >-
         The secret in the activation link, with which anyone can activate the account. Diagnostics never shows it.
@@ -163,7 +164,7 @@ tables:
       it, roles are given to users directly.
     replaced_by: [ab_user_role]
     columns:
-      id: The number that `ab_user_group` and `ab_group_role` refer to.
+      id: The number by which `ab_user_group` lists its members and `ab_group_role` its roles.
       name: The unique identifier that administrators choose when they create the group.
       label: An optional, friendlier title for display in the UI.
       description: Free text on who belongs in the group; it has no effect on access.
@@ -181,7 +182,7 @@ tables:
     columns:
       id: Internal row number with no meaning outside this table.
       group_id: The group whose members all receive the role; joins to `ab_group.id`.
-      role_id: The set of permissions passed on; joins to `ab_role.id`.
+      role_id: The set of permissions passed on to every member; joins to `ab_role.id`.
 
   ab_user_group:
     purpose: Which users belong to which groups.
