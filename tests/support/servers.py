@@ -147,7 +147,9 @@ class Mysql(NetworkServer):
     image, container_port = "mysql:8.4", 3306
     no_password = ("MYSQL_ALLOW_EMPTY_PASSWORD", "yes")
     settings = (
+        "--character-set-server=utf8mb4",
         "--collation-server=utf8mb4_unicode_ci",
+        "--default-time-zone=+00:00",
         "--innodb-flush-log-at-trx-commit=0",
         "--innodb-flush-method=nosync",
         "--innodb-doublewrite=OFF",
