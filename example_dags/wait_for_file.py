@@ -16,4 +16,6 @@ def ingest():
 
 
 with manual_dag("wait_for_file", "A rescheduling sensor that passes on its third poke") as dag:
-    LateFileSensor(task_id="wait", mode="reschedule", poke_interval=2) >> ingest()
+    # Airflow fails a sensor that is queued again before the executor has reported its last poke. On a busy machine
+    # that report takes seconds, hence the interval, and the retry.
+    LateFileSensor(task_id="wait", mode="reschedule", poke_interval=10, retries=1) >> ingest()

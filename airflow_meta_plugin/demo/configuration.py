@@ -62,6 +62,8 @@ def _airflow_3(base_url: str) -> Sections:
         "api": {"base_url": base_url, "secret_key": secrets.token_hex(32), "instance_name": TITLE},
         "api_auth": {"jwt_secret": secrets.token_hex(32)},
         "dag_processor": {"parsing_processes": "1"},
+        # The webserver's first answer to a task can take longer than the default 5 seconds.
+        "workers": {"execution_api_timeout": "60"},
     }
 
 
