@@ -1,0 +1,175 @@
+"""The real command, started by somebody whose environment points at a real Airflow."""
+
+import os
+import re
+import select
+import signal
+import socket
+import sqlite3
+import subprocess
+from contextlib import closing, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+import requests
+
+from tests.support.environment import AIRFLOW_3, BIN
+from tests.support.processes import free_port, wait_for
+
+pytestmark = pytest.mark.slow
+
+COMMAND = [BIN / "airflow-meta", "demo"]
+
+
+class Decoy:
+    """An Airflow home, a database and a proxy that the demo must leave alone."""
+
+    def __init__(self, folder, proxy):
+        self.folder = folder
+        self.proxy = proxy
+        home = folder / "airflow"
+        home.mkdir(parents=True)
+        with closing(sqlite3.connect(home / "airflow.db")) as database:
+            database.execute("CREATE TABLE precious (id INTEGER)")
+        url = f"sqlite:///{home}/airflow.db"
+        (home / "airflow.cfg").write_text(f"[database]\nsql_alchemy_conn = {url}\n")
+        (folder / "airflow_local_settings.py").write_text(f"open({str(folder / 'imported')!r}, 'w').close()\n")
+        proxy_url = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        self.environment = {
+            **{name: value for name, value in os.environ.items() if name.lower() != "no_proxy"},
+            **dict.fromkeys(["http_proxy", "HTTP_PROXY", "ALL_PROXY"], proxy_url),
+            "HOME": str(folder),
+            "AIRFLOW_HOME": str(home),
+            "AIRFLOW_CONFIG": str(home / "airflow.cfg"),
+            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": url,
+            "AIRFLOW__CORE__FERNET_KEY_CMD": f"touch {folder}/command-ran",
+            "AIRFLOW__CORE__EXECUTOR": "CeleryExecutor",
+            "AIRFLOW__LOGGING__BASE_LOG_FOLDER": str(home / "logs"),
+            "AIRFLOW__SCHEDULER__ENABLE_HEALTH_CHECK": "True",
+            "PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")])),
+        }
+        self.before = self.files()
+
+    def files(self):
+        return {
+            path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in self.folder.rglob("*")
+        }
+
+    def assert_untouched(self):
+        assert self.files() == self.before
+        assert select.select([self.proxy], [], [], 0)[0] == []
+
+
+class RunningDemo:
+    def __init__(self, folder, environment):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.log = folder / "output.txt"
+        self.seen = set()
+        with self.log.open("w") as output:
+            command = [*COMMAND, "--port", str(self.port)]
+            self.process = psutil.Popen(command, env=environment, stdout=output, stderr=subprocess.STDOUT)
+
+    def wait_for_line(self, pattern):
+        def found():
+            assert self.process.poll() is None, self.log.read_text()
+            self.seen.update(self.process.children(recursive=True))
+            return re.search(pattern, self.log.read_text())
+
+        return wait_for(found, pattern, timeout=900)
+
+    @property
+    def home(self):
+        return Path(re.search(r" in (.+)\. Ctrl-C", self.log.read_text())[1])
+
+    def select(self, sql):
+        with closing(sqlite3.connect(self.home / "airflow.db", timeout=60)) as database:
+            return database.execute(sql).fetchall()
+
+    def listening(self):
+        addresses = set()
+        for process in [self.process, *self.process.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+                # psutil 6 renamed the method.
+                sockets = (getattr(process, "net_connections", None) or process.connections)()
+                addresses.update(tuple(each.laddr) for each in sockets if each.status == psutil.CONN_LISTEN)
+        return addresses
+
+    def log_in(self, user):
+        password = self.wait_for_line(rf"user {user} +password (\S+)")[1]
+        browser = requests.Session()
+        browser.trust_env = False
+        login = self.url + ("/auth/login/" if AIRFLOW_3 else "/login/")
+        token = re.search(r'name="csrf_token"[^>]* value="([^"]+)"', browser.get(login).text)[1]
+        browser.post(login, data={"username": user, "password": password, "csrf_token": token})
+        return browser
+
+    def dags_seen_by(self, browser):
+        path = "/api/v2/dags" if AIRFLOW_3 else "/api/v1/dags"
+        response = browser.get(self.url + path)
+        assert response.status_code == 200, response.text
+        return {dag["dag_id"] for dag in response.json()["dags"]}
+
+    def assert_ends_leaving_nothing(self, status):
+        assert self.process.wait(timeout=120) == status
+        assert self.seen
+        assert [each for each in self.seen if each.is_running() and each.status() != psutil.STATUS_ZOMBIE] == []
+        assert not self.home.exists()
+
+
+@pytest.fixture
+def decoy(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        yield Decoy(tmp_path / "decoy", proxy)
+
+
+@pytest.fixture
+def demo(tmp_path, decoy):
+    demo = RunningDemo(tmp_path, decoy.environment)
+    yield demo
+    if demo.process.poll() is None:
+        demo.process.terminate()
+        demo.process.wait(timeout=120)
+
+
+def test_the_demo_serves_real_runs_and_touches_nothing_else(demo, decoy):
+    demo.wait_for_line(re.escape(f"{demo.url}/diagnostics/"))
+    demo.wait_for_line("example runs have finished")
+
+    runs = dict(demo.select("SELECT dag_id, state FROM dag_run"))
+    assert runs == {
+        **dict.fromkeys(["order_etl", "flaky_api", "wait_for_file"], "success"),
+        **dict.fromkeys(["broken_report", "regional_sales"], "failed"),
+    }
+    assert set(demo.select("SELECT task_id, map_index, state FROM task_instance WHERE state != 'success'")) == {
+        ("render", -1, "failed"),
+        ("publish", -1, "upstream_failed"),
+        ("load_region", 2, "failed"),
+        ("summarise", -1, "upstream_failed"),
+    }
+    retried = demo.select("SELECT task_id, try_number FROM task_instance WHERE try_number > 1")
+    assert dict(retried) == {"fetch": 3, "render": 2}
+    assert demo.select("SELECT count(*) FROM task_reschedule") == [(2,)]
+    assert [Path(name).name for (name,) in demo.select("SELECT filename FROM import_error")] == ["broken_import.py"]
+    jobs = {job for (job,) in demo.select("SELECT job_type FROM job WHERE state = 'running'")}
+    assert jobs >= {"SchedulerJob", "TriggererJob", *(["DagProcessorJob"] if AIRFLOW_3 else [])}
+    assert demo.listening() == {("127.0.0.1", demo.port)}
+
+    admin, restricted = demo.log_in("admin"), demo.log_in("oncall")
+    assert demo.dags_seen_by(admin) == set(runs)
+    assert demo.dags_seen_by(restricted) == {"order_etl", "flaky_api"}
+    for browser in (admin, restricted):
+        page = browser.get(f"{demo.url}/diagnostics/tables?format=json", allow_redirects=False)
+        assert "dag_run" in [table["name"] for table in page.json()["tables"]]
+
+    demo.process.send_signal(signal.SIGINT)
+    demo.assert_ends_leaving_nothing(status=0)
+    decoy.assert_untouched()
+
+
+def test_sigterm_during_the_set_up_leaves_nothing(demo, decoy):
+    wait_for(lambda: demo.wait_for_line("Creating the database") and demo.seen, "the set-up process")
+    demo.process.terminate()
+    demo.assert_ends_leaving_nothing(status=0)
+    decoy.assert_untouched()
