@@ -34,6 +34,10 @@ def run_checked(command, **options):
     return done
 
 
+def tail(log):
+    return "\n".join(log.read_text(errors="replace").splitlines()[-40:])
+
+
 class Daemon:
     """A background process that logs to a file."""
 
@@ -46,10 +50,7 @@ class Daemon:
 
     def check_alive(self):
         if self._process.poll() is not None:
-            raise RuntimeError(f"{self._process.args} ended with status {self._process.returncode}:\n{self.tail()}")
-
-    def tail(self, lines=60):
-        return "\n".join(self.log.read_text(errors="replace").splitlines()[-lines:])
+            raise RuntimeError(f"{self._process.args} ended with status {self._process.returncode}:\n{tail(self.log)}")
 
     def stop(self, request=signal.SIGKILL):
         """Send the signal, wait, then kill all descendants: Airflow's leave their process group."""

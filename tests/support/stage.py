@@ -34,6 +34,10 @@ def _key(dag_id, run_id, task_id, map_index):
 
 
 class Stage(Tables):
+    def __init__(self, fresh_database):
+        super().__init__(settings.engine, fresh_database.tables)
+        self.reset = fresh_database.restore
+
     @contextlib.contextmanager
     def session(self):
         """An ORM session of its own, committed at the end."""

@@ -2,7 +2,6 @@
 
 import importlib
 import pkgutil
-import warnings
 
 import airflow.models
 import sqlalchemy as sa
@@ -29,17 +28,21 @@ class Row(dict):
             raise AttributeError(name) from None
 
 
+def live_tables(engine):
+    """Every table of the database by name: its model's, or reflected where Airflow has no model."""
+    for module in pkgutil.iter_modules(airflow.models.__path__, "airflow.models."):
+        importlib.import_module(module.name)
+    importlib.import_module("airflow.jobs.job" if AIRFLOW_VERSION >= (2, 6) else "airflow.jobs.base_job")
+    reflected = sa.MetaData()
+    reflected.reflect(engine)
+    return {name: Base.metadata.tables.get(name, table) for name, table in reflected.tables.items()}
+
+
 class FreshDatabase:
     """A just-migrated database, remembered so that its rows can be put back."""
 
     def __init__(self):
-        live = sa.MetaData()
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            live.reflect(settings.engine)
-            _import_models()
-        # Login and version tables have no model in Airflow's own metadata.
-        self.tables = {name: Base.metadata.tables.get(name, table) for name, table in live.tables.items()}
+        self.tables = live_tables(settings.engine)
         self._filled = sa.union_all(
             *(sa.select(sa.literal(name)).where(sa.exists().select_from(table)) for name, table in self.tables.items())
         )
@@ -65,19 +68,12 @@ class FreshDatabase:
                     connection.execute(sa.text(resume))
 
 
-def _import_models():
-    for module in pkgutil.iter_modules(airflow.models.__path__, "airflow.models."):
-        importlib.import_module(module.name)
-    importlib.import_module("airflow.jobs.job" if AIRFLOW_VERSION >= (2, 6) else "airflow.jobs.base_job")
-
-
 class Tables:
     """Each call commits. `logical_date` stands for `execution_date` where the table has that."""
 
-    def __init__(self, fresh):
-        self.tables = fresh.tables
-        self.engine = settings.engine
-        self.reset = fresh.restore
+    def __init__(self, engine, tables):
+        self.engine = engine
+        self.tables = tables
 
     def has(self, table, column=None):
         return table in self.tables and (column is None or self._name(table, column) in self.tables[table].c)

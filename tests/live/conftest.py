@@ -1,0 +1,37 @@
+"""One real Airflow, shared by all live tests. A test that stops a component starts it again."""
+
+import pytest
+
+from tests.support.processes import tail
+
+EXAMPLE_DAGS = ("order_etl", "flaky_api", "broken_report", "wait_for_file", "regional_sales")
+LIVE_HOME = pytest.StashKey()
+
+
+@pytest.fixture(scope="session")
+def airflow(database_server, tmp_path_factory, pytestconfig):
+    from tests.support.live import LiveAirflow
+
+    home = pytestconfig.stash[LIVE_HOME] = tmp_path_factory.mktemp("airflow")
+    live = LiveAirflow(home, database_server)
+    try:
+        live.boot()
+        yield live
+    finally:
+        live.shut_down()
+
+
+@pytest.fixture(scope="session")
+def example_runs(airflow):
+    """The ended run `example` of each example DAG, by DAG id."""
+    for dag_id in EXAMPLE_DAGS:
+        airflow.trigger(dag_id, "example")
+    return {dag_id: airflow.wait_for_run(dag_id, "example") for dag_id in EXAMPLE_DAGS}
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.failed and LIVE_HOME in item.config.stash:
+        for log in sorted(item.config.stash[LIVE_HOME].glob("*.log")):
+            report.sections.append((f"End of {log}", tail(log)))
