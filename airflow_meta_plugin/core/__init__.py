@@ -1,0 +1,1 @@
+"""Values that every layer shares. Imports nothing of Airflow."""

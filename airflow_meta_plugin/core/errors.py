@@ -1,0 +1,71 @@
+"""Every way a request can fail, with its HTTP status and exit status."""
+
+from __future__ import annotations
+
+from airflow_meta_plugin.core.messages import Message
+
+
+class DiagnosticsError(Exception):
+    code: str
+    http_status: int
+    exit_status: int
+
+    def __init__(self, message: Message) -> None:
+        super().__init__(message.msgid)
+        self.message = message
+        # What a page can still show around the message, such as a query's form and SQL.
+        self.partial: object = None
+
+
+class BadParameter(DiagnosticsError):
+    code, http_status, exit_status = "bad_parameter", 400, 2
+
+
+class BadSetting(DiagnosticsError):
+    code, http_status, exit_status = "bad_setting", 503, 2
+
+
+class NotLoggedIn(DiagnosticsError):
+    code, http_status, exit_status = "not_logged_in", 401, 2
+
+
+class NotPermitted(DiagnosticsError):
+    code, http_status, exit_status = "not_permitted", 403, 2
+
+
+class NotFound(DiagnosticsError):
+    """Also the answer for what exists but the viewer may not read."""
+
+    code, http_status, exit_status = "not_found", 404, 2
+
+
+class Unavailable(DiagnosticsError):
+    """The database gave no answer. Catch this to show the rest of a page."""
+
+    code, http_status, exit_status = "database_error", 503, 3
+
+
+class ConnectionLost(Unavailable):
+    code = "connection_lost"
+
+
+class TooSlow(Unavailable):
+    code = "too_slow"
+
+
+class TooBusy(Unavailable):
+    code = "too_busy"
+
+
+class SchemaMismatch(Unavailable):
+    code = "schema_mismatch"
+
+
+class MissingPrivilege(Unavailable):
+    code = "missing_privilege"
+
+
+class Fault(DiagnosticsError):
+    """A bug of ours, reported without its traceback."""
+
+    code, http_status, exit_status = "internal_error", 500, 1

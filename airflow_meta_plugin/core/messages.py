@@ -1,0 +1,47 @@
+"""Text for users, kept as a template and its values until a renderer formats it."""
+
+from __future__ import annotations
+
+import shlex
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, init=False)
+class Message:
+    """A sentence with `{name}` placeholders; `backticks` in the template mark code.
+
+    A value is a number, datetime, timedelta, Ref, Code, Message, plain string, or a list of these.
+    Stored or typed text is only ever a value, never part of the template.
+    """
+
+    msgid: str
+    params: dict[str, Any]
+
+    def __init__(self, msgid: str, /, **params: Any) -> None:
+        object.__setattr__(self, "msgid", msgid)
+        object.__setattr__(self, "params", params)
+
+    def __hash__(self) -> int:
+        return hash(self.msgid)
+
+    @classmethod
+    def counted(cls, one: str, many: str, /, count: int, **params: Any) -> Message:
+        return cls(one if count == 1 else many, count=count, **params)
+
+    @classmethod
+    def prose(cls, text: str) -> Message:
+        """Our own text that has no placeholders, so its braces are just braces."""
+        return cls(text.replace("{", "{{").replace("}", "}}"))
+
+
+@dataclass(frozen=True)
+class Code:
+    """A value shown in fixed width: an id, a command or a statement."""
+
+    text: str
+
+    @classmethod
+    def command(cls, *words: object) -> Code:
+        """A shell command that is safe to paste, whatever the words hold."""
+        return cls(shlex.join(str(word) for word in words))

@@ -1,0 +1,109 @@
+"""Parameters of pages, queries and commands: declared once, parsed in one place."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Callable, Mapping, Sequence
+
+from airflow_meta_plugin.core.errors import BadParameter
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.times import parse_duration, parse_instant
+
+MAX_LIMIT = 1000
+MAX_TEXT_LENGTH = 2000
+_MAX_INTEGER = 2**31 - 1
+# Whitespace, and the zero-width characters that ride along when an id is copied from a chat.
+_PADDING = re.compile(r"^[\s\u200b\ufeff]+|[\s\u200b\ufeff]+$")
+# No database stores these.
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
+
+# Turns text into a value, given the present time. Raises ValueError with a Message.
+Parser = Callable[[str, datetime], Any]
+
+
+def text(typed: str, now: datetime) -> str:
+    return typed
+
+
+def keyword(typed: str, now: datetime) -> str:
+    return typed.lower()
+
+
+def duration(typed: str, now: datetime) -> Any:
+    return parse_duration(typed)
+
+
+def last_instant(typed: str, now: datetime) -> datetime:
+    """As the end of a range, a bare date includes its whole day."""
+    return parse_instant(typed, now, end_of_day=True)
+
+
+def integer(minimum: int, maximum: int = _MAX_INTEGER) -> Parser:
+    def parse(typed: str, now: datetime) -> int:
+        if re.fullmatch(r"[+-]?(\d{1,10}|\d{1,3}(,\d{3}){1,3})", typed):
+            number = int(typed.replace(",", ""))
+            if minimum <= number <= maximum:
+                return number
+        raise ValueError(Message("Give a whole number from {minimum} to {maximum}.", minimum=minimum, maximum=maximum))
+
+    return parse
+
+
+def one_of(*choices: str) -> Parser:
+    def parse(typed: str, now: datetime) -> str:
+        choice = re.sub(r"[\s-]+", "_", typed.lower())
+        if choice not in choices:
+            raise ValueError(Message("Give one of {choices}.", choices=[Code(each) for each in choices]))
+        return choice
+
+    return parse
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    description: Message
+    parse: Parser = text
+    # As a user would type it.
+    default: str | None = None
+
+    def read(self, typed: str | None, now: datetime) -> Any:
+        """The parsed value. Blank means not given, as a form sends its empty fields."""
+        if len(typed or "") > MAX_TEXT_LENGTH:
+            raise self._refusal(Message("It is longer than {length} characters.", length=MAX_TEXT_LENGTH))
+        typed = _PADDING.sub("", typed or "") or self.default
+        if typed is None:
+            return None
+        if _UNSTORABLE.search(typed):
+            raise self._refusal(Message("It holds a character that no database can store."))
+        try:
+            return self.parse(typed, now)
+        except ValueError as error:
+            raise self._refusal(Message("It is {typed}. {hint}", typed=Code(typed), hint=error.args[0])) from None
+
+    def _refusal(self, why: Message) -> BadParameter:
+        return BadParameter(Message("Bad parameter {name}. {why}", name=Code(self.name), why=why))
+
+
+def read_parameters(declared: Sequence[Parameter], typed: Mapping[str, str], now: datetime) -> dict[str, Any]:
+    """Every declared parameter's value. An unknown one is refused: ignoring a filter would mislead."""
+    names = [parameter.name for parameter in declared]
+    for name in typed:
+        if name not in names:
+            known = [Code(each) for each in names] or Message("none")
+            unknown = Message("Unknown parameter {name}. Known here: {known}.", name=Code(name[:100]), known=known)
+            raise BadParameter(unknown)
+    return {parameter.name: parameter.read(typed.get(parameter.name), now) for parameter in declared}
+
+
+DAG_ID = Parameter("dag_id", Message("The DAG's id"))
+RUN_ID = Parameter("run_id", Message("The run's id"))
+TASK_ID = Parameter("task_id", Message("The task's id"))
+MAP_INDEX = Parameter("map_index", Message("One index of a mapped task"), integer(-1))
+SEARCH = Parameter("q", Message("Part of a name, in any letter case"))
+SINCE = Parameter("since", Message("From this time: a date, a UTC time, or an age such as 24h"), parse_instant)
+UNTIL = Parameter("until", Message("Up to this time; a bare date includes its day"), last_instant)
+LIMIT = Parameter("limit", Message("Rows on a page, at most 1,000"), integer(1, MAX_LIMIT), "100")
+OFFSET = Parameter("offset", Message("Rows to skip"), integer(0), "0")

@@ -1,0 +1,50 @@
+"""Row counts and sizes for the guide. They are a nicety: whichever cannot be had is left out, with a note."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Callable, Iterable
+
+from airflow_meta_plugin.core.errors import Unavailable
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.metadb import statistics
+from airflow_meta_plugin.metadb.database import Inquiry, Reader
+from airflow_meta_plugin.metadb.table_access import may_measure
+
+
+@dataclass(frozen=True)
+class Figures:
+    rows: int | None = None
+    rows_estimated: bool = False
+    bytes: int | None = None
+
+
+def measure(inquiry: Inquiry, tables: Iterable[str]) -> tuple[dict[str, Figures], list[Message]]:
+    names = list(tables)
+    permitted = [name for name in names if may_measure(inquiry.viewer, name)]
+    notes = []
+    if len(permitted) < len(names):
+        notes.append(Message("A table's row count and size show only if you may read all of its rows."))
+
+    def attempt(what: Message, load: Callable[[Reader], dict[str, int]]) -> dict[str, int]:
+        try:
+            with inquiry.db.read() as reader:
+                return load(reader)
+        except Unavailable as error:
+            notes.append(Message("{part}: left out. {why}", part=what, why=error.message))
+            return {}
+
+    if not permitted:
+        return {}, notes
+    estimates = attempt(Message("Row estimates"), statistics.estimated_rows)
+    small = [name for name in permitted if estimates.get(name, 0) <= statistics.EXACT_UP_TO]
+    counts = attempt(Message("Exact row counts"), lambda reader: statistics.counted_rows(reader, small))
+    sizes = attempt(Message("Sizes on disk"), statistics.bytes_on_disk)
+    return {name: _figures(estimates.get(name), counts.get(name), sizes.get(name)) for name in permitted}, notes
+
+
+def _figures(estimate: int | None, count: int | None, size: int | None) -> Figures:
+    if count is not None and count <= statistics.EXACT_UP_TO:
+        return Figures(count, False, size)
+    rows = max((each for each in (estimate, count) if each is not None), default=None)
+    return Figures(rows, rows is not None, size)

@@ -1,0 +1,1 @@
+"""Who is asking, and in which format. No diagnosis happens here."""

@@ -1,0 +1,123 @@
+"""Builds a Viewer from what Airflow's auth manager answers. Where it cannot say "all", it lists ids."""
+
+from __future__ import annotations
+
+import uuid
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Callable, Iterable
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.errors import NotLoggedIn, NotPermitted
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.viewer import DENIED, EVERYTHING, Kind, Scope, Viewer
+from airflow_meta_plugin.metadb.database import airflow_database
+
+MENU = RESOURCE = "Diagnostics"
+ACTION = "can_read"
+
+# Names in DagAccessEntity. Airflow 3 has no pages for the last two, and so no entity.
+_ENTITIES = {
+    Kind.RUNS: "RUN",
+    Kind.TASKS: "TASK_INSTANCE",
+    Kind.XCOMS: "XCOM",
+    Kind.EVENTS: "AUDIT_LOG",
+    Kind.RESCHEDULES: "TASK_RESCHEDULE",
+    Kind.SLA_MISSES: "SLA_MISS",
+}
+_VIEWS = {Kind.IMPORT_ERRORS: "IMPORT_ERRORS", Kind.JOBS: "JOBS", Kind.TRIGGERS: "TRIGGERS"}
+_NAMED_THINGS = {Kind.CONNECTIONS: "connection", Kind.VARIABLES: "variable", Kind.POOLS: "pool"}
+
+
+def not_logged_in() -> NotLoggedIn:
+    return NotLoggedIn(Message("Log in to Airflow first."))
+
+
+def door_is_closed() -> NotPermitted:
+    return NotPermitted(Message("Your role lacks `can_read` on `Diagnostics`. An admin can grant it."))
+
+
+def listed_dags(ask: Callable[[Any], Iterable[str]]) -> Scope:
+    """Airflow's list of readable DAGs, made in our session so that it has our timeout."""
+    with airflow_database().read() as reader:
+        return Scope.of(ask(reader.session))
+
+
+@dataclass
+class ManagerAccess:
+    manager: Any
+    user: Any
+    # Airflow's resource_details module, which has moved between versions.
+    details: Any
+    may_read_resource: Callable[[str], bool]
+    list_dags: Callable[[Any], Iterable[str]]
+    # True for the managers whose rules we know: they grant a kind of data whole, or by DAG.
+    stock: bool
+    # Whether a stock manager lets the user read every DAG.
+    reads_every_dag: bool
+
+    def viewer(self) -> Viewer:
+        viewer = Viewer(self._scope)
+        # Asked now, so that no page needs a second connection for it while holding one.
+        viewer.scope(Kind.DAGS)
+        return viewer
+
+    @cached_property
+    def _listed(self) -> Scope:
+        return listed_dags(self.list_dags)
+
+    @cached_property
+    def _dags(self) -> Scope:
+        if self.stock:
+            return EVERYTHING if self.reads_every_dag else self._listed
+        with airflow_database().read() as reader:
+            existing = reader.values(sa.select(reader.tables.dag.c.dag_id))
+        return (
+            EVERYTHING if all(each in self._listed for each in existing) and self._may_read_any(None) else self._listed
+        )
+
+    def _scope(self, kind: Kind) -> Scope:
+        if kind is Kind.DAGS:
+            return self._dags
+        if kind in _ENTITIES:
+            entities = self.details.DagAccessEntity
+            return self._dag_entity(getattr(entities, _ENTITIES[kind], entities.TASK_INSTANCE))
+        if not self._may_read(kind):
+            return DENIED
+        if kind is Kind.IMPORT_ERRORS:
+            return self._dags
+        list_ids = getattr(self.manager, f"get_authorized_{_NAMED_THINGS.get(kind)}s", None)
+        if self.stock or list_ids is None:
+            return EVERYTHING
+        with airflow_database().read() as reader:
+            return Scope.of(list_ids(user=self.user, session=reader.session))
+
+    def _may_read(self, kind: Kind) -> bool:
+        if kind in _VIEWS:
+            view = getattr(self.details.AccessView, _VIEWS[kind])
+            return self.manager.is_authorized_view(access_view=view, user=self.user)
+        if kind in (Kind.USERS, Kind.ROLES):
+            return self.may_read_resource(kind.value)
+        asset = "asset" if hasattr(self.manager, "is_authorized_asset") else "dataset"
+        thing = {**_NAMED_THINGS, Kind.ASSETS: asset, Kind.CONFIGURATION: "configuration"}[kind]
+        return getattr(self.manager, f"is_authorized_{thing}")(method="GET", user=self.user)
+
+    def _dag_entity(self, entity: Any) -> Scope:
+        everywhere = self._dags.everything and self._may_read_any(entity)
+        if everywhere and self.stock:
+            return EVERYTHING
+        candidates = self._listed.ids or frozenset()
+        ids = {dag_id for dag_id in candidates if self._may_read_dag(dag_id, entity)}
+        if everywhere and ids == candidates:
+            return EVERYTHING
+        # Somebody who may read no DAG gets no rows, rather than a refusal.
+        return Scope.of(ids) if ids or not (candidates or self._dags.everything) else DENIED
+
+    def _may_read_any(self, entity: Any) -> bool:
+        """Only a grant on all DAGs covers one that does not exist. Asking with no id can mean "any DAG"."""
+        return self._may_read_dag(uuid.uuid4().hex, entity)
+
+    def _may_read_dag(self, dag_id: str, entity: Any) -> bool:
+        details = self.details.DagDetails(id=dag_id)
+        return self.manager.is_authorized_dag(method="GET", access_entity=entity, details=details, user=self.user)

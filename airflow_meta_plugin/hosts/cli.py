@@ -1,0 +1,52 @@
+"""The `airflow-meta` command: what must happen before Airflow is imported."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from typing import IO
+
+from airflow_meta_plugin import demo
+
+_DATABASE_UNREACHABLE = 3
+_BAD_USAGE = 2
+_INTERRUPTED = 130
+
+
+def main() -> int:
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["demo"]:
+        # Importing Airflow writes to its home, which the demo must not touch.
+        parser = argparse.ArgumentParser(prog="airflow-meta demo")
+        demo.add_arguments(parser)
+        return demo.run(parser.parse_args(arguments[1:]))
+    try:
+        with _claim_standard_output() as out:
+            return _run(arguments, out)
+    except BrokenPipeError:
+        return 0
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+
+
+def _claim_standard_output() -> IO[str]:
+    """Airflow logs to standard output, even at exit. From here on that goes to standard error, and only we print."""
+    ours = os.dup(1)
+    os.dup2(2, 1)
+    return open(ours, "w", encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def _run(arguments: list[str], out: IO[str]) -> int:
+    try:
+        from airflow_meta_plugin.metadb.installed import SUPPORTED, UNSUPPORTED_NOTICE
+    except Exception as error:
+        # Its text can hold the database's URL.
+        print(f"Airflow does not load ({type(error).__name__}). `airflow version` shows why.", file=sys.stderr)
+        return _DATABASE_UNREACHABLE
+    if not SUPPORTED:
+        print(UNSUPPORTED_NOTICE, file=sys.stderr)
+        return _BAD_USAGE
+    from airflow_meta_plugin.hosts.commands import run_command
+
+    return run_command(arguments, out, sys.stderr)

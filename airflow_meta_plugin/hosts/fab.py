@@ -1,0 +1,87 @@
+"""Airflow 2: a Flask-AppBuilder view inside Airflow's own page frame."""
+
+from __future__ import annotations
+
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import Blueprint, Response, g, request
+from flask_appbuilder import BaseView, expose
+
+from airflow_meta_plugin.core.viewer import DENIED, EVERYTHING, PER_DAG, Kind, Scope, Viewer
+from airflow_meta_plugin.hosts import access
+from airflow_meta_plugin.metadb.installed import RELEASE
+from airflow_meta_plugin.pages.render.links import URL_PREFIX, Links
+from airflow_meta_plugin.pages.web import Framed, WebRequest, respond
+
+_FIRST_WITH_AUTH_MANAGER = (2, 8)
+
+
+class DiagnosticsView(BaseView):
+    route_base = URL_PREFIX
+    default_view = "page"
+    class_permission_name = access.RESOURCE
+    base_permissions = [access.ACTION]  # noqa: RUF012
+
+    # One route for all pages, so that none can miss the guard.
+    @expose("/")
+    @expose("/<path:path>")
+    def page(self, path: str = "") -> Response:
+        query = list(request.args.items(multi=True))
+        links = Links(request.script_root)
+        answer = respond(WebRequest(path, query, links, self._admit, self._login_url, self._frame))
+        return Response(answer.body, answer.status, answer.headers, content_type=answer.content_type)
+
+    def _admit(self) -> Viewer:
+        security = self.appbuilder.sm
+        # Before 2.4.1, deactivating a user does not end their session.
+        if not g.user.is_anonymous and not g.user.is_active:
+            raise access.not_logged_in()
+        if not security.has_access(access.ACTION, access.RESOURCE):
+            raise access.not_logged_in() if g.user.is_anonymous else access.door_is_closed()
+        return _ask_auth_manager(security) if RELEASE >= _FIRST_WITH_AUTH_MANAGER else _ask_security_manager(security)
+
+    def _login_url(self) -> str:
+        here = request.script_root + request.full_path.rstrip("?")
+        return f"{self.appbuilder.get_url_for_login}?{urlencode({'next': here})}"
+
+    def _frame(self, framed: Framed) -> str:
+        return self.render_template("airflow_meta_plugin/frame.html", diagnostics=framed)
+
+
+def _ask_security_manager(security: Any) -> Viewer:
+    def may_read(resource: str) -> bool:
+        return security.has_access(access.ACTION, resource)
+
+    def list_dags(session: Any) -> Any:
+        return security.get_accessible_dag_ids(g.user, [access.ACTION], session=session)
+
+    dags = EVERYTHING if may_read(Kind.DAGS.value) else access.listed_dags(list_dags)
+
+    def scope(kind: Kind) -> Scope:
+        if kind is not Kind.DAGS and not may_read("Datasets" if kind is Kind.ASSETS else kind.value):
+            return DENIED
+        return dags if kind in PER_DAG else EVERYTHING
+
+    return Viewer(scope)
+
+
+def _ask_auth_manager(security: Any) -> Viewer:
+    from airflow.auth.managers.models import resource_details
+    from airflow.www.extensions.init_auth_manager import get_auth_manager
+
+    manager, user = get_auth_manager(), g.user
+    stock = type(manager).__name__ == "FabAuthManager" and type(manager).__module__.startswith("airflow.")
+    return access.ManagerAccess(
+        manager,
+        user,
+        resource_details,
+        may_read_resource=lambda resource: security.has_access(access.ACTION, resource),
+        list_dags=lambda session: manager.get_permitted_dag_ids(methods=["GET"], user=user, session=session),
+        stock=stock,
+        reads_every_dag=stock and manager.is_authorized_dag(method="GET", user=user),
+    ).viewer()
+
+
+VIEWS = [{"name": access.MENU, "category": "", "view": DiagnosticsView()}]
+BLUEPRINTS = [Blueprint("airflow_meta_plugin", __name__, template_folder="templates")]

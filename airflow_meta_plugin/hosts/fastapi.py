@@ -1,0 +1,104 @@
+"""Airflow 3: a FastAPI app, which Airflow's UI shows in a frame."""
+
+from __future__ import annotations
+
+import logging
+from contextlib import asynccontextmanager
+from typing import Any, AsyncIterator
+
+from airflow import settings
+from airflow.api_fastapi.app import get_auth_manager
+from airflow.api_fastapi.auth.managers.models import resource_details
+from airflow.api_fastapi.core_api.security import bearer_scheme, get_user
+from fastapi import FastAPI, HTTPException, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from airflow_meta_plugin.core.viewer import Kind, Viewer
+from airflow_meta_plugin.hosts import access
+from airflow_meta_plugin.pages.render.links import URL_PREFIX, Links
+from airflow_meta_plugin.pages.web import WebRequest, respond
+
+log = logging.getLogger(__name__)
+
+# By name, since the FAB provider need not be installed.
+_FAB = "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager"
+_SIMPLE = "airflow.api_fastapi.auth.managers.simple.simple_auth_manager.SimpleAuthManager"
+_POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'self'"
+
+
+def _lineage_of(manager: Any) -> list[str]:
+    return [f"{each.__module__}.{each.__name__}" for each in type(manager).__mro__]
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    try:
+        _register_permission()
+    except Exception:
+        # An exception here would stop the whole API server.
+        log.exception("Could not register the Diagnostics permission; nobody can open Diagnostics without it")
+    yield
+
+
+def _register_permission() -> None:
+    """Has FAB create the permission and give it to Admin, as Airflow 2 does for every plugin's view."""
+    manager = get_auth_manager()
+    if _FAB not in _lineage_of(manager):
+        return
+    try:
+        security = manager.security_manager
+        permission = security.create_permission(access.ACTION, access.RESOURCE)
+        security.add_permission_to_role(security.find_role("Admin"), permission)
+    finally:
+        settings.Session.remove()
+
+
+app = FastAPI(lifespan=_lifespan, openapi_url=None)
+
+
+# One route for all pages, so that none can miss the guard.
+@app.get("/{path:path}")
+async def page(request: Request, path: str) -> Response:
+    try:
+        user = await get_user(request, None, await bearer_scheme(request))
+    except HTTPException:
+        user = None
+    links = Links(request.scope["root_path"][: -len(URL_PREFIX)])
+    query = request.query_params.multi_items()
+
+    def login_url() -> str:
+        return get_auth_manager().get_url_login(next_url=links.page(path, **dict(query)))
+
+    # The event loop also serves running tasks, so it must not wait for the database.
+    answer = await run_in_threadpool(respond, WebRequest(path, query, links, lambda: _admit(user), login_url))
+    headers = {"Content-Type": answer.content_type, "Content-Security-Policy": _POLICY, **answer.headers}
+    return Response(answer.body, answer.status, headers)
+
+
+def _admit(user: Any) -> Viewer:
+    if user is None:
+        raise access.not_logged_in()
+    manager = get_auth_manager()
+    lineage = _lineage_of(manager)
+
+    def may_read_resource(resource: str) -> bool:
+        # The simple auth manager says yes to every viewer, for any name.
+        if _SIMPLE in lineage and (user.role or "").lower() != "admin":
+            return False
+        return manager.is_authorized_custom_view(method="GET", resource_name=resource, user=user)
+
+    if not may_read_resource(access.RESOURCE):
+        raise access.door_is_closed()
+    stock = lineage[0] in (_FAB, _SIMPLE)
+    return access.ManagerAccess(
+        manager,
+        user,
+        resource_details,
+        may_read_resource=may_read_resource,
+        list_dags=lambda session: manager.get_authorized_dag_ids(user=user, session=session),
+        stock=stock,
+        reads_every_dag=stock and may_read_resource(Kind.DAGS.value),
+    ).viewer()
+
+
+APPS = [{"app": app, "url_prefix": URL_PREFIX, "name": access.MENU}]

@@ -1,0 +1,1 @@
+"""One run's attempts, reschedules, XComs and events, task by task."""

@@ -1,0 +1,54 @@
+"""What a lineage cannot show, because Airflow deleted it or never recorded it."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.lineage.results import Attempt
+from airflow_meta_plugin.metadb.installed import Behaviour
+
+
+def run_gaps(behaviour: Behaviour, *, has_shape: bool, dag_has_changed: bool) -> Iterator[Message]:
+    if not has_shape:
+        yield Message(
+            "The DAG's structure is missing from `serialized_dag`, or cannot be read. Upstream and downstream tasks "
+            "are unknown, and tasks are listed in the order they started."
+        )
+    elif dag_has_changed:
+        yield Message(
+            "The DAG has changed since this run, and Airflow 2 keeps only its present structure. Upstream and "
+            "downstream tasks are today's."
+        )
+    yield Message("Airflow never records who read an XCom, or the exception of a failed try: see the task's log.")
+    yield Message(
+        "A new try or poke deletes the task's XComs and replaces its rendered fields, which old runs lose too."
+    )
+    if behaviour.retry_deletes_reschedules:
+        yield Message("A retry or a clear deletes the task's reschedules.")
+    else:
+        yield Message("A clear deletes the reschedules of the try that it clears.")
+    if behaviour.numbers_tries_when_scheduled:
+        yield Message("A try that is cleared before it ends is recorded as failed.")
+    else:
+        yield Message("A clear overwrites a successful try; only the event log still shows it.")
+
+
+def missing_tries(attempts: list[Attempt], started: int) -> Iterator[Message]:
+    if len(attempts) < started:
+        yield Message.counted(
+            "Airflow counts {count} try, but no record of it could be read.",
+            "Airflow counts {count} tries, but there are records of only {found}. A clear or a cleanup removes them.",
+            started,
+            found=len(attempts),
+        )
+
+
+def cut_short(what: Message, shown: int, total: int) -> Iterator[Message]:
+    if shown < total:
+        yield Message(
+            "{shown} of its {total} {what} are listed, counting back from the latest.",
+            shown=shown,
+            total=total,
+            what=what,
+        )

@@ -1,0 +1,71 @@
+"""The order in which a run's task instances are listed."""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from typing import Any, Iterable
+
+from airflow_meta_plugin.metadb.serialized import DagShape
+
+# A task with more indexes than this keeps only its worst few in place, so that it cannot bury the tasks after it.
+LARGE_MAPPING = 50
+INDEXES_IN_PLACE = 20
+
+_WORST_FIRST = ("failed", "up_for_retry", "upstream_failed")
+_UNREMARKABLE = ("success", "skipped", "removed")
+
+
+def state_rank(state: str | None) -> int:
+    if state in _WORST_FIRST:
+        return _WORST_FIRST.index(state)
+    return len(_WORST_FIRST) + (state in _UNREMARKABLE)
+
+
+def dependency_order(task_ids: Iterable[str], shape: DagShape | None) -> list[str]:
+    """Each task after its upstreams. Tasks that the shape does not know come last, in the order given."""
+    present = dict.fromkeys(task_ids)
+    tasks = shape.tasks if shape else {}
+    waiting = {task_id: len(task.upstream) for task_id, task in tasks.items()}
+    ready = sorted(task_id for task_id, count in waiting.items() if count == 0)
+    order = []
+    while ready:
+        order.append(heapq.heappop(ready))
+        for follower in tasks[order[-1]].downstream:
+            waiting[follower] -= 1
+            if waiting[follower] == 0:
+                heapq.heappush(ready, follower)
+    return [task_id for task_id in dict.fromkeys([*order, *present]) if task_id in present]
+
+
+def by_task(instances: Iterable[Any], shape: DagShape | None) -> dict[str, list[Any]]:
+    """Tasks in dependency order, each with its indexes: failures first, then those that needed several tries."""
+    indexes = defaultdict(list)
+    for instance in instances:
+        indexes[instance.task_id].append(instance)
+    return {
+        task_id: sorted(
+            indexes[task_id], key=lambda each: (state_rank(each.state), -(each.try_number or 0), each.map_index)
+        )
+        for task_id in dependency_order(indexes, shape)
+    }
+
+
+def listing_order(tasks: dict[str, list[Any]]) -> list[Any]:
+    in_place, surplus = [], []
+    for indexes in tasks.values():
+        kept = INDEXES_IN_PLACE if len(indexes) > LARGE_MAPPING else len(indexes)
+        in_place += indexes[:kept]
+        surplus += indexes[kept:]
+    return in_place + sorted(surplus, key=lambda each: state_rank(each.state))
+
+
+def descendants(task_id: str, shape: DagShape | None) -> set[str]:
+    found: set[str] = set()
+    frontier = [task_id]
+    while shape and frontier:
+        task = shape.tasks.get(frontier.pop())
+        new = set(task.downstream if task else ()) - found
+        found |= new
+        frontier += new
+    return found

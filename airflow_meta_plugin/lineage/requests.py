@@ -1,0 +1,63 @@
+"""Who cleared or marked what: puts each logged request with the task instances that it was for."""
+
+from __future__ import annotations
+
+from typing import Iterable
+
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.lineage.ordering import descendants
+from airflow_meta_plugin.lineage.results import Event, TaskKey
+from airflow_meta_plugin.metadb.actions import Action
+from airflow_meta_plugin.metadb.serialized import DagShape
+
+
+def run_requests(actions: Iterable[Action]) -> list[Event]:
+    return [
+        _event(action, Message("the whole run") if action.whole_run else _unsure_target(action))
+        for action in actions
+        if action.whole_run or not action.tasks or not action.names_the_run
+    ]
+
+
+def task_requests(
+    actions: Iterable[Action], tasks: list[TaskKey], shape: DagShape | None
+) -> dict[TaskKey, list[Event]]:
+    events: dict[TaskKey, list[Event]] = {task: [] for task in tasks}
+    for action in actions:
+        if not action.names_the_run:
+            continue
+        reached_from = {
+            follower: task_id
+            for task_id, _ in action.tasks
+            if action.downstream
+            for follower in descendants(task_id, shape)
+        }
+        for task_id, map_index in tasks:
+            if action.whole_run:
+                target = Message("the whole run")
+            elif (task_id, map_index) in action.tasks or (task_id, None) in action.tasks:
+                target = Message("this task")
+            elif task_id in reached_from:
+                target = Message("{task} and its downstream tasks", task=Code(reached_from[task_id]))
+            else:
+                continue
+            events[task_id, map_index].append(_event(action, target))
+    return events
+
+
+def _unsure_target(action: Action) -> Message:
+    if action.names_the_run:
+        return Message("tasks of this run")
+    return Message("tasks of this DAG (the log does not say of which run)")
+
+
+def _event(action: Action, target: Message) -> Event:
+    owner = action.owner or Message("Somebody")
+    text = (
+        Message("{owner} asked to clear {target}.", owner=owner, target=target)
+        if action.verb == "clear"
+        else Message(
+            "{owner} asked to mark {target} as {state}.", owner=owner, target=target, state=Code(action.state or "")
+        )
+    )
+    return Event(action.time, action.event, action.owner, text)

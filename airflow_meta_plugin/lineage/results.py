@@ -1,0 +1,132 @@
+"""What a run's lineage holds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Tuple
+
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.refs import Ref
+
+# A task id and a map index.
+TaskKey = Tuple[str, int]
+
+
+@dataclass(frozen=True)
+class RunFacts:
+    dag_id: str
+    run_id: str
+    state: str | None
+    run_type: str
+    logical_date: datetime | None
+    queued_at: datetime | None
+    start: datetime | None
+    end: datetime | None
+    clear_number: int | None
+
+
+@dataclass(frozen=True)
+class Attempt:
+    # None where the records left do not settle it.
+    try_number: int | None
+    state: str
+    start: datetime | None
+    end: datetime | None
+    duration: float | None
+    hostname: str | None
+    source: str
+    # Every table that records this attempt.
+    sources: list[str]
+
+
+@dataclass(frozen=True)
+class Reschedule:
+    try_number: int
+    start: datetime
+    end: datetime
+    reschedule_date: datetime
+
+
+@dataclass(frozen=True)
+class Reschedules:
+    count: int
+    # The latest ones, oldest first.
+    items: list[Reschedule]
+    truncated: bool
+
+
+@dataclass(frozen=True)
+class XCom:
+    key: str
+    bytes: int
+    timestamp: datetime
+
+
+@dataclass(frozen=True)
+class Event:
+    time: datetime
+    event: str
+    owner: str | None
+    # What a person asked for; None for an event of the task or the scheduler.
+    action: Message | None = None
+
+
+@dataclass(frozen=True)
+class Moment:
+    time: datetime
+    # attempt, reschedule, xcom, action or event.
+    kind: str
+    text: Message
+    source: str
+    state: str | None = None
+
+
+@dataclass(frozen=True)
+class TaskLineage:
+    task_id: str
+    map_index: int
+    state: str | None
+    operator: str | None
+    queued_at: datetime | None
+    upstream: list[str]
+    downstream: list[str]
+    attempts: list[Attempt]
+    reschedules: Reschedules
+    xcoms: list[XCom]
+    events: list[Event]
+    rendered_fields: list[str]
+    # How many indexes this task has, if it is mapped; and how many items it offers to tasks that map over it.
+    mapping_length: int | None
+    produces_length: int | None
+    timeline: list[Moment]
+    gaps: list[Message]
+
+
+@dataclass(frozen=True)
+class TaskSummary:
+    """All indexes of one task."""
+
+    task_id: str
+    upstream: list[str]
+    mapping_length: int | None
+    # Failures first; "none" stands for no state.
+    states: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Lineage:
+    subject: Ref
+    run: RunFacts
+    summary: list[TaskSummary]
+    tasks: list[TaskLineage]
+    # Requests that concern the run, or do not name their tasks.
+    events: list[Event]
+    # What Airflow deleted or never recorded, and what could not be read.
+    gaps: list[Message]
+    # The parts that were not read, which are empty above although rows may exist.
+    omitted: list[str]
+    total: int
+    limit: int
+    offset: int
+    truncated: bool

@@ -1,0 +1,130 @@
+"""Puts a run's lineage together."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.lineage import gaps, ordering
+from airflow_meta_plugin.lineage.records import Selection
+from airflow_meta_plugin.lineage.requests import run_requests
+from airflow_meta_plugin.lineage.results import Lineage, RunFacts, TaskSummary
+from airflow_meta_plugin.lineage.sections import Sections
+from airflow_meta_plugin.lineage.tasks import mapping_length, neighbours, read_records, task_lineage
+from airflow_meta_plugin.metadb.database import Inquiry, Reader
+from airflow_meta_plugin.metadb.installed import BEHAVIOUR
+from airflow_meta_plugin.metadb.lookup import find_ref
+from airflow_meta_plugin.metadb.serialized import DagShape, load_shape
+
+# Reschedules and routine events on one page, shared out among its task instances.
+_RECORDS_ON_A_PAGE = 2000
+_RECORDS_PER_TASK = (5, 100)
+
+
+@dataclass(frozen=True)
+class _Run:
+    facts: RunFacts
+    dag_hash: str | None
+    instances: list[Any]
+
+
+def run_lineage(
+    inquiry: Inquiry, dag_id: str, run_id: str, task_id: str | None, map_index: int | None, limit: int, offset: int
+) -> Lineage:
+    """`limit` and `offset` page the task instances or, when there is just one, its reschedules."""
+    dags = inquiry.viewer.require(Kind.RUNS, Kind.TASKS)
+    with inquiry.db.read() as reader:
+        subject = find_ref(reader, dags, dag_id, run_id, task_id, map_index)
+        run = _load_run(reader, subject)
+    sections = Sections(inquiry, run.facts.dag_id)
+    shape, changed = sections.read("structure", Kind.DAGS, lambda reader: _load_shape(reader, run)) or (None, False)
+    by_task = ordering.by_task(run.instances, shape)
+    if subject.task_id is not None:
+        by_task = {subject.task_id: by_task[subject.task_id]}
+    listed = [each for each in ordering.listing_order(by_task) if map_index in (None, each.map_index)]
+    pages_reschedules = subject.task_id is not None and len(listed) == 1
+    page = _select(run.facts, listed, limit, offset, pages_reschedules)
+    read = read_records(sections, page, shape)
+    tasks = [
+        task_lineage(key, read, shape, mapping_length(by_task[key[0]])) for key in page.tasks if key in read.instances
+    ]
+    total = tasks[0].reschedules.count if pages_reschedules and tasks else len(listed)
+    has_shape = shape is not None or "structure" in sections.omitted
+    return Lineage(
+        subject=subject,
+        run=run.facts,
+        summary=[_summary(task, indexes, shape) for task, indexes in by_task.items()],
+        tasks=tasks,
+        events=run_requests(read.actions),
+        gaps=[
+            *sections.gaps,
+            *_large_mappings(by_task),
+            *gaps.run_gaps(BEHAVIOUR, has_shape=has_shape, dag_has_changed=changed),
+        ],
+        omitted=sections.omitted,
+        total=total,
+        limit=limit,
+        offset=offset,
+        truncated=offset + limit < total,
+    )
+
+
+def _load_run(reader: Reader, subject: Ref) -> _Run:
+    run, ti = reader.tables.dag_run, reader.tables.task_instance
+    names = ("dag_id", "run_id", "state", "run_type", "logical_date", "queued_at", "start_date", "end_date")
+    *facts, dag_hash = reader.rows(
+        sa.select(*(run.c[name] for name in names), run.optional("clear_number"), run.optional("dag_hash")).where(
+            run.c.dag_id == subject.dag_id, run.c.run_id == subject.run_id
+        )
+    )[0]
+    instances = reader.rows(
+        sa.select(ti.c.task_id, ti.c.map_index, ti.c.state, ti.c.try_number)
+        .where(ti.c.dag_id == subject.dag_id, ti.c.run_id == subject.run_id)
+        .order_by(ti.c.start_date.is_(None), ti.c.start_date, ti.c.task_id)
+    )
+    return _Run(RunFacts(*facts), dag_hash, instances)
+
+
+def _load_shape(reader: Reader, run: _Run) -> tuple[DagShape | None, bool]:
+    """The structure that the run's tasks ran under, and whether only a later one is left."""
+    ti, serialized, dag_id = reader.tables.task_instance, reader.tables.serialized_dag, run.facts.dag_id
+    if not ti.has("dag_version_id"):
+        present_hash = reader.value(sa.select(serialized.c.dag_hash).where(serialized.c.dag_id == dag_id))
+        return load_shape(reader, dag_id), run.dag_hash not in (None, present_hash)
+    version = reader.tables.dag_version
+    used = sa.select(ti.c.dag_version_id).where(ti.c.dag_id == dag_id, ti.c.run_id == run.facts.run_id)
+    newest_used = sa.select(version.c.id).where(version.c.id.in_(used)).order_by(version.c.version_number.desc())
+    return load_shape(reader, dag_id, reader.value(newest_used.limit(1))), False
+
+
+def _select(run: RunFacts, listed: list[Any], limit: int, offset: int, pages_reschedules: bool) -> Selection:
+    keys = [(each.task_id, each.map_index) for each in listed]
+    if pages_reschedules:
+        return Selection(run, keys, per_task=limit, skip_latest=offset)
+    keys = keys[offset : offset + limit]
+    fewest, most = _RECORDS_PER_TASK
+    return Selection(run, keys, per_task=max(fewest, min(most, _RECORDS_ON_A_PAGE // max(1, len(keys)))))
+
+
+def _summary(task_id: str, indexes: list[Any], shape: DagShape | None) -> TaskSummary:
+    states = Counter(each.state or "none" for each in indexes)
+    return TaskSummary(task_id, neighbours(task_id, shape)[0], mapping_length(indexes), dict(states))
+
+
+def _large_mappings(by_task: dict[str, list[Any]]) -> list[Message]:
+    return [
+        Message(
+            "{task} has {count} indexes. {shown} are listed in its place, failures first; the others come last.",
+            task=Code(task_id),
+            count=len(indexes),
+            shown=ordering.INDEXES_IN_PLACE,
+        )
+        for task_id, indexes in by_task.items()
+        if len(indexes) > ordering.LARGE_MAPPING and len(by_task) > 1
+    ]

@@ -1,0 +1,44 @@
+"""Reads the parts of a lineage one by one, so that a part that is forbidden or too slow leaves the rest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Callable, TypeVar
+
+from airflow_meta_plugin.core.errors import Unavailable
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.viewer import Kind, missing_permission
+from airflow_meta_plugin.metadb.database import Inquiry, Reader
+
+T = TypeVar("T")
+
+_TITLES = {
+    "structure": Message("The DAG's structure"),
+    "attempts": Message("Earlier tries"),
+    "reschedules": Message("Reschedules"),
+    "xcoms": Message("XComs"),
+    "events": Message("Events, and who cleared or marked tasks"),
+    "rendered_fields": Message("Rendered fields"),
+    "produces_length": Message("Mapping lengths"),
+}
+
+
+@dataclass
+class Sections:
+    inquiry: Inquiry
+    dag_id: str
+    omitted: list[str] = field(default_factory=list)
+    gaps: list[Message] = field(default_factory=list)
+
+    def read(self, name: str, kind: Kind, load: Callable[[Reader], T]) -> T | None:
+        if self.dag_id not in self.inquiry.viewer.scope(kind):
+            why = missing_permission(kind)
+        else:
+            try:
+                with self.inquiry.db.read() as reader:
+                    return load(reader)
+            except Unavailable as error:
+                why = error.message
+        self.omitted.append(name)
+        self.gaps.append(Message("{part}: left out. {why}", part=_TITLES[name], why=why))
+        return None

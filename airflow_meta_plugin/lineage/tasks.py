@@ -1,0 +1,138 @@
+"""One task instance's lineage, from the records of its page."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Iterator
+
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.lineage import gaps, records
+from airflow_meta_plugin.lineage.attempts import merge_attempts, tries_started
+from airflow_meta_plugin.lineage.records import Selection
+from airflow_meta_plugin.lineage.requests import task_requests
+from airflow_meta_plugin.lineage.results import Event, Reschedule, Reschedules, TaskKey, TaskLineage, XCom
+from airflow_meta_plugin.lineage.sections import Sections
+from airflow_meta_plugin.lineage.timeline import timeline
+from airflow_meta_plugin.metadb.actions import Action, actions_on_run
+from airflow_meta_plugin.metadb.database import Reader
+from airflow_meta_plugin.metadb.installed import BEHAVIOUR
+from airflow_meta_plugin.metadb.payloads import rendered_field_names
+from airflow_meta_plugin.metadb.serialized import DagShape
+
+_MAX_XCOMS = 1000
+
+
+@dataclass(frozen=True)
+class PageRecords:
+    page: Selection
+    instances: dict[TaskKey, Any]
+    history: dict[TaskKey, list[Any]]
+    failures: dict[TaskKey, list[Any]]
+    reschedules: dict[TaskKey, list[Any]]
+    xcoms: dict[TaskKey, list[Any]]
+    events: dict[TaskKey, list[Any]]
+    actions: list[Action]
+    requests: dict[TaskKey, list[Event]]
+    rendered_fields: dict[TaskKey, list[str] | None]
+    map_lengths: dict[TaskKey, int]
+
+
+def read_records(sections: Sections, page: Selection, shape: DagShape | None) -> PageRecords:
+    run = page.run
+
+    def earlier_tries(reader: Reader) -> tuple[dict[TaskKey, list[Any]], dict[TaskKey, list[Any]]]:
+        return records.load_history(reader, page), records.load_failures(reader, page)
+
+    def event_log(reader: Reader) -> tuple[dict[TaskKey, list[Any]], list[Action]]:
+        return records.load_events(reader, page), actions_on_run(
+            reader, run.dag_id, run.run_id, run.logical_date, run.end
+        )
+
+    def section(name: str, kind: Kind, load: Any) -> dict[TaskKey, Any]:
+        return sections.read(name, kind, lambda reader: load(reader, page)) or {}
+
+    with sections.inquiry.db.read() as reader:
+        instances = records.load_instances(reader, page)
+    history, failures = sections.read("attempts", Kind.TASKS, earlier_tries) or ({}, {})
+    events, actions = sections.read("events", Kind.EVENTS, event_log) or ({}, [])
+    return PageRecords(
+        page=page,
+        instances=instances,
+        history=history,
+        failures=failures,
+        reschedules=section("reschedules", Kind.RESCHEDULES, records.load_reschedules),
+        xcoms=section("xcoms", Kind.XCOMS, records.load_xcoms),
+        events=events,
+        actions=actions,
+        requests=task_requests(actions, page.tasks, shape),
+        rendered_fields=section("rendered_fields", Kind.TASKS, _load_field_names),
+        map_lengths=section("produces_length", Kind.TASKS, records.load_map_lengths),
+    )
+
+
+def _load_field_names(reader: Reader, page: Selection) -> dict[TaskKey, list[str] | None]:
+    return rendered_field_names(reader, page.run.dag_id, page.run.run_id, page.tasks)
+
+
+def task_lineage(key: TaskKey, read: PageRecords, shape: DagShape | None, length: int | None) -> TaskLineage:
+    instance, logged = read.instances[key], read.events.get(key, [])
+    # With pokes left unread, the first `running` event that was read is not the start of its try.
+    all_starts_read = all(
+        row.total <= read.page.per_task and not read.page.skip_latest for row in logged if row.routine
+    )
+    usable = [row for row in logged if all_starts_read or not row.routine]
+    attempts = merge_attempts(instance, read.history.get(key, []), read.failures.get(key, []), usable, BEHAVIOUR)
+    reschedules = _reschedules(read.reschedules.get(key, []), read.page)
+    xcoms = [XCom(row.key, row.bytes, row.timestamp) for row in read.xcoms.get(key, [])[-_MAX_XCOMS:]]
+    own_events = [Event(row.dttm, row.event, row.owner) for row in logged]
+    events = sorted(own_events + read.requests[key], key=lambda event: event.time)
+    upstream, downstream = neighbours(key[0], shape)
+    return TaskLineage(
+        task_id=key[0],
+        map_index=key[1],
+        state=instance.state,
+        operator=instance.operator,
+        queued_at=instance.queued_dttm,
+        upstream=upstream,
+        downstream=downstream,
+        attempts=attempts,
+        reschedules=reschedules,
+        xcoms=xcoms,
+        events=events,
+        rendered_fields=read.rendered_fields.get(key) or [],
+        mapping_length=length,
+        produces_length=read.map_lengths.get(key),
+        timeline=timeline(attempts, reschedules.items, xcoms, events),
+        gaps=[*gaps.missing_tries(attempts, tries_started(instance, BEHAVIOUR)), *_unlisted(key, read, reschedules)],
+    )
+
+
+def _unlisted(key: TaskKey, read: PageRecords, reschedules: Reschedules) -> Iterator[Message]:
+    logged, xcom_count = read.events.get(key, []), len(read.xcoms.get(key, []))
+    event_count = sum({(row.routine, row.ending): row.total for row in logged}.values())
+    yield from gaps.cut_short(Message("reschedules"), len(reschedules.items), reschedules.count)
+    yield from gaps.cut_short(Message("events"), len(logged), event_count)
+    yield from gaps.cut_short(Message("XComs"), min(xcom_count, _MAX_XCOMS), xcom_count)
+    if read.rendered_fields.get(key, []) is None:
+        yield Message("Its rendered fields are too large to read their names.")
+
+
+def _reschedules(rows: list[Any], page: Selection) -> Reschedules:
+    items = [
+        Reschedule(row.try_number, row.start_date, row.end_date, row.reschedule_date)
+        for row in rows
+        if row.back > page.skip_latest
+    ]
+    count = rows[0].total if rows else 0
+    return Reschedules(count, items, truncated=page.skip_latest + len(items) < count)
+
+
+def neighbours(task_id: str, shape: DagShape | None) -> tuple[list[str], list[str]]:
+    task = shape.tasks.get(task_id) if shape else None
+    return (list(task.upstream), list(task.downstream)) if task else ([], [])
+
+
+def mapping_length(indexes: list[Any]) -> int | None:
+    mapped = [each for each in indexes if each.map_index >= 0]
+    return sum(each.state != "removed" for each in mapped) if mapped else None

@@ -1,0 +1,1 @@
+"""Read-only access to Airflow's metadata database, the same on every Airflow version and dialect."""

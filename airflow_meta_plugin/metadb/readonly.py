@@ -1,0 +1,105 @@
+"""Per dialect: a read-only, repeatable-read transaction with a timeout, which leaves the connection as it was."""
+
+from __future__ import annotations
+
+import time
+from contextlib import contextmanager
+from typing import Callable, ContextManager, Iterator
+
+from sqlalchemy import event
+from sqlalchemy.engine import Connection
+
+_SQLITE_STEPS_BETWEEN_CLOCK_READS = 1000
+
+
+@contextmanager
+def _rolled_back(connection: Connection) -> Iterator[None]:
+    transaction = connection.begin()
+    try:
+        yield
+    finally:
+        if transaction.is_active:
+            transaction.rollback()
+
+
+@contextmanager
+def _restoring(connection: Connection, *statements: str) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        try:
+            if not connection.invalidated:
+                with _rolled_back(connection):
+                    for statement in statements:
+                        connection.exec_driver_sql(statement)
+        except BaseException:
+            # Airflow must never be handed a connection that is still read-only.
+            connection.invalidate()
+            raise
+
+
+@contextmanager
+def _postgresql(connection: Connection, milliseconds: int) -> Iterator[None]:
+    # Both end with the transaction, which also makes them safe behind PgBouncer.
+    with _rolled_back(connection):
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        connection.exec_driver_sql(f"SET LOCAL statement_timeout = {milliseconds}")
+        yield
+
+
+@contextmanager
+def _mysql(connection: Connection, milliseconds: int) -> Iterator[None]:
+    ours = {
+        # START TRANSACTION READ ONLY alone lets DDL through.
+        "transaction_read_only": 1,
+        "max_execution_time": milliseconds,
+        # Bounds SHOW statements too, which max_execution_time does not cover.
+        "lock_wait_timeout": milliseconds // 1000 + 1,
+        # Row estimates and AUTO_INCREMENT are otherwise up to a day old, and reading them refills a stored cache.
+        "information_schema_stats_expiry": 0,
+    }
+    with _rolled_back(connection):
+        theirs = connection.exec_driver_sql("SELECT " + ", ".join(f"@@SESSION.{name}" for name in ours)).one()
+    assign = "SET " + ", ".join(f"SESSION {name} = {{:d}}" for name in ours)
+    with _restoring(connection, assign.format(*theirs)), _rolled_back(connection):
+        connection.exec_driver_sql(assign.format(*ours.values()))
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        connection.exec_driver_sql("START TRANSACTION READ ONLY")
+        yield
+
+
+@contextmanager
+def _sqlite(connection: Connection, milliseconds: int) -> Iterator[None]:
+    started = time.monotonic()
+
+    def restart_clock(*_: object) -> None:
+        nonlocal started
+        started = time.monotonic()
+
+    def overdue() -> bool:
+        return time.monotonic() - started > milliseconds / 1000
+
+    with _rolled_back(connection):
+        busy_timeout = connection.exec_driver_sql("PRAGMA busy_timeout").scalar()
+    driver = connection.connection.dbapi_connection
+    restore = ("PRAGMA query_only = OFF", f"PRAGMA busy_timeout = {busy_timeout}")
+    with _restoring(connection, *restore), _rolled_back(connection):
+        connection.exec_driver_sql("PRAGMA query_only = ON")
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {milliseconds}")
+        if not driver.in_transaction:
+            # The driver begins a transaction only before a write.
+            connection.exec_driver_sql("BEGIN")
+        event.listen(connection, "before_cursor_execute", restart_clock)
+        driver.set_progress_handler(overdue, _SQLITE_STEPS_BETWEEN_CLOCK_READS)
+        try:
+            yield
+        finally:
+            if not connection.invalidated:
+                driver.set_progress_handler(None, 0)
+
+
+READ_ONLY: dict[str, Callable[[Connection, int], ContextManager[None]]] = {
+    "postgresql": _postgresql,
+    "mysql": _mysql,
+    "sqlite": _sqlite,
+}

@@ -1,0 +1,42 @@
+"""Records that Airflow versions keep in different shapes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.metadb.conditions import same_task
+from airflow_meta_plugin.metadb.tables import Table, Tables
+
+
+def run_date(run: Table) -> Any:
+    """What orders a DAG's runs. On Airflow 3 a run need not have a logical date."""
+    return run.c.run_after if run.has("run_after") else run.c.logical_date
+
+
+def reschedules_with_tasks(tables: Tables) -> Any:
+    """`task_reschedule` joined to `task_instance`."""
+    reschedule, ti = tables.task_reschedule, tables.task_instance
+    on = reschedule.c.ti_id == ti.c.id if reschedule.has("ti_id") else same_task(reschedule, ti)
+    return sa.join(reschedule.source, ti.source, on)
+
+
+def reschedule_try_number(tables: Tables) -> Any:
+    reschedule = tables.task_reschedule
+    return (reschedule if reschedule.has("try_number") else tables.task_instance).c.try_number
+
+
+def logged_for_run(log: Table, run_id: str, logical_date: Any) -> Any:
+    """Keeps the events of one run of a DAG. Old rows, and some new ones, name it only by its date."""
+    by_date = sa.false() if logical_date is None else log.c.logical_date == logical_date
+    if not log.has("run_id"):
+        return by_date
+    return sa.or_(log.c.run_id == run_id, sa.and_(log.c.run_id.is_(None), by_date))
+
+
+def error_is_about(error: Table, dag: Table) -> Any:
+    """Joins `import_error` to the DAGs that its file used to define."""
+    if not dag.has("relative_fileloc"):
+        return dag.c.fileloc == error.c.filename
+    return sa.and_(dag.c.bundle_name == error.c.bundle_name, dag.c.relative_fileloc == error.c.filename)

@@ -1,0 +1,126 @@
+"""The tables, columns, keys and indexes that the connected database really has."""
+
+from __future__ import annotations
+
+import time
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Callable, Hashable, TypeVar
+
+from airflow.models.base import Base
+from sqlalchemy import exc, inspect, types
+from sqlalchemy.engine import Connection
+
+T = TypeVar("T")
+_CACHE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class LiveColumn:
+    name: str
+    type: str
+    nullable: bool
+    sql_type: Any
+
+
+@dataclass(frozen=True)
+class ForeignKey:
+    table: str
+    columns: list[str]
+    referred_table: str
+    referred_columns: list[str]
+    on_delete: str | None
+
+
+@dataclass(frozen=True)
+class Index:
+    name: str | None
+    columns: list[str]
+    unique: bool
+
+
+class SchemaCache:
+    """Remembers the schema for a minute, so that a migration is noticed without a restart."""
+
+    def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        self._entries: dict[Hashable, Any] = {}
+        self._expires = time.monotonic() + _CACHE_SECONDS
+
+    def get(self, key: Hashable, load: Callable[[], T]) -> T:
+        if time.monotonic() > self._expires:
+            self.clear()
+        entries = self._entries
+        if key not in entries:
+            entries[key] = load()
+        return entries[key]
+
+
+class LiveSchema:
+    def __init__(self, connection: Connection, cache: SchemaCache) -> None:
+        self._connection = connection
+        self.cache = cache
+        self.dialect: str = connection.dialect.name
+        # Airflow's sql_alchemy_schema, if set.
+        self.name: str | None = Base.metadata.schema
+
+    def fresh(self) -> LiveSchema:
+        """The schema as it is now, for questions about the schema itself."""
+        return LiveSchema(self._connection, SchemaCache())
+
+    def table_names(self) -> frozenset[str]:
+        return self.cache.get("tables", lambda: frozenset(self._inspector.get_table_names(self.name)) - _INTERNAL)
+
+    def columns(self, table: str) -> list[LiveColumn]:
+        return [
+            LiveColumn(column["name"], self._type_name(column["type"]), column["nullable"], column["type"])
+            for column in self._reflect("get_columns", table)
+        ]
+
+    def primary_key(self, table: str) -> list[str]:
+        return self._reflect("get_pk_constraint", table)["constrained_columns"]
+
+    def foreign_keys(self, table: str) -> list[ForeignKey]:
+        return [
+            ForeignKey(
+                table,
+                key["constrained_columns"],
+                key["referred_table"],
+                key["referred_columns"],
+                key.get("options", {}).get("ondelete"),
+            )
+            for key in self._reflect("get_foreign_keys", table)
+        ]
+
+    def indexes(self, table: str) -> list[Index]:
+        """Unique constraints included, since each dialect backs them with an index."""
+        found = {
+            (index["name"], tuple(index["column_names"])): bool(index.get("unique", True))
+            for method in ("get_indexes", "get_unique_constraints")
+            for index in self._reflect(method, table)
+        }
+        return [Index(name, [each for each in columns if each], unique) for (name, columns), unique in found.items()]
+
+    @cached_property
+    def _inspector(self) -> Any:
+        return inspect(self._connection)
+
+    def _reflect(self, method: str, table: str) -> Any:
+        def load() -> Any:
+            with warnings.catch_warnings():
+                # Old SQLAlchemy warns about collations and indexes that it does not know.
+                warnings.simplefilter("ignore", exc.SAWarning)
+                return getattr(self._inspector, method)(table, self.name)
+
+        return self.cache.get((method, table), load)
+
+    def _type_name(self, sql_type: Any) -> str:
+        if isinstance(sql_type, types.NullType):
+            return "unknown"
+        return sql_type.compile(self._connection.dialect)
+
+
+_INTERNAL = frozenset({"sqlite_sequence", "sqlite_stat1", "sqlite_stat4"})

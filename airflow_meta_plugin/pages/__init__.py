@@ -1,0 +1,1 @@
+"""One function a page, shared by the web hosts and the command."""

@@ -1,0 +1,8 @@
+"""The pages and commands of `explain`."""
+
+from __future__ import annotations
+
+from airflow_meta_plugin.pages.page import Command, Page
+
+PAGES: tuple[Page, ...] = ()
+COMMANDS: tuple[Command, ...] = ()

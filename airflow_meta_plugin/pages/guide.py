@@ -1,0 +1,108 @@
+"""The triage page and the table guide."""
+
+from __future__ import annotations
+
+from typing import Iterator, Mapping
+
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.parameters import SEARCH, read_parameters
+from airflow_meta_plugin.core.units import Bytes
+from airflow_meta_plugin.guide.tables import ListedTable, TableList, TablePage, describe_table, list_tables
+from airflow_meta_plugin.guide.triage import Triage, triage
+from airflow_meta_plugin.metadb.database import Inquiry
+from airflow_meta_plugin.metadb.schema import ForeignKey
+from airflow_meta_plugin.pages.page import NAME, Command, Page, View
+from airflow_meta_plugin.pages.render.terminal import Block, Facts, Grid, Heading, Paragraph
+
+
+def _triage(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
+    read_parameters((), typed, inquiry.now)
+    return View(triage(inquiry), Message("Where to look"), "triage.html", _triage_blocks)
+
+
+def _tables(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
+    search = read_parameters((SEARCH,), typed, inquiry.now)["q"]
+    return View(list_tables(inquiry, search), Message("Table guide"), "tables.html", _list_blocks)
+
+
+def _table(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
+    table = describe_table(inquiry, read_parameters((NAME,), typed, inquiry.now)["name"])
+    return View(table, Message("Table {name}", name=Code(table.name)), "table.html", _table_blocks)
+
+
+def _triage_blocks(result: Triage) -> Iterator[Block]:
+    for number, step in enumerate(result.steps, 1):
+        yield Heading(Message("{number}. {question}", number=number, question=step.question))
+        yield Paragraph(step.look_for)
+        commands = [Code.command("airflow-meta", "query", name) for name in step.queries]
+        yield Facts([(Message("Tables"), step.tables), (Message("Ask"), commands)])
+    for title, terms in ((Message("Glossary"), result.glossary), (Message("States"), result.states)):
+        yield Heading(title)
+        yield Facts([(each.term, each.meaning) for each in terms])
+
+
+def _list_blocks(result: TableList) -> Iterator[Block]:
+    yield Facts(
+        [
+            (Message("Revision"), result.revision),
+            (Message("It belongs to Airflow"), result.revision_releases),
+            (Message("Installed Airflow"), result.airflow_version),
+            (Message("Learn these first"), result.learn_first),
+        ]
+    )
+    yield from map(Paragraph, result.notes)
+    if not result.tables:
+        yield Paragraph(Message("No table or column has that in its name."))
+    columns = [Message("Table"), Message("Rows"), Message("Size"), Message("Purpose")]
+    for category in result.categories:
+        tables = [table for table in result.tables if table.category == category.name]
+        yield Heading(category.title)
+        yield Grid(columns, [[each.name, _rows(each), _size(each), each.purpose] for each in tables if each.present])
+        yield Facts([(Message("Not in this database"), [each.name for each in tables if not each.present])])
+
+
+def _table_blocks(table: TablePage) -> Iterator[Block]:
+    yield Paragraph(table.purpose)
+    yield Facts(
+        [
+            (Message("Not in this database"), table.why_absent),
+            (Message("See instead"), table.replaced_by),
+            (Message("Written by"), table.written_by),
+            (Message("Look here when"), table.look_when),
+            *((Message("Trap"), trap) for trap in table.traps),
+            (Message("Rows"), _rows(table)),
+            (Message("Size"), _size(table)),
+            (Message("Primary key"), table.primary_key),
+            *((Message("Index"), index.columns) for index in table.indexes),
+            *((Message("Foreign key"), _key(key)) for key in [*table.foreign_keys, *table.referenced_by]),
+            (Message("Queries"), [query.name for query in table.queries]),
+        ]
+    )
+    yield from map(Paragraph, table.notes)
+    yield Heading(Message("Columns"))
+    columns = [Message("Column"), Message("Type"), Message("Meaning")]
+    yield Grid(columns, [[column.name, column.type, column.meaning] for column in table.columns])
+
+
+def _rows(table: ListedTable | TablePage) -> Message | None:
+    if table.rows is None:
+        return None
+    return Message("about {rows}", rows=table.rows) if table.rows_estimated else Message("{rows}", rows=table.rows)
+
+
+def _size(table: ListedTable | TablePage) -> Bytes | None:
+    return None if table.bytes is None else Bytes(table.bytes)
+
+
+def _key(key: ForeignKey) -> str:
+    return f"{key.table} ({', '.join(key.columns)}) -> {key.referred_table} ({', '.join(key.referred_columns)})"
+
+
+TRIAGE = Page("triage", _triage, Message("Triage"))
+TABLES = Page("tables", _tables, Message("Tables"))
+TABLE = Page("tables/<name>", _table)
+
+TRIAGE_COMMAND = Command("triage", Message("Show the order in which to investigate, and a glossary"), TRIAGE)
+TABLES_COMMAND = Command(
+    "tables", Message("List the metadata tables, or describe one"), TABLES, (NAME,), (SEARCH,), named_page=TABLE
+)

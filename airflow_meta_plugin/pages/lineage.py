@@ -1,0 +1,104 @@
+"""A run's lineage, and the list to pick a run from."""
+
+from __future__ import annotations
+
+from typing import Iterator, Mapping
+
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.parameters import (
+    DAG_ID,
+    LIMIT,
+    MAP_INDEX,
+    OFFSET,
+    RUN_ID,
+    SEARCH,
+    TASK_ID,
+    read_parameters,
+)
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.lineage.picker import RunChoices, choose_run
+from airflow_meta_plugin.lineage.results import Lineage, TaskLineage
+from airflow_meta_plugin.lineage.run import run_lineage
+from airflow_meta_plugin.metadb.database import Inquiry
+from airflow_meta_plugin.metadb.lookup import needs
+from airflow_meta_plugin.pages.page import Command, Page, View
+from airflow_meta_plugin.pages.render.terminal import Block, Facts, Grid, Heading, Paragraph
+
+_POSITIONALS = (DAG_ID, RUN_ID, TASK_ID)
+_OPTIONS = (MAP_INDEX, SEARCH, LIMIT, OFFSET)
+
+
+def _run(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
+    values = read_parameters((*_POSITIONALS, *_OPTIONS), typed, inquiry.now)
+    for given, needed in (("run_id", "dag_id"), ("task_id", "run_id"), ("map_index", "task_id")):
+        if values[given] is not None and values[needed] is None:
+            raise needs(given, needed)
+    search = values.pop("q")
+    if values["run_id"] is None:
+        choices = choose_run(inquiry, values["dag_id"], search, values["limit"], values["offset"])
+        title = Message("Runs of {dag}", dag=Code(choices.dag_id)) if choices.dag_id else Message("Pick a run")
+        return View(choices, title, "runs.html", _choice_blocks)
+    lineage = run_lineage(inquiry, **values)
+    return View(lineage, Message("Lineage of {name}", name=Code(lineage.subject.path[-1])), "run.html", _lineage_blocks)
+
+
+def _choice_blocks(result: RunChoices) -> Iterator[Block]:
+    yield Grid(
+        ["dag_id", "run_id", "state", "start", "end"],
+        [[run.dag_id, run.run_id, run.state, run.start, run.end] for run in result.runs],
+    )
+    if not result.runs:
+        yield Paragraph(Message("No run matches."))
+    yield from _more(result)
+
+
+def _lineage_blocks(result: Lineage) -> Iterator[Block]:
+    run = result.run
+    yield Facts(
+        [
+            (Message("DAG"), run.dag_id),
+            (Message("Run"), run.run_id),
+            (Message("State"), run.state),
+            (Message("Logical date"), run.logical_date),
+            (Message("Started"), run.start),
+            (Message("Ended"), run.end),
+            *((event.time, event.action) for event in result.events),
+        ]
+    )
+    for task in result.summary:
+        if task.mapping_length is not None:
+            counts = [f"{count} {state}" for state, count in task.states.items()]
+            yield Paragraph(Message("{task} is mapped: {counts}.", task=Code(task.task_id), counts=counts))
+    for each in result.tasks:
+        yield from _task_blocks(Ref.task(run.dag_id, run.run_id, each.task_id, each.map_index), each)
+    yield from _more(result)
+    yield Heading(Message("What this cannot show"))
+    yield from map(Paragraph, result.gaps)
+
+
+def _task_blocks(ref: Ref, task: TaskLineage) -> Iterator[Block]:
+    yield Heading(ref)
+    yield Facts(
+        [
+            (Message("State"), task.state or "none"),
+            (Message("Upstream"), task.upstream),
+            (Message("Downstream"), task.downstream),
+            (Message("Rendered fields"), task.rendered_fields),
+            (Message("Items to map over"), task.produces_length),
+        ]
+    )
+    columns = [Message("Time"), Message("What happened"), Message("Source")]
+    yield Grid(columns, [[moment.time, moment.text, moment.source] for moment in task.timeline])
+    yield from map(Paragraph, task.gaps)
+
+
+def _more(result: Lineage | RunChoices) -> Iterator[Block]:
+    if result.truncated:
+        yield Paragraph(
+            Message("There is more: go on with `--offset {offset}`.", offset=str(result.offset + result.limit))
+        )
+
+
+RUN = Page("run", _run, Message("Lineage"))
+
+RUN_COMMAND = Command("run", Message("Show a run's lineage; without a run, list the runs"), RUN, _POSITIONALS, _OPTIONS)

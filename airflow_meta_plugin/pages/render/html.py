@@ -1,0 +1,103 @@
+"""Renders templates. In one, `{{ value }}` shows any message, ref, time or size, and `t("text")` is a message."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup, escape
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import SqlLexer
+
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.units import Bytes
+from airflow_meta_plugin.pages.render.links import Links
+from airflow_meta_plugin.pages.render.words import Piece, Words, clock_time
+
+_PAGES = Path(__file__).parents[1]
+_DRESSED = (Message, Ref, Code, datetime, timedelta, Bytes, list, tuple, bool)
+
+
+@dataclass(frozen=True)
+class Html:
+    words: Words
+    links: Links
+
+    def render(self, template: str, **context: Any) -> Markup:
+        return Markup(_environment().get_template(template).render(html=self, links=self.links, **context))
+
+    def show(self, value: Any) -> Markup:
+        return Markup("").join(self._piece(piece) for piece in self.words.pieces(value))
+
+    def static(self, name: str) -> str:
+        return self.links.page(f"static/{name}", v=static_files()[name].version)
+
+    def _piece(self, piece: Piece) -> Markup:
+        if isinstance(piece, Code):
+            return Markup("<code>{}</code>").format(piece.text)
+        if isinstance(piece, datetime):
+            # Not a <time> element, which Airflow 2's own script would rewrite.
+            instant = piece.astimezone(timezone.utc).isoformat(timespec="milliseconds")
+            return Markup('<span class="time" data-time="{}">{}</span>').format(instant, clock_time(piece))
+        if isinstance(piece, Ref):
+            name, url = Markup("<code>{}</code>").format(piece.path[-1]), self.links.ref(piece)
+            return Markup('<a href="{}">{}</a>').format(url, name) if url else name
+        return escape(piece)
+
+
+@dataclass(frozen=True)
+class StaticFile:
+    text: str
+    version: str
+
+
+@lru_cache(maxsize=1)
+def static_files() -> dict[str, StaticFile]:
+    folder = _PAGES / "static"
+    contents = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {name: StaticFile(data.decode(), hashlib.sha256(data).hexdigest()[:12]) for name, data in contents.items()}
+
+
+@jinja2.pass_context
+def _finalize(context: Any, value: Any) -> Any:
+    return "" if value is None else context["html"].show(value) if isinstance(value, _DRESSED) else value
+
+
+@jinja2.pass_context
+def _plain(context: Any, value: Any) -> str:
+    """For an attribute, which cannot hold markup."""
+    return context["html"].words.plain(value).replace("`", "")
+
+
+def _sql(statement: str) -> Markup:
+    return Markup(highlight(statement, SqlLexer(ensurenl=False), HtmlFormatter(nowrap=True, classprefix="sql-")))
+
+
+@lru_cache(maxsize=1)
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_PAGES / "templates"),
+        autoescape=True,
+        auto_reload=False,
+        finalize=_finalize,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(t=Message, counted=Message.counted, Ref=Ref, Code=Code)
+    environment.filters.update(
+        plain=_plain,
+        sql=_sql,
+        number="{:,}".format,
+        size=Bytes,
+        seconds=lambda seconds: timedelta(seconds=seconds),
+    )
+    environment.tests.update(time=lambda value: isinstance(value, datetime))
+    return environment

@@ -1,0 +1,147 @@
+"""Answers an HTTP request, whichever framework received it."""
+
+from __future__ import annotations
+
+import logging
+import mimetypes
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from typing import Any, Callable, Sequence
+
+from markupsafe import Markup
+
+from airflow_meta_plugin.core.errors import DiagnosticsError, Fault, NotFound, NotLoggedIn, NotPermitted
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.viewer import Viewer
+from airflow_meta_plugin.metadb.database import Inquiry, airflow_database
+from airflow_meta_plugin.pages.page import NAME, Page, View
+from airflow_meta_plugin.pages.registry import PAGES
+from airflow_meta_plugin.pages.render.data import to_json
+from airflow_meta_plugin.pages.render.html import Html, static_files
+from airflow_meta_plugin.pages.render.links import Links
+from airflow_meta_plugin.pages.render.words import Words
+from airflow_meta_plugin.pages.requests import chosen_format, error_json, typed_parameters
+
+log = logging.getLogger(__name__)
+
+_HTML = "text/html; charset=utf-8"
+_JSON = "application/json"
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+# The URL changes with the file's content.
+_STATIC_HEADERS = {**_HEADERS, "Cache-Control": "private, max-age=31536000, immutable"}
+
+
+@dataclass(frozen=True)
+class Framed:
+    """The parts of a page that a host puts inside its own frame."""
+
+    title: str
+    head: Markup
+    body: Markup
+
+
+@dataclass(frozen=True)
+class WebRequest:
+    # Below /diagnostics/.
+    path: str
+    query: Sequence[tuple[str, str]]
+    links: Links
+    # Checks the login and the Diagnostics permission. Raises NotLoggedIn or NotPermitted.
+    admit: Callable[[], Viewer]
+    login_url: Callable[[], str]
+    # None for a whole HTML document of our own.
+    frame: Callable[[Framed], str] | None = None
+
+
+@dataclass(frozen=True)
+class WebResponse:
+    status: int
+    content_type: str
+    body: str
+    headers: dict[str, str] = field(default_factory=_HEADERS.copy)
+
+
+def respond(request: WebRequest) -> WebResponse:
+    exchange = _Exchange(request, Html(Words(), request.links))
+    try:
+        return exchange.answer()
+    except DiagnosticsError as error:
+        return exchange.refuse(error)
+    except Exception:
+        log.exception("Diagnostics failed to build a page")
+        return exchange.refuse(
+            Fault(Message("Diagnostics hit a fault of its own. The webserver's log has the details."))
+        )
+
+
+def route(path: str) -> tuple[Page, list[tuple[str, str]]]:
+    """The page at a path, and the parameters that the path holds."""
+    section, _, name = path.strip().strip("/").partition("/")
+    wanted = f"{section.strip().lower()}/<name>" if NAME.read(name, datetime.now(timezone.utc)) else section.lower()
+    page = next((page for page in PAGES if page.path == wanted or not wanted), None)
+    if page is None:
+        raise NotFound(Message("Diagnostics has no page {path}.", path=Code(path[:200])))
+    return page, [("name", name)] if page.path.endswith("<name>") else []
+
+
+@dataclass
+class _Exchange:
+    request: WebRequest
+    html: Html
+    admitted: bool = False
+    page: Page | None = None
+    typed: dict[str, str] = field(default_factory=dict)
+
+    def answer(self) -> WebResponse:
+        viewer = self.request.admit()
+        self.admitted = True
+        folder, _, name = self.request.path.partition("/")
+        if folder == "static" and name in static_files():
+            content_type = f"{mimetypes.guess_type(name)[0] or 'text/plain'}; charset=utf-8"
+            return WebResponse(200, content_type, static_files()[name].text, _STATIC_HEADERS)
+        self.page, in_path = route(self.request.path)
+        self.typed = typed_parameters([*self.request.query, *in_path])
+        wanted = chosen_format(self.page, self.typed.pop("format", ""), "html")
+        view = self.page.answer(Inquiry(airflow_database(), viewer, datetime.now(timezone.utc)), self.typed)
+        if wanted == "html":
+            return WebResponse(200, _HTML, self._document(view, None))
+        if wanted == "json":
+            return WebResponse(200, _JSON, to_json(view.result, self.html.words))
+        export = self.page.exports[wanted]
+        response = WebResponse(200, export.content_type, export.render(view.result, self.html.words))
+        if export.file_name:
+            response.headers["Content-Disposition"] = f'attachment; filename="{export.file_name(view.result)}"'
+        if getattr(view.result, "truncated", False):
+            response.headers["X-Truncated"] = "true"
+        return response
+
+    def refuse(self, error: DiagnosticsError) -> WebResponse:
+        formats = {value.strip().lower() for name, value in self.request.query if name.strip().lower() == "format"}
+        if formats - {"", "html"}:
+            return WebResponse(error.http_status, _JSON, error_json(error, self.html.words))
+        if isinstance(error, NotLoggedIn):
+            return WebResponse(302, _HTML, "", {**_HEADERS, "Location": self.request.login_url()})
+        partial = error.partial if isinstance(error.partial, View) else None
+        return WebResponse(error.http_status, _HTML, self._document(partial, error))
+
+    def _document(self, view: View | None, error: DiagnosticsError | None) -> str:
+        title = view.title if view else _ERROR_TITLES.get(type(error), Message("No answer"))
+        context: dict[str, Any] = {
+            "title": title,
+            "view": view,
+            "result": view and view.result,
+            "error": error,
+            "tabs": [page for page in PAGES if page.tab] if self.admitted else [],
+            "section": self.page and self.page.section,
+            "path": self.request.path,
+            "typed": {name: value for name, value in self.typed.items() if name != "name"},
+        }
+        framed = Framed(
+            title=self.html.words.plain(Message("{title} - Diagnostics", title=title)).replace("`", ""),
+            head=self.html.render("head.html") if self.admitted else Markup(""),
+            body=self.html.render("layout.html", **context),
+        )
+        return self.request.frame(framed) if self.request.frame else self.html.render("document.html", page=framed)
+
+
+_ERROR_TITLES: dict[type, Message] = {NotFound: Message("Not found"), NotPermitted: Message("Not permitted")}

@@ -1,0 +1,1 @@
+"""Ready troubleshooting queries, one file a topic."""

@@ -1,0 +1,106 @@
+"""Queries about DAGs and their runs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.parameters import DAG_ID, RUN_ID, Parameter, one_of
+from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.metadb.conditions import in_scope, latest_first, seconds_between
+from airflow_meta_plugin.metadb.records import error_is_about, run_date
+from airflow_meta_plugin.queries.declaration import BY_TIME, Asked, columns, query
+
+RUN_STATE = Parameter(
+    "state", Message("queued, running, success or failed"), one_of("queued", "running", "success", "failed")
+)
+
+
+@query(
+    Message("Is each DAG known, unpaused and due, and how did its last run end?"),
+    how_to_read=Message(
+        "A DAG gets scheduled runs only while `is_paused` is false, `is_active` is true and `has_import_errors` is "
+        "false. The next run is created at `next_dagrun_create_after`; `next_dagrun` is that run's logical date. "
+        "An old `last_parsed_time` means that the DAG processor is not reading the file."
+    ),
+    when_empty=Message("Airflow knows no DAG. A file that has never imported has no row here: see the import errors."),
+    needs=(Kind.DAGS,),
+    tables=("dag", "dag_run"),
+    parameters=(DAG_ID,),
+)
+def dag_status(asked: Asked) -> Any:
+    dag, run = asked.tables.dag, asked.tables.dag_run
+    readable = in_scope(run.c.dag_id, asked.viewer.scope(Kind.RUNS))
+    if not asked.viewer.scope(Kind.RUNS).permitted:
+        asked.notes.append(Message("The last run is left out: you may not read DAG Runs."))
+
+    def of_last_run(column: Any) -> Any:
+        due = sa.select(column).where(run.c.dag_id == dag.c.dag_id, run_date(run) <= asked.now, readable)
+        return due.order_by(run_date(run).desc(), run.c.id.desc()).limit(1).scalar_subquery()
+
+    return (
+        sa.select(
+            *columns(dag, "dag_id is_paused is_active has_import_errors"),
+            of_last_run(run.c.run_id).label("last_run_id"),
+            of_last_run(run.c.state).label("last_run_state"),
+            *columns(dag, "timetable_description next_dagrun next_dagrun_create_after max_active_runs"),
+            *columns(dag, "last_parsed_time owners fileloc"),
+        )
+        .where(*asked.filters(dag))
+        .order_by(dag.c.dag_id)
+    )
+
+
+@query(
+    Message("Which DAG files fail to import, and why?"),
+    how_to_read=Message(
+        "One row a file. The last line of `stacktrace` names the error. Until the file imports again, its DAGs get "
+        "no new runs. The trace is empty if the file also holds a DAG that you may not read."
+    ),
+    when_empty=Message("Every file that the DAG processor has read imports cleanly."),
+    needs=(Kind.IMPORT_ERRORS,),
+    tables=("import_error", "dag"),
+    parameters=(DAG_ID, *BY_TIME),
+)
+def import_errors(asked: Asked) -> Any:
+    error, dag = asked.tables.import_error, asked.tables.dag
+    in_file = sa.exists().where(error_is_about(error, dag))
+    conditions = asked.between(error.c.timestamp)
+    if asked.values["dag_id"] or not asked.scope.everything:
+        conditions.append(in_file.where(*asked.filters(dag)))
+    stacktrace = error.c.stacktrace
+    if not asked.scope.everything:
+        stacktrace = sa.case((~in_file.where(~in_scope(dag.c.dag_id, asked.scope)), stacktrace)).label("stacktrace")
+        asked.notes.append(Message("Files that have never defined a DAG show only to those who may read every DAG."))
+    return (
+        sa.select(error.c.filename, error.optional("bundle_name"), error.c.timestamp, stacktrace)
+        .where(*conditions)
+        .order_by(*latest_first(error.c.timestamp), error.c.id.desc())
+    )
+
+
+@query(
+    Message("Which runs started or were queued most recently, and how did they end?"),
+    how_to_read=Message(
+        "Newest first by the time a run started, or was queued if it has not started; a cleared old run counts as "
+        "new. `logical_date` names the data that the run is for and is not its start time. A run's state comes "
+        "from its last tasks only, so a successful run can hold a failed task."
+    ),
+    when_empty=Message("No run exists. Check that the DAG is unpaused and due, and that a scheduler is alive."),
+    needs=(Kind.RUNS,),
+    tables=("dag_run",),
+    parameters=(DAG_ID, RUN_ID, RUN_STATE, *BY_TIME),
+)
+def recent_runs(asked: Asked) -> Any:
+    run = asked.tables.dag_run
+    began = sa.func.coalesce(run.c.start_date, run.c.queued_at)
+    return (
+        sa.select(
+            *columns(run, "dag_id run_id state run_type logical_date queued_at start_date end_date"),
+            seconds_between(run.c.start_date, run.c.end_date).label("duration"),
+        )
+        .where(*asked.filters(run, "run_id", "state"), *asked.between(began))
+        .order_by(*latest_first(began), run.c.id.desc())
+    )

@@ -1,0 +1,92 @@
+"""What a query is, and what it is given to build its statement."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, Callable, Dict
+
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.parameters import DAG_ID, RUN_ID, SINCE, TASK_ID, UNTIL, Parameter
+from airflow_meta_plugin.core.viewer import Kind, Scope, Viewer
+from airflow_meta_plugin.metadb.conditions import in_scope
+from airflow_meta_plugin.metadb.database import Reader
+from airflow_meta_plugin.metadb.tables import Table, Tables
+
+BY_TASK = (DAG_ID, RUN_ID, TASK_ID)
+BY_TIME = (SINCE, UNTIL)
+
+ResultRow = Dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Asked:
+    reader: Reader
+    viewer: Viewer
+    now: datetime
+    # The parsed parameters; ids are spelled as they are stored.
+    values: dict[str, Any]
+    scope: Scope
+    # What the reader must know to trust the rows, such as a window that was applied.
+    notes: list[Message] = field(default_factory=list)
+
+    @property
+    def tables(self) -> Tables:
+        return self.reader.tables
+
+    def filters(self, table: Table, *names: str) -> list[Any]:
+        """The viewer's DAGs, and each of `dag_id` and `names` that was given, as conditions on `table`."""
+        return [in_scope(table.c.dag_id, self.scope), *self.equal(table, "dag_id", *names)]
+
+    def task_filters(self, table: Table) -> list[Any]:
+        return self.filters(table, "run_id", "task_id")
+
+    def equal(self, table: Table, *names: str) -> list[Any]:
+        return [table.c[name] == self.values[name] for name in names if self.values.get(name) is not None]
+
+    def between(self, column: Any) -> list[Any]:
+        since, until = self.values["since"], self.values["until"]
+        return [*([column >= since] if since else []), *([column <= until] if until else [])]
+
+    def default_window(self, length: timedelta) -> None:
+        """Bounds a question that would otherwise read all of history, unless a run or a start is given."""
+        if self.values["since"] is None and self.values.get("run_id") is None:
+            self.values["since"] = (self.values["until"] or self.now) - length
+            covered = Message(
+                "Covers the {length} from {since}. Set `since` to look further back.",
+                length=length,
+                since=self.values["since"],
+            )
+            self.notes.append(covered)
+
+
+@dataclass(frozen=True)
+class Query:
+    name: str
+    question: Message
+    how_to_read: Message
+    when_empty: Message
+    # The viewer needs all of these; their common ids become `Asked.scope`.
+    needs: tuple[Kind, ...]
+    # Every table that it reads on any version, for the table guide.
+    tables: tuple[str, ...]
+    parameters: tuple[Parameter, ...]
+    # The statement, in a total order and without a limit.
+    select: Callable[[Asked], Any]
+    # Why this database cannot answer, or None if it can.
+    unavailable: Callable[[Tables], Message | None] = lambda tables: None
+    # What is done to each row after SQL.
+    finish: Callable[[ResultRow], ResultRow] = lambda row: row
+
+
+def query(question: Message, **declared: Any) -> Callable[[Callable[[Asked], Any]], Query]:
+    """Declares the decorated function as the query of its name."""
+    return lambda select: Query(select.__name__, question, select=select, **declared)
+
+
+def columns(table: Table, names: str) -> list[Any]:
+    return [table.c[name] for name in names.split()]
+
+
+def task_key(table: Table) -> list[Any]:
+    return columns(table, "dag_id run_id task_id map_index")

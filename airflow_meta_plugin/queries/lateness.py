@@ -1,0 +1,80 @@
+"""Queries about work that finished later than promised."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.parameters import DAG_ID, RUN_ID
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.metadb.conditions import latest_first
+from airflow_meta_plugin.metadb.tables import Tables
+from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, Asked, columns, query
+
+
+def _without_slas(tables: Tables) -> Message | None:
+    if tables.has("sla_miss"):
+        return None
+    return Message(
+        "Airflow 3 removed SLAs and the table `sla_miss`. Deadline alerts replace them: see {query}.",
+        query=Ref.named("query", "missed_deadlines"),
+    )
+
+
+def _without_deadlines(tables: Tables) -> Message | None:
+    if tables.has("sla_miss"):
+        return Message("Airflow 2 has SLAs instead of deadlines: see {query}.", query=Ref.named("query", "sla_misses"))
+    if not (tables.has("deadline") and tables.deadline.has("missed")):
+        return Message("Airflow records which deadlines were missed only from version 3.2.")
+    return None
+
+
+@query(
+    Message("Which tasks missed their SLA?"),
+    how_to_read=Message(
+        "`timestamp` is when Airflow noticed the miss. An SLA counts from the end of the run's data interval, not from "
+        "the task's start, and only scheduled runs are checked. An empty `run_id` means that the run had not been "
+        "created."
+    ),
+    when_empty=Message("No miss is recorded. Airflow checks only tasks that set `sla`, while `check_slas` is on."),
+    needs=(Kind.SLA_MISSES,),
+    tables=("sla_miss", "dag_run"),
+    parameters=(*BY_TASK, *BY_TIME),
+    unavailable=_without_slas,
+)
+def sla_misses(asked: Asked) -> Any:
+    miss, run = asked.tables.sla_miss, asked.tables.dag_run
+    its_run = sa.and_(run.c.dag_id == miss.c.dag_id, run.c.logical_date == miss.c.logical_date)
+    return (
+        sa.select(
+            miss.c.dag_id, run.c.run_id, *columns(miss, "task_id logical_date timestamp email_sent notification_sent")
+        )
+        .join_from(miss, run, its_run, isouter=True)
+        .where(*asked.filters(miss, "task_id"), *asked.equal(run, "run_id"), *asked.between(miss.c.timestamp))
+        .order_by(*latest_first(miss.c.timestamp), miss.c.dag_id, miss.c.task_id, miss.c.logical_date)
+    )
+
+
+@query(
+    Message("Which runs missed their deadline?"),
+    how_to_read=Message(
+        "One row a missed deadline, the latest first. Compare `deadline_time` with the run's `end_date`; an empty "
+        "`end_date` means that the run has still not ended."
+    ),
+    when_empty=Message("No miss is recorded. Airflow checks only DAGs that set `deadline`."),
+    needs=(Kind.RUNS,),
+    tables=("deadline", "dag_run"),
+    parameters=(DAG_ID, RUN_ID, *BY_TIME),
+    unavailable=_without_deadlines,
+)
+def missed_deadlines(asked: Asked) -> Any:
+    deadline, run = asked.tables.deadline, asked.tables.dag_run
+    return (
+        sa.select(*columns(run, "dag_id run_id state logical_date"), deadline.c.deadline_time, run.c.end_date)
+        .join_from(deadline, run, run.c.id == deadline.c.dagrun_id)
+        .where(deadline.c.missed, *asked.filters(run, "run_id"), *asked.between(deadline.c.deadline_time))
+        .order_by(deadline.c.deadline_time.desc(), deadline.c.id)
+    )

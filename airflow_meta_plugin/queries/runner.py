@@ -1,0 +1,166 @@
+"""Runs a query for a viewer: reads its parameters, resolves the ids, and pages the rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Mapping
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.errors import BadParameter, DiagnosticsError, NotFound
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.names import match_name, not_found
+from airflow_meta_plugin.core.parameters import LIMIT, OFFSET, Parameter, read_parameters
+from airflow_meta_plugin.core.viewer import PER_DAG, Kind
+from airflow_meta_plugin.metadb import lookup
+from airflow_meta_plugin.metadb.conditions import in_scope
+from airflow_meta_plugin.metadb.database import Inquiry
+from airflow_meta_plugin.metadb.pasteable import pasteable_sql
+from airflow_meta_plugin.queries.declaration import Asked, Query, ResultRow
+
+
+@dataclass(frozen=True)
+class ParameterHelp:
+    name: str
+    description: Message
+    default: str | None
+
+
+@dataclass(frozen=True)
+class QueryResult:
+    name: str
+    question: Message
+    how_to_read: Message
+    parameters: list[ParameterHelp]
+    tables: list[str] = field(default_factory=list)
+    limit: int = 0
+    offset: int = 0
+    columns: list[str] = field(default_factory=list)
+    rows: list[ResultRow] = field(default_factory=list)
+    truncated: bool = False
+    sql: str | None = None
+    notes: list[Message] = field(default_factory=list)
+    # Why this version cannot answer.
+    unavailable: Message | None = None
+    # What it means that there are no rows.
+    empty: Message | None = None
+
+
+def parameters_of(query: Query) -> tuple[Parameter, ...]:
+    return (*query.parameters, LIMIT, OFFSET)
+
+
+def parameter_help(query: Query) -> list[ParameterHelp]:
+    return [ParameterHelp(each.name, each.description, each.default) for each in parameters_of(query)]
+
+
+def run_query(inquiry: Inquiry, query: Query, typed: Mapping[str, str]) -> QueryResult:
+    scope = inquiry.viewer.require(*query.needs)
+    result = QueryResult(query.name, query.question, query.how_to_read, parameter_help(query))
+    try:
+        values = _read_values(query, typed, inquiry.now)
+        limit, offset = values["limit"], values["offset"]
+        with inquiry.db.read() as reader:
+            present = reader.schema.table_names()
+            result = replace(
+                result, tables=[name for name in query.tables if name in present], limit=limit, offset=offset
+            )
+            unavailable = query.unavailable(reader.tables)
+            if unavailable:
+                return replace(result, unavailable=unavailable)
+            asked = Asked(reader, inquiry.viewer, inquiry.now, values, scope)
+            _resolve_ids(query, asked)
+            statement = query.select(asked).offset(offset or None)
+            result = replace(result, sql=pasteable_sql(reader, statement.limit(limit)), notes=asked.notes)
+            fetched = reader.rows(statement.limit(limit + 1))
+    except DiagnosticsError as error:
+        error.partial = result
+        raise
+    names = list(statement.selected_columns.keys())
+    rows = [query.finish(dict(zip(names, map(_plain, row)))) for row in fetched[:limit]]
+    if not scope.everything and PER_DAG.intersection(query.needs):
+        asked.notes.append(Message("Only the DAGs that you may read are included."))
+    return replace(
+        result,
+        columns=list(query.finish(dict.fromkeys(names))),
+        rows=rows,
+        truncated=len(fetched) > limit,
+        empty=None if rows else _why_empty(query, typed, offset),
+    )
+
+
+def _read_values(query: Query, typed: Mapping[str, str], now: datetime) -> dict[str, Any]:
+    values = read_parameters(parameters_of(query), typed, now)
+    if values.get("since") and values.get("until") and values["since"] > values["until"]:
+        raise BadParameter(Message("Bad parameter `since`. It is later than `until`."))
+    return values
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        value = int(value) if value == value.to_integral_value() else float(value)
+    return round(value, 3) if isinstance(value, float) else value
+
+
+def _why_empty(query: Query, typed: Mapping[str, str], offset: int) -> Message:
+    if offset:
+        return Message("There are no rows this far on. Lower `offset`.")
+    if any(typed.get(each.name, "").strip() not in ("", each.default) for each in query.parameters):
+        return Message("No row matches these filters. Within them: {meaning}", meaning=query.when_empty)
+    return query.when_empty
+
+
+def _resolve_ids(query: Query, asked: Asked) -> None:
+    values = asked.values
+    if values.get("dag_id") is not None:
+        values["dag_id"] = _find_dag(query, asked)
+    for name in ("run_id", "task_id"):
+        if values.get(name) is not None:
+            values[name] = _find_run_or_task(query, asked, name)
+
+
+def _find_dag(query: Query, asked: Asked) -> str:
+    dags = asked.scope if PER_DAG.intersection(query.needs) else asked.viewer.scope(Kind.DAGS)
+    try:
+        return lookup.find_dag(asked.reader, dags, asked.values["dag_id"])
+    except NotFound:
+        if _only_in_the_log(query, asked, "dag_id"):
+            return asked.values["dag_id"]
+        raise
+
+
+def _find_run_or_task(query: Query, asked: Asked, name: str) -> str:
+    typed, dag_id = asked.values[name], asked.values.get("dag_id")
+    try:
+        if name == "run_id" and dag_id is not None:
+            return lookup.find_run(asked.reader, dag_id, typed)
+        return _find_anywhere(asked, name)
+    except NotFound:
+        if _only_in_the_log(query, asked, name):
+            return typed
+        raise
+
+
+def _find_anywhere(asked: Asked, name: str) -> str:
+    typed = asked.values[name]
+    table = asked.tables.dag_run if name == "run_id" else asked.tables.task_instance
+    ids = sa.select(table.c[name]).where(*asked.filters(table))
+    if asked.reader.value(ids.where(table.c[name] == typed).limit(1)) == typed:
+        return typed
+    found = match_name(typed, asked.reader.values(ids.where(lookup.resembles(table.c[name], typed)).distinct()))
+    if found is None:
+        known = asked.reader.values(ids.distinct()) if asked.values.get("dag_id") else []
+        missing = Message("Nothing that you may read has {name} {id}.", name=Code(name), id=Code(typed))
+        raise not_found(missing, typed, known)
+    return found
+
+
+def _only_in_the_log(query: Query, asked: Asked, name: str) -> bool:
+    """The event log outlives deleted DAGs, runs and tasks, and says who deleted them."""
+    if Kind.EVENTS not in query.needs or not asked.tables.log.has(name):
+        return False
+    log = asked.tables.log
+    named = sa.select(log.c.id).where(in_scope(log.c.dag_id, asked.scope), *asked.equal(log, "dag_id", name))
+    return asked.reader.first(named) is not None

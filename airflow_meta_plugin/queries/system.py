@@ -1,0 +1,115 @@
+"""Queries about Airflow itself: its processes, its event log and its schema."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.parameters import DAG_ID, Parameter, keyword, one_of
+from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.metadb.conditions import in_scope, instant, seconds_between
+from airflow_meta_plugin.metadb.installed import VERSION
+from airflow_meta_plugin.metadb.records import logged_for_run
+from airflow_meta_plugin.metadb.revisions import releases_of
+from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, Asked, ResultRow, columns, query
+
+_SERVICE_JOBS = ("SchedulerJob", "DagProcessorJob", "TriggererJob", "BackfillJob")
+_JOB_TYPES = {name.lower(): name for name in (*_SERVICE_JOBS, "LocalTaskJob")}
+
+JOB_TYPE = Parameter(
+    "job_type", Message("Such as SchedulerJob; LocalTaskJob lists task processes"), one_of(*_JOB_TYPES)
+)
+EVENT = Parameter("event", Message("The event's name, such as clear"), keyword)
+OWNER = Parameter("owner", Message("The user who acted, or the task's owner"), keyword)
+
+
+@query(
+    Message("Are the scheduler, DAG processor and triggerer alive?"),
+    how_to_read=Message(
+        "One row a process, the freshest heartbeat first. A process is alive if its `state` is `running` and its "
+        "heartbeat is under about 30 seconds old. A killed process stays `running` for ever, so old rows are normal: "
+        "one fresh row of a type is enough. On Airflow 2 the DAG processor usually has no row of its own."
+    ),
+    when_empty=Message("No such process has ever run against this database."),
+    needs=(Kind.JOBS,),
+    tables=("job",),
+    parameters=(JOB_TYPE, DAG_ID, *BY_TIME),
+)
+def job_heartbeats(asked: Asked) -> Any:
+    job, chosen = asked.tables.job, asked.values["job_type"]
+    readable = sa.or_(job.c.dag_id.is_(None), in_scope(job.c.dag_id, asked.viewer.scope(Kind.DAGS)))
+    beats = (
+        sa.select(*columns(job, "id job_type state hostname latest_heartbeat start_date end_date dag_id"))
+        .where(readable, job.c.latest_heartbeat.isnot(None))
+        .where(*asked.equal(job, "dag_id"), *asked.between(job.c.latest_heartbeat))
+        .order_by(job.c.latest_heartbeat.desc(), job.c.id.desc())
+        .limit(asked.values["offset"] + asked.values["limit"] + 1)
+    )
+    # One type at a time reads an index; "not LocalTaskJob" would read a row for every task ever run.
+    job_types = [_JOB_TYPES[chosen]] if chosen else _SERVICE_JOBS
+    by_type = [sa.select(beats.where(job.c.job_type == each).subquery(each.lower())) for each in job_types]
+    jobs = sa.union_all(*by_type).subquery("jobs")
+    age = seconds_between(jobs.c.latest_heartbeat, instant(asked.now)).label("heartbeat_age_seconds")
+    return sa.select(jobs, age).order_by(jobs.c.latest_heartbeat.desc(), jobs.c.id.desc())
+
+
+@query(
+    Message("What happened, and who did it?"),
+    how_to_read=Message(
+        "Airflow's event log, newest first: state changes of tasks, and actions in the UI, the API and the command "
+        "line. It is not task output. For an action, `owner` is the user; for a state change it is the task's "
+        "owner. The column `extra` is left out, because Airflow writes secrets into it."
+    ),
+    when_empty=Message("No event is recorded. `airflow db clean` removes old ones."),
+    needs=(Kind.EVENTS,),
+    tables=("log", "dag_run"),
+    parameters=(*BY_TASK, EVENT, OWNER, *BY_TIME),
+)
+def event_log(asked: Asked) -> Any:
+    log = asked.tables.log
+    named = [sa.func.lower(log.c[name]) == asked.values[name] for name in ("event", "owner") if asked.values[name]]
+    # Without an index on the time, the id gives the order in which the events were written.
+    time_is_indexed = any(index.columns == ["dttm"] for index in asked.reader.schema.indexes("log"))
+    return (
+        sa.select(
+            *columns(log, "dttm event owner dag_id"),
+            log.optional("run_id"),
+            *columns(log, "task_id map_index"),
+            log.optional("try_number"),
+            *columns(log, "logical_date id"),
+        )
+        .where(*asked.filters(log, "task_id"), *_of_the_run(asked), *named)
+        .where(log.c.dttm.isnot(None), *asked.between(log.c.dttm))
+        .order_by(*([log.c.dttm.desc()] if time_is_indexed else []), log.c.id.desc())
+    )
+
+
+def _of_the_run(asked: Asked) -> list[Any]:
+    log, run, run_id = asked.tables.log, asked.tables.dag_run, asked.values["run_id"]
+    if run_id is None:
+        return []
+    its_date = sa.select(run.c.logical_date).where(run.c.dag_id == log.c.dag_id, run.c.run_id == run_id)
+    return [logged_for_run(log, run_id, its_date.scalar_subquery())]
+
+
+def _with_releases(row: ResultRow) -> ResultRow:
+    return {**row, "airflow_releases": releases_of(row["version_num"]), "installed_airflow": VERSION}
+
+
+@query(
+    Message("Which Airflow version is this database migrated to?"),
+    how_to_read=Message(
+        "`version_num` is the last migration that was applied. `installed_airflow` should be one of "
+        "`airflow_releases`; if that is empty, a migration stopped between two releases, or came from a newer Airflow."
+    ),
+    when_empty=Message("No migration is recorded: the database has not been initialised."),
+    needs=(),
+    tables=("alembic_version",),
+    parameters=(),
+    finish=_with_releases,
+)
+def schema_version(asked: Asked) -> Any:
+    version = asked.tables.alembic_version
+    return sa.select(version.c.version_num).order_by(version.c.version_num)

@@ -1,0 +1,162 @@
+"""Queries about task instances, as they stand now."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core import states
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.parameters import Parameter, duration, one_of
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.metadb.conditions import instant, latest_first, same_run, seconds_between
+from airflow_meta_plugin.metadb.records import run_date
+from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, Asked, columns, query, task_key
+
+TASK_STATE = Parameter("state", Message("A task state, such as failed"), one_of(*states.FINISHED, *states.UNFINISHED))
+LONGER_THAN = Parameter("longer_than", Message("Running for at least this long, such as 30m"), duration, "2h")
+
+
+@query(
+    Message("What did each task of a run do?"),
+    how_to_read=Message(
+        "One row a task instance, in the order they started, with its newest try only. Without `run_id` this is the "
+        "DAG's latest run. An empty `state` means that the task still waits for its upstream tasks or for its run."
+    ),
+    when_empty=Message("There is no run, or it has no tasks, as when its date is before the tasks' `start_date`."),
+    needs=(Kind.RUNS, Kind.TASKS),
+    tables=("dag_run", "task_instance"),
+    parameters=(*BY_TASK, TASK_STATE),
+)
+def run_tasks(asked: Asked) -> Any:
+    run, ti = asked.tables.dag_run, asked.tables.task_instance
+    if asked.values["run_id"] is None:
+        _choose_latest_run(asked)
+    return (
+        sa.select(
+            *task_key(ti),
+            *columns(ti, "state try_number start_date end_date duration operator hostname pool queue"),
+            run.c.state.label("run_state"),
+            run.c.logical_date,
+        )
+        .join_from(run, ti, same_run(run, ti))
+        .where(*asked.task_filters(ti), *asked.equal(ti, "state"))
+        .order_by(ti.c.dag_id, ti.c.start_date.is_(None), ti.c.start_date, ti.c.task_id, ti.c.map_index)
+    )
+
+
+def _choose_latest_run(asked: Asked) -> None:
+    run = asked.tables.dag_run
+    runs = sa.select(run.c.dag_id, run.c.run_id).where(*asked.filters(run))
+    # A run that is dated ahead has done nothing yet, so it is the latest only when there is no other.
+    due = runs.where(run_date(run) <= asked.now).order_by(run_date(run).desc(), run.c.id.desc())
+    latest = asked.reader.first(due) or asked.reader.first(runs.order_by(run_date(run), run.c.id))
+    if latest is None:
+        return
+    note = (
+        Message("This is {run}, the latest run of {dag}.", run=Ref.run(*latest), dag=Ref.dag(latest.dag_id))
+        if asked.values["dag_id"]
+        else Message(
+            "This is the latest run of any DAG, {run} of {dag}. Set `dag_id` to choose.",
+            run=Ref.run(*latest),
+            dag=Ref.dag(latest.dag_id),
+        )
+    )
+    asked.notes.append(note)
+    asked.values.update(dag_id=latest.dag_id, run_id=latest.run_id)
+
+
+@query(
+    Message("Which tasks started most recently?"),
+    how_to_read=Message(
+        "Newest start first. If the top row is old although work is due, nothing is being started: look at the "
+        "scheduler's heartbeat and at the queued tasks. Skipped and upstream-failed tasks get dates without running."
+    ),
+    when_empty=Message("No task has started."),
+    needs=(Kind.TASKS,),
+    tables=("task_instance",),
+    parameters=(*BY_TASK, TASK_STATE, *BY_TIME),
+)
+def latest_tasks(asked: Asked) -> Any:
+    ti = asked.tables.task_instance
+    return (
+        sa.select(*task_key(ti), *columns(ti, "state try_number start_date end_date duration operator hostname"))
+        .where(*asked.task_filters(ti), *asked.equal(ti, "state"))
+        .where(ti.c.start_date.isnot(None), *asked.between(ti.c.start_date))
+        .order_by(ti.c.start_date.desc(), *task_key(ti))
+    )
+
+
+@query(
+    Message("Which tasks have failed for good?"),
+    how_to_read=Message(
+        "Tasks whose state is `failed` now, the latest failure first. Tasks that a retry saved are not here, but are "
+        "in the failure ranking. The database does not hold the exception: open the task's log. An empty "
+        "`hostname` means that the task never reached a worker."
+    ),
+    when_empty=Message("No task is in the state `failed`."),
+    needs=(Kind.TASKS,),
+    tables=("task_instance",),
+    parameters=(*BY_TASK, *BY_TIME),
+)
+def failed_tasks(asked: Asked) -> Any:
+    ti = asked.tables.task_instance
+    return (
+        sa.select(*task_key(ti), *columns(ti, "state try_number start_date end_date duration operator hostname"))
+        .where(ti.c.state == "failed", *asked.task_filters(ti), *asked.between(ti.c.end_date))
+        .order_by(*latest_first(ti.c.end_date), *task_key(ti))
+    )
+
+
+@query(
+    Message("Which tasks have waited longest for a worker?"),
+    how_to_read=Message(
+        "A `queued` task has its pool slot and is with the executor; seconds of waiting are normal. Minutes mean that "
+        "no worker serves its `queue`, that the workers are full, or that the message was lost. Tasks held back "
+        "by a pool or a limit are `scheduled`, and are not here."
+    ),
+    when_empty=Message("No task is waiting for a worker."),
+    needs=(Kind.TASKS,),
+    tables=("task_instance",),
+    parameters=(*BY_TASK, *BY_TIME),
+)
+def queued_tasks(asked: Asked) -> Any:
+    ti = asked.tables.task_instance
+    return (
+        sa.select(
+            *task_key(ti),
+            ti.c.queued_dttm,
+            seconds_between(ti.c.queued_dttm, instant(asked.now)).label("waiting_seconds"),
+            *columns(ti, "queue pool priority_weight operator queued_by_job_id external_executor_id"),
+        )
+        .where(ti.c.state == "queued", *asked.task_filters(ti), *asked.between(ti.c.queued_dttm))
+        .order_by(ti.c.queued_dttm.is_(None), ti.c.queued_dttm, *task_key(ti))
+    )
+
+
+@query(
+    Message("Which tasks have been running for too long?"),
+    how_to_read=Message(
+        "Tasks in the state `running`, the longest first. Each holds a worker and its pool slots. A sensor in "
+        "reschedule mode, or a task that was deferred, counts from its first start."
+    ),
+    when_empty=Message("No task has been running for that long."),
+    needs=(Kind.TASKS,),
+    tables=("task_instance",),
+    parameters=(*BY_TASK, LONGER_THAN, *BY_TIME),
+)
+def long_running_tasks(asked: Asked) -> Any:
+    ti = asked.tables.task_instance
+    return (
+        sa.select(
+            *task_key(ti),
+            ti.c.start_date,
+            seconds_between(ti.c.start_date, instant(asked.now)).label("running_seconds"),
+            *columns(ti, "try_number operator hostname pid pool queue"),
+        )
+        .where(ti.c.state == "running", ti.c.start_date <= asked.now - asked.values["longer_than"])
+        .where(*asked.task_filters(ti), *asked.between(ti.c.start_date))
+        .order_by(ti.c.start_date, *task_key(ti))
+    )

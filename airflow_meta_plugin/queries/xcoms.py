@@ -1,0 +1,53 @@
+"""Queries about XComs. Their values are measured in the database and never read."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.parameters import Parameter, integer
+from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, Asked, query, task_key
+
+RUNS = Parameter("runs", Message("Look in this many of the newest runs; 0 looks in all"), integer(0), "1000")
+
+
+@query(
+    Message("Which XComs are the largest?"),
+    how_to_read=Message(
+        "`bytes` is the size of the stored value. XCom is meant for a few kilobytes: larger values slow the database "
+        "and the UI, so keep such data in object storage and pass its path. With a custom XCom backend, the size is "
+        "that of the pointer."
+    ),
+    when_empty=Message("No task has left an XCom."),
+    needs=(Kind.XCOMS,),
+    tables=("xcom", "dag_run"),
+    parameters=(*BY_TASK, RUNS, *BY_TIME),
+)
+def largest_xcoms(asked: Asked) -> Any:
+    xcom = asked.tables.xcom
+    size = sa.func.coalesce(xcom.bytes_in("value"), 0).label("bytes")
+    sized = (
+        sa.select(*task_key(xcom), xcom.c.key, size, xcom.c.timestamp)
+        .where(*asked.task_filters(xcom), *asked.between(xcom.c.timestamp), *_in_newest_runs(asked))
+        .subquery("sized")
+    )
+    return (
+        sa.select(sized)
+        # MySQL runs out of sort memory if the sort can reach a large JSON value.
+        .prefix_with("/*+ NO_MERGE(sized) */", dialect="mysql")
+        .order_by(sized.c.bytes.desc(), sized.c.dag_id, sized.c.run_id, sized.c.task_id, sized.c.map_index, sized.c.key)
+    )
+
+
+def _in_newest_runs(asked: Asked) -> list[Any]:
+    run, count = asked.tables.dag_run, asked.values["runs"]
+    if count == 0 or asked.values["run_id"] or asked.values["since"] or asked.values["until"]:
+        return []
+    older = asked.reader.first(sa.select(run.c.id).where(*asked.filters(run)).order_by(run.c.id.desc()).offset(count))
+    if older is None:
+        return []
+    asked.notes.append(Message("Covers the {count} newest runs only. Set `runs` to 0 to read every XCom.", count=count))
+    return [asked.tables.xcom.c.dag_run_id > older.id]
