@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.metadb.database import Reader
 from airflow_meta_plugin.metadb.installed import BEHAVIOUR
-from airflow_meta_plugin.metadb.payloads import RequestFacts, request_facts
+from airflow_meta_plugin.metadb.payloads.requests import RequestFacts, request_facts
 from airflow_meta_plugin.metadb.records import logged_for_run
 
 MAX_ACTIONS = 200

@@ -1,34 +1,16 @@
-"""The one module that reads inside task data. What it reads is capped in size, and it returns only ids and flags."""
+"""What a logged request was for."""
 
 from __future__ import annotations
 
 import ast
-import json
 import re
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.metadb.conditions import among_tasks
 from airflow_meta_plugin.metadb.database import Reader
-from airflow_meta_plugin.metadb.tables import Table
-
-MAX_PAYLOAD_BYTES = 64 * 1024
-
-
-def rendered_field_names(
-    reader: Reader, dag_id: str, run_id: str, tasks: list[tuple[str, int]]
-) -> dict[tuple[str, int], list[str] | None]:
-    """For each of these task instances that has rendered fields: their names, or None if they are too large to read."""
-    rendered = reader.tables.rendered_task_instance_fields
-    rows = reader.rows(
-        sa.select(rendered.c.task_id, rendered.c.map_index, _capped(rendered, "rendered_fields")).where(
-            rendered.c.dag_id == dag_id, rendered.c.run_id == run_id, among_tasks(rendered, tasks)
-        )
-    )
-    fields = {(row.task_id, row.map_index): _plain_json(row.rendered_fields) for row in rows}
-    return {task: sorted(values) if isinstance(values, dict) else None for task, values in fields.items()}
+from airflow_meta_plugin.metadb.payloads.capped import capped, plain_json
 
 
 @dataclass(frozen=True)
@@ -49,12 +31,12 @@ class RequestFacts:
 def request_facts(reader: Reader, event_ids: list[int]) -> dict[int, RequestFacts]:
     """For events of UI and API requests. `log.extra` alone says which run and tasks some of them were for."""
     log = reader.tables.log
-    rows = reader.rows(sa.select(log.c.id, _capped(log, "extra")).where(log.c.id.in_(event_ids)))
+    rows = reader.rows(sa.select(log.c.id, capped(log, "extra")).where(log.c.id.in_(event_ids)))
     return {row.id: _facts_of(_request_fields(row.extra)) for row in rows}
 
 
 def _request_fields(extra: str | None) -> dict[str, Any]:
-    fields = _plain_json(extra)
+    fields = plain_json(extra)
     if isinstance(fields, dict):
         return fields
     # Before 2.9 it is the text of a Python list of pairs, in which `map_index` can repeat.
@@ -88,14 +70,3 @@ def _facts_of(fields: dict[str, Any]) -> RequestFacts:
         dry_run=is_true("dry_run") if "dry_run" in fields else None,
         downstream=is_true("downstream", "include_downstream"),
     )
-
-
-def _capped(table: Table, column: str) -> Any:
-    return sa.case((table.bytes_in(column) <= MAX_PAYLOAD_BYTES, table.secret(column))).label(column)
-
-
-def _plain_json(stored: str | bytes | None) -> Any:
-    try:
-        return None if stored is None else json.loads(stored)
-    except (ValueError, RecursionError):
-        return None
