@@ -17,7 +17,7 @@ from tests.support.environment import ROOT
 from tests.support.processes import Daemon, free_port, run_checked, wait_for
 
 USUAL_PLACES = [
-    f"{glob.escape(str(ROOT))}/.tools/mysql/bin",
+    f"{glob.escape(str(ROOT))}/.tools/bin",
     "/usr/lib/postgresql/*/bin",
     "/usr/pgsql-*/bin",
     "/usr/local/mysql/bin",

@@ -1,0 +1,76 @@
+"""`nox` lints and runs the main legs; `nox -s full` runs the slower ones. Arguments after `--` reach pytest."""
+
+import shutil
+
+import nox
+
+nox.options.default_venv_backend = "uv"
+nox.options.reuse_venv = "yes"
+nox.options.error_on_missing_interpreters = True
+nox.options.sessions = ["lint", "tests"]
+
+PYTHON = "3.11"
+# An older Airflow sets few upper bounds, so it gets the libraries of its own day.
+AIRFLOW = {
+    "2.3": ["apache-airflow==2.3.4", "--exclude-newer=2022-08-24"],
+    "2.11": ["--group=af2"],
+    "3.1": [
+        "apache-airflow==3.1.1",
+        "apache-airflow-providers-fab==3.0.1",
+        "structlog==25.4.0",
+        "--exclude-newer=2025-10-28",
+    ],
+    "3.3": ["--group=af3"],
+}
+MAIN_DATABASE = {"2.3": "mysql", "2.11": "postgres", "3.3": "postgres"}
+
+
+def leg(name, airflow, database, markers):
+    python = "3.8" if airflow == "2.3" else PYTHON
+    return nox.param(python, airflow, database, markers, id=f"{airflow}-{name}")
+
+
+MAIN_LEGS = [leg(database, airflow, database, "not slow") for airflow, database in MAIN_DATABASE.items()]
+FULL_LEGS = [
+    *(
+        leg(database, airflow, database, "not live and not slow")
+        for airflow, main in MAIN_DATABASE.items()
+        for database in ("sqlite", "postgres", "mysql")
+        if database != main
+    ),
+    *(leg("slow", airflow, database, "slow") for airflow, database in MAIN_DATABASE.items()),
+    leg("postgres", "3.1", "postgres", "not slow"),
+]
+
+
+def run_tests(session, airflow, database, markers):
+    # Without bytecode, every Airflow process of a first run would compile the same modules.
+    session.install("--quiet", "--compile-bytecode", "--group=test", "--group=databases", *AIRFLOW[airflow])
+    session.install("--quiet", "--no-deps", "--editable", ".")
+    session.run("pytest", "-q", f"--database={database}", "-m", markers, *session.posargs)
+
+
+@nox.session(python=PYTHON)
+def lint(session):
+    """ruff, mypy, import-linter and the Compose file."""
+    session.install("--quiet", "--group=dev", "--group=af2", "--editable", ".")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+    session.run("lint-imports")
+    compose = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
+    session.run(*compose, "config", "--quiet", external=True)
+
+
+@nox.session
+@nox.parametrize("python, airflow, database, markers", MAIN_LEGS)
+def tests(session, airflow, database, markers):
+    """Database and live tests."""
+    run_tests(session, airflow, database, markers)
+
+
+@nox.session
+@nox.parametrize("python, airflow, database, markers", FULL_LEGS)
+def full(session, airflow, database, markers):
+    """The other databases, the slow tests, and the oldest supported Airflow 3."""
+    run_tests(session, airflow, database, markers)
