@@ -1,0 +1,152 @@
+"""Whether Airflow's processes and tasks are alive, by Airflow's own thresholds as this process is configured."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+from airflow.configuration import conf
+
+from airflow_meta_plugin.metadb.database import Reader
+from airflow_meta_plugin.metadb.installed import RELEASE
+from airflow_meta_plugin.metadb.tables import Tables
+
+JOB_TYPES = {"scheduler": "SchedulerJob", "dag_processor": "DagProcessorJob", "triggerer": "TriggererJob"}
+_NEWEST_JOBS = 50
+# Airflow's allowance for a job that has no threshold of its own, in heartbeats.
+_GRACE = 2.1
+# A DAG processor without a job row is taken for dead after this many rounds of parsing are missed.
+_MISSED_PARSES = 10
+
+
+@dataclass(frozen=True)
+class Threshold:
+    length: timedelta
+    # As `[section] key`.
+    setting: str
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    scheduler: Threshold
+    dag_processor: Threshold
+    triggerer: Threshold
+    task_heartbeat: Threshold
+    task_queued: Threshold
+    # False where the scheduler leaves a queued task alone for ever; `task_queued` is then only our yardstick.
+    requeues_stuck_tasks: bool
+    parse_interval: Threshold
+    # Whether the DAG processor is a process of its own, with rows in `job`.
+    dag_processor_has_job: bool
+
+
+def thresholds() -> Thresholds:
+    beats = _threshold("scheduler", "job_heartbeat_sec", 5)
+    graced = Threshold(beats.length * _GRACE, beats.setting)
+    airflow_3 = RELEASE >= (3,)
+    task_heartbeat = "task_instance_heartbeat_timeout" if airflow_3 else "scheduler_zombie_task_threshold"
+    processor_has_threshold = airflow_3 and conf.has_option("dag_processor", "health_check_threshold")
+    standalone = (2, 6) <= RELEASE < (3,) and conf.getboolean("scheduler", "standalone_dag_processor")
+    return Thresholds(
+        scheduler=_threshold("scheduler", "scheduler_health_check_threshold", 30),
+        dag_processor=_threshold("dag_processor", "health_check_threshold", 30) if processor_has_threshold else graced,
+        triggerer=_threshold("triggerer", "triggerer_health_check_threshold", 30),
+        task_heartbeat=_threshold("scheduler", task_heartbeat, 300),
+        task_queued=_threshold("scheduler", "task_queued_timeout", 600),
+        requeues_stuck_tasks=RELEASE >= (2, 6),
+        parse_interval=_threshold("dag_processor" if airflow_3 else "scheduler", "min_file_process_interval", 30),
+        dag_processor_has_job=airflow_3 or standalone,
+    )
+
+
+def _threshold(section: str, key: str, default: float) -> Threshold:
+    seconds = conf.getfloat(section, key) if conf.has_option(section, key) else default
+    return Threshold(timedelta(seconds=seconds), f"[{section}] {key}")
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    state: str | None
+    hostname: str | None
+    latest_heartbeat: datetime
+    alive: bool
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    # None if the database cannot tell.
+    alive: bool | None
+    # Its newest heartbeat or, if it has no job row, the newest parse. None if it has never run.
+    last_seen: datetime | None
+    threshold: Threshold
+    has_job: bool
+    # The freshest heartbeat first.
+    jobs: tuple[Job, ...] = ()
+
+    @property
+    def live_jobs(self) -> list[Job]:
+        return [job for job in self.jobs if job.alive]
+
+
+def components(reader: Reader, now: datetime) -> dict[str, Component]:
+    """The scheduler, the DAG processor and the triggerer, by name."""
+    limits, job = thresholds(), reader.tables.job
+    beats = (
+        sa.select(job.c.job_type, job.c.id, job.c.state, job.c.hostname, job.c.latest_heartbeat)
+        .where(job.c.latest_heartbeat.isnot(None))
+        .order_by(job.c.latest_heartbeat.desc())
+        .limit(_NEWEST_JOBS)
+    )
+    # One type at a time reads an index.
+    by_type = [sa.select(beats.where(job.c.job_type == kind).subquery(name)) for name, kind in JOB_TYPES.items()]
+    rows = sorted(reader.rows(sa.union_all(*by_type)), key=lambda row: row.latest_heartbeat, reverse=True)
+    found = {}
+    for name, job_type in JOB_TYPES.items():
+        threshold = getattr(limits, name)
+        jobs = tuple(
+            Job(*row[1:], alive=is_alive(row.state, row.latest_heartbeat, threshold, now))
+            for row in rows
+            if row.job_type == job_type
+        )
+        last_seen = jobs[0].latest_heartbeat if jobs else None
+        found[name] = Component(name, any(each.alive for each in jobs), last_seen, threshold, True, jobs)
+    if not limits.dag_processor_has_job and not found["dag_processor"].alive:
+        found["dag_processor"] = _processor_by_its_parses(reader, now, limits.parse_interval)
+    return found
+
+
+def _processor_by_its_parses(reader: Reader, now: datetime, interval: Threshold) -> Component:
+    dag = reader.tables.dag
+    last_parse = reader.value(sa.select(sa.func.max(dag.c.last_parsed_time)).where(dag.c.is_active))
+    threshold = Threshold(max(interval.length, timedelta(seconds=30)) * _MISSED_PARSES, interval.setting)
+    alive = None if last_parse is None else now - last_parse < threshold.length
+    return Component("dag_processor", alive, last_parse, threshold, has_job=False)
+
+
+def is_alive(state: str | None, heartbeat: datetime | None, threshold: Threshold, now: datetime) -> bool:
+    """A killed process leaves `running` behind, so the state alone says nothing."""
+    return state == "running" and heartbeat is not None and now - heartbeat < threshold.length
+
+
+def task_heartbeats(tables: Tables) -> tuple[Any, Any, Any]:
+    """What to select task instances from, and their columns `heartbeat` and `job_state` (NULL on Airflow 3)."""
+    ti, job = tables.task_instance, tables.job
+    if ti.has("last_heartbeat_at"):
+        return ti.source, ti.c.last_heartbeat_at.label("heartbeat"), sa.null().label("job_state")
+    joined = sa.outerjoin(ti.source, job.source, job.c.id == ti.c.job_id)
+    return joined, job.c.latest_heartbeat.label("heartbeat"), job.c.state.label("job_state")
+
+
+def heartbeat_is_lost(task: Any, threshold: Threshold, now: datetime) -> bool:
+    """For a row with `state`, `start_date` and the columns of `task_heartbeats`."""
+    if task.state not in ("running", "restarting"):
+        return False
+    # A process that is told to restart ends its job a moment before the task's state changes.
+    if task.state == "running" and task.job_state not in (None, "running"):
+        return True
+    last_sign = task.heartbeat or task.start_date
+    return last_sign is not None and now - last_sign > threshold.length
