@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 from contextlib import redirect_stderr, redirect_stdout
 from datetime import datetime, timezone
 from importlib.metadata import version
@@ -13,13 +14,14 @@ from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import Parameter
 from airflow_meta_plugin.core.times import parse_instant
 from airflow_meta_plugin.core.viewer import Viewer
+from airflow_meta_plugin.hosts.output import write_file
 from airflow_meta_plugin.metadb.database import Inquiry, airflow_database
 from airflow_meta_plugin.pages.page import NAME, Command
 from airflow_meta_plugin.pages.registry import COMMANDS
 from airflow_meta_plugin.pages.render.data import to_json
 from airflow_meta_plugin.pages.render.terminal import Heading, Paragraph, Terminal
 from airflow_meta_plugin.pages.render.words import Words
-from airflow_meta_plugin.pages.requests import chosen_format, error_json, typed_parameters
+from airflow_meta_plugin.pages.requests import chosen_format, error_json, formats_of, typed_parameters
 
 NOW = Parameter("now", Message("Judge ages against this time, as for a restored backup"), parse_instant)
 
@@ -31,11 +33,29 @@ def run_command(argv: list[str], out: IO[str], err: IO[str]) -> int:
             arguments = build_parser(words).parse_args(argv or ["--help"])
     except SystemExit as stop:
         return int(stop.code or 0)
+    if not arguments.output:
+        return _answer_or_refuse(arguments, words, out, err)
+    document = io.StringIO()
+    status = _answer_or_refuse(arguments, words, document, err)
+    try:
+        if document.getvalue():
+            write_file(arguments.output, document.getvalue())
+    except DiagnosticsError as error:
+        Terminal(err, words).show([Paragraph(error.message)])
+        return error.exit_status
+    return status
+
+
+def _answer_or_refuse(arguments: argparse.Namespace, words: Words, out: IO[str], err: IO[str]) -> int:
     try:
         return _answer(arguments.command, arguments, words, out, err)
     except DiagnosticsError as error:
-        if arguments.format.strip().lower() == "json":
+        wanted = arguments.format.strip().lower()
+        export = arguments.command.page.exports.get(wanted)
+        if wanted == "json":
             out.write(error_json(error, words))
+        elif export and export.when_failed:
+            out.write(export.when_failed)
         Terminal(err, words).show([Paragraph(error.message)])
         return error.exit_status
 
@@ -56,8 +76,9 @@ def build_parser(words: Words) -> argparse.ArgumentParser:
         for each in (*command.options, NOW):
             flags = ["--search", "-q"] if each.name == "q" else [f"--{each.name.replace('_', '-')}"]
             subparser.add_argument(*flags, dest=each.name, help=words.plain(each.description))
-        formats = ["text", "json", *(command.named_page or command.page).exports]
+        formats = formats_of(command.named_page or command.page, "text")
         subparser.add_argument("--format", default="", help=f"One of {', '.join(formats)}")
+        subparser.add_argument("--output", "-o", metavar="FILE", help="Write to this file, replacing it in one step")
         command.add_arguments(subparser)
     subparsers.add_parser("demo", help="Start a local Airflow with the plugin and the example DAGs")
     return parser

@@ -18,13 +18,15 @@ NAME = Parameter("name", Message("Which one to show; without it, all are listed"
 
 @dataclass(frozen=True)
 class Export:
-    """A format beyond HTML, JSON and text."""
+    """A format beyond JSON and text. One named `html` is a whole document, and replaces both the page and the text."""
 
     content_type: str
     render: Callable[[Any, Words], str]
     # What the format has no room to say, such as that there are more rows. The command prints it to standard error.
     remarks: Callable[[Any], Iterable[Message]] = lambda result: ()
     file_name: Callable[[Any], str] | None = None
+    # What the command writes when it has no answer, so that whoever reads its output does not keep an old one.
+    when_failed: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Page:
     # Its label among the tabs, if it is one.
     tab: Message | None = None
     exports: Mapping[str, Export] = field(default_factory=dict)
+    # Answers a browser instead of `answer`, leaving what is slow for the page's script to fetch.
+    quick_answer: Callable[[Inquiry, Mapping[str, str]], View] | None = None
 
     @property
     def section(self) -> str:

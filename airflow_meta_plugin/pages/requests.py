@@ -20,9 +20,14 @@ def typed_parameters(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
     return typed
 
 
-def chosen_format(page: Page, typed: str, default: str) -> str:
-    formats = [default, "json", *page.exports]
-    chosen = typed.strip().lower() or default
+def formats_of(page: Page, usual: str) -> list[str]:
+    """The default comes first."""
+    return list(dict.fromkeys(["html" if "html" in page.exports else usual, "json", *page.exports]))
+
+
+def chosen_format(page: Page, typed: str, usual: str) -> str:
+    formats = formats_of(page, usual)
+    chosen = typed.strip().lower() or formats[0]
     if chosen not in formats:
         hint = Message("Bad parameter `format`. This page has {formats}.", formats=[Code(each) for each in formats])
         raise BadParameter(hint)

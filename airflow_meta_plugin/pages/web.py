@@ -102,8 +102,9 @@ class _Exchange:
         self.page, in_path = route(self.request.path)
         self.typed = typed_parameters([*self.request.query, *in_path])
         wanted = chosen_format(self.page, self.typed.pop("format", ""), "html")
-        view = self.page.answer(Inquiry(airflow_database(), viewer, datetime.now(timezone.utc)), self.typed)
-        if wanted == "html":
+        answer = (wanted == "html" and self.page.quick_answer) or self.page.answer
+        view = answer(Inquiry(airflow_database(), viewer, datetime.now(timezone.utc)), self.typed)
+        if wanted == "html" and wanted not in self.page.exports:
             return WebResponse(200, _HTML, self._document(view, None))
         if wanted == "json":
             return WebResponse(200, _JSON, to_json(view.result, self.html.words))
