@@ -33,7 +33,7 @@ def _restricted_permissions() -> list[tuple[str, str]]:
     menus = ["Diagnostics"]
     if VERSION >= (3, 0):
         # Plugins shows the Diagnostics menu entry. Airflow's own DAG pages ask for the others.
-        readable += ["Plugins", "DAG Versions", "HITL Detail"]
+        readable += ["Plugins", "DAG Versions", "DAG Dependencies", "HITL Detail"]
         menus += ["DAGs"]
     return [("can_read", resource) for resource in readable] + [("menu_access", menu) for menu in menus]
 
