@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import uuid
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,10 +10,12 @@ from typing import Any, Callable, Iterable
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.core.errors import NotLoggedIn, NotPermitted
+from airflow_meta_plugin.core.errors import DiagnosticsError, NotLoggedIn, NotPermitted
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.viewer import DENIED, EVERYTHING, Kind, Scope, Viewer
 from airflow_meta_plugin.metadb.database import airflow_database
+
+log = logging.getLogger(__name__)
 
 MENU = RESOURCE = "Diagnostics"
 ACTION = "can_read"
@@ -58,7 +61,7 @@ class ManagerAccess:
     reads_every_dag: bool
 
     def viewer(self) -> Viewer:
-        viewer = Viewer(self._scope)
+        viewer = Viewer(self._scope_or_refusal)
         # Asked now, so that no page needs a second connection for it while holding one.
         viewer.scope(Kind.DAGS)
         return viewer
@@ -76,6 +79,15 @@ class ManagerAccess:
         return (
             EVERYTHING if all(each in self._listed for each in existing) and self._may_read_any(None) else self._listed
         )
+
+    def _scope_or_refusal(self, kind: Kind) -> Scope:
+        try:
+            return self._scope(kind)
+        except DiagnosticsError:
+            raise
+        except Exception:
+            log.exception("The auth manager could not say who may read %s, so Diagnostics refuses", kind.value)
+            return DENIED
 
     def _scope(self, kind: Kind) -> Scope:
         if kind is Kind.DAGS:

@@ -150,7 +150,8 @@ def _timed_against_history(asked: Asked) -> Any:
     ti = asked.tables.task_instance
     runs = _last_runs(asked).subquery("last_runs")
     took = sa.case((ti.c.state == "running", seconds_between(ti.c.start_date, instant(asked.now))), else_=ti.c.duration)
-    succeeded_in = sa.case((ti.c.state == "success", ti.c.duration))
+    # Not a bound value: old SQLAlchemy sends those of a window function and of its frame in the wrong order.
+    succeeded_in = sa.case((ti.c.state == sa.literal_column("'success'"), ti.c.duration))
     own: dict[str, Any] = {"partition_by": [ti.c.dag_id, ti.c.task_id, ti.c.map_index], "order_by": runs.c.position}
     earlier = {**own, "rows": (1, _SUCCESSES_COMPARED)}
     return (

@@ -199,7 +199,7 @@ tables:
         Diagnostics never shows it.
 
   task_instance_note:
-    purpose: Comments that people attach to a task instance.
+    purpose: Free-text comments that people attach to a task instance in the UI or the API.
     written_by: >-
       The UI or the REST API, when a user saves a note. A task instance has at most one, deleted along with it.
     look_when: You want to know whether a colleague has explained a failure or a manual change.

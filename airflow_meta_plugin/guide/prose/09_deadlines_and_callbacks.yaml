@@ -104,26 +104,3 @@ tables:
       trigger_id: >-
         The `trigger` row that is executing an asynchronous callback; NULL for other kinds, and before and after.
 
-  callback_request:
-    purpose: Success, failure and SLA callbacks waiting for a standalone DAG processor to run them.
-    written_by: >-
-      The scheduler adds a row, and the DAG processor deletes it on taking it. On Airflow 2 it is used only with
-      `[scheduler] standalone_dag_processor`.
-    look_when: A DAG's failure callback never fires. Rows that pile up mean that no processor is taking them.
-    traps:
-      - An empty table is normal, and does not prove that a callback succeeded.
-    when_absent: Airflow 2.3 to 3.1. From 3.2 it is `callback`.
-    replaced_by: [callback]
-    columns:
-      id: Internal row number; each request uses one up, although the table stays small.
-      created_at: When the scheduler asked for the callback; its age is the delay so far.
-      priority_weight: >-
-        Decides the order in which the DAG processor takes waiting requests; unrelated to task priorities.
-      callback_data: >-
-        JSON identifying the DAG file, the run or task, and the reason. It can hold secrets, so Diagnostics never shows
-        it.
-      callback_type: >-
-        Class name of the request, such as `DagCallbackRequest`, `TaskCallbackRequest` or `SlaCallbackRequest`.
-      dag_directory: An unused forerunner of `processor_subdir`, always NULL. Only in 2.3.
-      processor_subdir: >-
-        The DAG folder of the processor that should take the request, when several run side by side. From 2.4 to 2.11.

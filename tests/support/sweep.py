@@ -1,0 +1,99 @@
+"""Every page in every format, taken from the plugin's own registry so that a new page cannot be missed."""
+
+import json
+from dataclasses import dataclass
+from datetime import timedelta
+
+from airflow_meta_plugin.pages.registry import PAGES
+from airflow_meta_plugin.pages.render.html import static_files
+from tests.support.environment import AIRFLOW_3
+from tests.support.samples import ago
+
+SECRET = "s3cr3t"
+# All tables share one page; these are the ones that hold secrets.
+SWEPT_TABLES = {"connection", "variable", "xcom", "log", "dag_run", "trigger", "session", "ab_user", "serialized_dag"}
+
+
+@dataclass(frozen=True)
+class Request:
+    path: str
+    parameters: dict
+
+    def __str__(self):
+        return f"{self.path} {self.parameters}"
+
+
+def every_path(list_as_json):
+    """(path, formats). `list_as_json(path)` fetches a listing page, to learn the names below it."""
+    for page in PAGES:
+        formats = ["html", "json", *page.exports]
+        if not page.path.endswith("<name>"):
+            yield page.path, formats
+            continue
+        names = [each["name"] for each in list_as_json(page.section)[page.section]]
+        assert names, page.path
+        for name in names:
+            if page.section != "tables" or name in SWEPT_TABLES:
+                yield f"{page.section}/{name}", formats
+
+
+def every_request(list_as_json, dag_id, run_id, task_id):
+    """Each path bare and, where the page takes ids, with a DAG, a run and a task."""
+    for path, formats in every_path(list_as_json):
+        subjects = [{}]
+        if path in ("run", "why", "report"):
+            ids = {"dag_id": dag_id, "run_id": run_id, "task_id": task_id}
+            subjects += [dict(list(ids.items())[:depth]) for depth in ((2,) if path == "report" else (1, 2, 3))]
+        yield from (Request(path, {**ids, "format": each}) for ids in subjects for each in formats)
+
+
+def static_requests():
+    return [Request(f"static/{name}", {}) for name in static_files()]
+
+
+def plant_secrets(db, dag_id, run_id, task_id):
+    """A marker in each place that can hold a secret, under harmless names. The task instance must exist."""
+
+    def secret(place):
+        return f"{SECRET}-{place}"
+
+    run = db.row("dag_run", dag_id=dag_id, run_id=run_id)
+    task = {"dag_id": dag_id, "run_id": run_id, "task_id": task_id, "map_index": -1}
+    db.update("dag_run", {"id": run.id}, conf={"colour": secret("conf")})
+    db.update("task_instance", task, executor_config={"colour": secret("executor")})
+    value = {"colour": secret("xcom")}
+    stored = value if AIRFLOW_3 else json.dumps(value).encode()
+    db.insert("xcom", **task, dag_run_id=run.id, key="colour", value=stored, timestamp=ago(minutes=1))
+    db.delete("rendered_task_instance_fields", **task)
+    db.insert("rendered_task_instance_fields", **task, rendered_fields={"bash_command": secret("rendered")})
+    for event in ("cli_variables_set", "clear", "post_clear_task_instances"):
+        extra = json.dumps({"confirmed": "true", "dry_run": False, "task_ids": [secret("task")], "v": secret("log")})
+        db.insert("log", dttm=ago(minutes=1), event=event, dag_id=dag_id, logical_date=run.logical_date, extra=extra)
+    db.insert(
+        "connection",
+        conn_id=f"plain_{dag_id}",
+        conn_type="http",
+        host=f"postgresql://user:{secret('uri')}@db.example:5432/x?token={secret('query')}",
+        login=f"user:{secret('login')}",
+        password=secret("password"),
+        extra=json.dumps({"colour": secret("extra")}),
+        description=secret("description"),
+        is_encrypted=False,
+        is_extra_encrypted=False,
+    )
+    db.insert(
+        "variable", key=f"colour_{dag_id}", val=secret("variable"), description=secret("about"), is_encrypted=False
+    )
+    if db.has("session"):
+        data = secret("session").encode()
+        db.insert("session", session_id=secret(f"id-{dag_id}"), data=data, expiry=ago(days=-1).replace(tzinfo=None))
+
+
+def plant_trigger(db, dag_id, run_id, task_id):
+    """Apart from the other secrets, since a real triggerer would try to run it."""
+    kwargs = {"colour": f"{SECRET}-trigger"}
+    stored = kwargs if type(db.tables["trigger"].c.kwargs.type).__name__ == "ExtendedJSON" else json.dumps(kwargs)
+    trigger = db.insert("trigger", classpath="some.Trigger", kwargs=stored, created_date=ago(minutes=5))
+    task = {"dag_id": dag_id, "run_id": run_id, "task_id": task_id}
+    timeout = ago(seconds=0) + timedelta(days=1)
+    db.update("task_instance", task, state="deferred", trigger_id=trigger, trigger_timeout=timeout, next_kwargs=kwargs)
