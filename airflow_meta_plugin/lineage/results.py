@@ -8,6 +8,7 @@ from typing import Tuple
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.lineage.changes import Comparison
 
 # A task id and a map index.
 TaskKey = Tuple[str, int]
@@ -120,6 +121,8 @@ class Lineage:
     run: RunFacts
     summary: list[TaskSummary]
     tasks: list[TaskLineage]
+    # None if the DAG has no other successful run.
+    comparison: Comparison | None
     # Requests that concern the run, or do not name their tasks.
     events: list[Event]
     # What Airflow deleted or never recorded, and what could not be read.

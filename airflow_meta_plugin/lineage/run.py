@@ -12,6 +12,8 @@ from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Kind
 from airflow_meta_plugin.lineage import gaps, ordering
+from airflow_meta_plugin.lineage.changes import Comparison, compare
+from airflow_meta_plugin.lineage.profiles import last_success, load_profile, newest_version_used
 from airflow_meta_plugin.lineage.records import Selection
 from airflow_meta_plugin.lineage.requests import run_requests
 from airflow_meta_plugin.lineage.results import Lineage, RunFacts, TaskSummary
@@ -55,12 +57,16 @@ def run_lineage(
         task_lineage(key, read, shape, mapping_length(by_task[key[0]])) for key in page.tasks if key in read.instances
     ]
     total = tasks[0].reschedules.count if pages_reschedules and tasks else len(listed)
+    comparison = sections.read(
+        "comparison", Kind.TASKS, lambda reader: _compare(reader, inquiry, run.facts, subject.task_id)
+    )
     has_shape = shape is not None or "structure" in sections.omitted
     return Lineage(
         subject=subject,
         run=run.facts,
         summary=[_summary(task, indexes, shape) for task, indexes in by_task.items()],
         tasks=tasks,
+        comparison=comparison,
         events=run_requests(read.actions),
         gaps=[
             *sections.gaps,
@@ -93,14 +99,22 @@ def _load_run(reader: Reader, subject: Ref) -> _Run:
 
 def _load_shape(reader: Reader, run: _Run) -> tuple[DagShape | None, bool]:
     """The structure that the run's tasks ran under, and whether only a later one is left."""
-    ti, serialized, dag_id = reader.tables.task_instance, reader.tables.serialized_dag, run.facts.dag_id
-    if not ti.has("dag_version_id"):
-        present_hash = reader.value(sa.select(serialized.c.dag_hash).where(serialized.c.dag_id == dag_id))
-        return load_shape(reader, dag_id), run.dag_hash not in (None, present_hash)
-    version = reader.tables.dag_version
-    used = sa.select(ti.c.dag_version_id).where(ti.c.dag_id == dag_id, ti.c.run_id == run.facts.run_id)
-    newest_used = sa.select(version.c.id).where(version.c.id.in_(used)).order_by(version.c.version_number.desc())
-    return load_shape(reader, dag_id, reader.value(newest_used.limit(1))), False
+    dag_id, serialized = run.facts.dag_id, reader.tables.serialized_dag
+    version = newest_version_used(reader, dag_id, run.facts.run_id)
+    present_hash = sa.select(serialized.c.dag_hash).where(serialized.c.dag_id == dag_id)
+    changed = run.dag_hash is not None and run.dag_hash != reader.value(present_hash)
+    return load_shape(reader, dag_id, version and version.id), changed
+
+
+def _compare(reader: Reader, inquiry: Inquiry, run: RunFacts, task_id: str | None) -> Comparison | None:
+    baseline = last_success(reader, run.dag_id, run.run_id)
+    if baseline is None:
+        return None
+    with_xcoms = run.dag_id in inquiry.viewer.scope(Kind.XCOMS)
+    before, after = (
+        load_profile(reader, run.dag_id, each, inquiry.now, with_xcoms=with_xcoms) for each in (baseline, run.run_id)
+    )
+    return compare(before, after, inquiry.now, task_id)
 
 
 def _select(run: RunFacts, listed: list[Any], limit: int, offset: int, pages_reschedules: bool) -> Selection:

@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 _TITLES = {
     "structure": Message("The DAG's structure"),
+    "comparison": Message("What changed"),
     "attempts": Message("Earlier tries"),
     "reschedules": Message("Reschedules"),
     "xcoms": Message("XComs"),

@@ -69,6 +69,9 @@ def _lineage_blocks(result: Lineage) -> Iterator[Block]:
         if task.mapping_length is not None:
             counts = [f"{count} {state}" for state, count in task.states.items()]
             yield Paragraph(Message("{task} is mapped: {counts}.", task=Code(task.task_id), counts=counts))
+    if result.comparison and result.comparison.trouble and result.comparison.changes:
+        yield Heading(Message("What changed since {run}, the last successful run", run=result.comparison.baseline))
+        yield Facts([(change.task_id or Message("The run"), change.text) for change in result.comparison.changes])
     for each in result.tasks:
         yield from _task_blocks(Ref.task(run.dag_id, run.run_id, each.task_id, each.map_index), each)
     yield from _more(result)

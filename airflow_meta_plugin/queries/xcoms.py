@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import Parameter, integer
 from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.metadb.conditions import unmerged
 from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, Asked, query, task_key
 
 RUNS = Parameter("runs", Message("Look in this many of the newest runs; 0 looks in all"), integer(0), "1000")
@@ -34,12 +35,15 @@ def largest_xcoms(asked: Asked) -> Any:
         .where(*asked.task_filters(xcom), *asked.between(xcom.c.timestamp), *_in_newest_runs(asked))
         .subquery("sized")
     )
-    return (
-        sa.select(sized)
-        # MySQL runs out of sort memory if the sort can reach a large JSON value.
-        .prefix_with("/*+ NO_MERGE(sized) */", dialect="mysql")
-        .order_by(sized.c.bytes.desc(), sized.c.dag_id, sized.c.run_id, sized.c.task_id, sized.c.map_index, sized.c.key)
+    largest_first = (
+        sized.c.bytes.desc(),
+        sized.c.dag_id,
+        sized.c.run_id,
+        sized.c.task_id,
+        sized.c.map_index,
+        sized.c.key,
     )
+    return unmerged(sa.select(sized).order_by(*largest_first), sized)
 
 
 def _in_newest_runs(asked: Asked) -> list[Any]:

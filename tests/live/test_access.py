@@ -5,7 +5,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from tests.support.environment import AIRFLOW_3
+from tests.support.environment import AIRFLOW_3, AIRFLOW_VERSION
 from tests.support.sweep import SECRET, every_request, plant_secrets, static_requests
 from tests.support.webserver import SIMPLE_AUTH_MANAGER
 
@@ -145,7 +145,8 @@ def test_a_deactivated_user_is_shut_out(airflow):
 
 
 def test_post_is_not_allowed(airflow):
-    assert airflow.login("admin").post("/diagnostics/tables").status_code == 405
+    # The error handler of Airflow 2.3 turns every 405 into a 404.
+    assert airflow.login("admin").post("/diagnostics/tables").status_code == (404 if AIRFLOW_VERSION < (2, 4) else 405)
 
 
 @pytest.mark.airflow(below="3")

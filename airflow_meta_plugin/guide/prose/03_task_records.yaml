@@ -218,7 +218,7 @@ tables:
       updated_at: When the text was last edited; earlier wording is not kept.
 
   dag_run_note:
-    purpose: Comments that people attach to a run.
+    purpose: Free-text comments that people attach to a run in the UI or the API.
     written_by: >-
       The UI or the REST API, when a user saves a note or triggers a run with one. A run has at most one, deleted along
       with it.

@@ -1,0 +1,122 @@
+"""A run in figures, one set a task, for comparing it with another."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.metadb.conditions import instant, seconds_between, unmerged
+from airflow_meta_plugin.metadb.database import Reader
+from airflow_meta_plugin.metadb.records import run_date
+
+# Airflow 3's own XComs, which hold the targets of a task's links.
+_LINK_KEY_PREFIX = "_link_"
+
+
+@dataclass(frozen=True)
+class TaskProfile:
+    """A mapped task has the figures of its longest and most retried index."""
+
+    failed: bool
+    # Every index ran and ended.
+    ended: bool
+    seconds: float | None
+    attempts: int | None
+    # None unless all indexes agree.
+    host: str | None
+    queue: str | None
+    pool: str | None
+    mapping_length: int | None
+    xcom_bytes: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class RunProfile:
+    ref: Ref
+    state: str | None
+    start: datetime | None
+    end: datetime | None
+    version: str | None
+    tasks: dict[str, TaskProfile]
+
+    def seconds(self, now: datetime) -> float | None:
+        until = self.end or (now if self.state == "running" else None)
+        return (until - self.start).total_seconds() if self.start and until else None
+
+
+def last_success(reader: Reader, dag_id: str, run_id: str) -> str | None:
+    """The latest successful run before this one or, if there is none, the first after it."""
+    run = reader.tables.dag_run
+    of_dag = run.c.dag_id == dag_id
+    date = reader.value(sa.select(run_date(run)).where(of_dag, run.c.run_id == run_id))
+    successes = sa.select(run.c.run_id).where(of_dag, run.c.state == "success", run.c.run_id != run_id).limit(1)
+    earlier = successes.where(run_date(run) <= date).order_by(run_date(run).desc(), run.c.id.desc())
+    return reader.value(earlier) or reader.value(successes.order_by(run_date(run), run.c.id))
+
+
+def load_profile(reader: Reader, dag_id: str, run_id: str, now: datetime, *, with_xcoms: bool) -> RunProfile:
+    run = reader.tables.dag_run
+    facts = sa.select(run.c.state, run.c.start_date, run.c.end_date, run.optional("dag_hash"))
+    state, start, end, dag_hash = reader.rows(facts.where(run.c.dag_id == dag_id, run.c.run_id == run_id))[0]
+    tasks = _task_profiles(reader, dag_id, run_id, now)
+    for task_id, key, size in _xcom_sizes(reader, dag_id, run_id) if with_xcoms else ():
+        if task_id in tasks and not key.startswith(_LINK_KEY_PREFIX):
+            tasks[task_id].xcom_bytes[key] = int(size or 0)
+    version = newest_version_used(reader, dag_id, run_id)
+    label = str(version.version_number) if version else dag_hash
+    return RunProfile(Ref.run(dag_id, run_id), state, start, end, label, tasks)
+
+
+def newest_version_used(reader: Reader, dag_id: str, run_id: str) -> Any:
+    """The `id` and `version_number` of the DAG version that the run's tasks ran under; None on Airflow 2."""
+    ti = reader.tables.task_instance
+    if not ti.has("dag_version_id"):
+        return None
+    version = reader.tables.dag_version
+    used = sa.select(ti.c.dag_version_id).where(ti.c.dag_id == dag_id, ti.c.run_id == run_id)
+    versions = sa.select(version.c.id, version.c.version_number).where(version.c.id.in_(used))
+    return reader.first(versions.order_by(version.c.version_number.desc()))
+
+
+def _task_profiles(reader: Reader, dag_id: str, run_id: str, now: datetime) -> dict[str, TaskProfile]:
+    ti = reader.tables.task_instance
+    has_ended = ti.c.state.in_(["success", "failed"])
+    seconds = sa.case(
+        (has_ended, ti.c.duration), (ti.c.state == "running", seconds_between(ti.c.start_date, instant(now)))
+    )
+
+    def count(condition: Any) -> Any:
+        return sa.func.count(sa.case((condition, 1)))
+
+    def agreed(column: Any) -> Any:
+        return sa.case((sa.func.min(column) == sa.func.max(column), sa.func.nullif(sa.func.max(column), "")))
+
+    rows = reader.rows(
+        sa.select(
+            ti.c.task_id,
+            count(ti.c.state == "failed"),
+            sa.func.count() - count(has_ended),
+            sa.func.max(seconds),
+            sa.func.max(ti.c.try_number),
+            count(ti.c.map_index >= 0),
+            *(agreed(ti.c[name]) for name in ("hostname", "queue", "pool")),
+        )
+        .where(ti.c.dag_id == dag_id, ti.c.run_id == run_id, sa.or_(ti.c.state.is_(None), ti.c.state != "removed"))
+        .group_by(ti.c.task_id)
+    )
+    return {
+        task_id: TaskProfile(failed > 0, unended == 0, took, tries or None, host, queue, pool, mapped or None)
+        for task_id, failed, unended, took, tries, mapped, host, queue, pool in rows
+    }
+
+
+def _xcom_sizes(reader: Reader, dag_id: str, run_id: str) -> list[Any]:
+    xcom = reader.tables.xcom
+    sized = sa.select(xcom.c.task_id, xcom.c.key, xcom.bytes_in("value").label("bytes"))
+    sized = sized.where(xcom.c.dag_id == dag_id, xcom.c.run_id == run_id).subquery("sized")
+    largest = sa.select(sized.c.task_id, sized.c.key, sa.func.max(sized.c.bytes)).group_by(sized.c.task_id, sized.c.key)
+    return reader.rows(unmerged(largest, sized))
