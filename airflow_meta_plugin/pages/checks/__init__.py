@@ -1,8 +1,8 @@
-"""The pages and commands of `checks`."""
+"""The health checks."""
 
 from __future__ import annotations
 
-from airflow_meta_plugin.pages.page import Command, Page
+from airflow_meta_plugin.pages.checks.health import CHECK, CHECK_COMMAND, CHECKS
 
-PAGES: tuple[Page, ...] = ()
-COMMANDS: tuple[Command, ...] = ()
+PAGES = (CHECKS, CHECK)
+COMMANDS = (CHECK_COMMAND,)

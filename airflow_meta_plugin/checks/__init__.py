@@ -1,0 +1,1 @@
+"""Health checks: one declaration each, one file a topic."""

@@ -1,0 +1,229 @@
+"""Checks that DAG files are parsed, and that DAGs get their runs."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.checks.declaration import Cost, Probe, check, seconds
+from airflow_meta_plugin.checks.results import FAIL, NOT_APPLICABLE, OK, WARN, Finding, Verdict
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.settings import Setting
+from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.metadb.conditions import in_scope
+from airflow_meta_plugin.metadb.liveness import thresholds
+from airflow_meta_plugin.metadb.records import error_is_about
+from airflow_meta_plugin.queries import dags as dag_queries
+
+UNPARSED = seconds(
+    "stale_dag_seconds", 900, "How long past Airflow's parse interval an active DAG may go without being parsed."
+)
+VANISHED = seconds("vanished_dag_seconds", 86400, "For how long an unpaused DAG that has vanished is reported.")
+PARSE_TIME = seconds("slow_parse_seconds", 15, "How long one DAG file may take to parse. Airflow records it from 3.1.")
+PARSE_LAG = seconds(
+    "parse_lag_seconds", 300, "How long past Airflow's parse interval a file may wait while others are being parsed."
+)
+CHURN = Setting("versions_per_day", 20, "New versions of one DAG in a day, without a change to its file, that warn.", 1)
+
+
+@check(
+    Message("Import errors"),
+    Message("Fails if a DAG file does not import."),
+    cost=Cost.QUICK,
+    needs=(Kind.IMPORT_ERRORS,),
+)
+def import_errors(probe: Probe) -> Verdict:
+    errors = probe.select(dag_queries.import_errors)
+    # A traceback can quote a secret, and a check's text travels to tickets and chats.
+    rows, count = probe.first_rows(errors.with_only_columns(*errors.selected_columns.values()[:3]))
+    if not count:
+        return Verdict(OK, Message("No DAG file has an import error."))
+    return Verdict(
+        FAIL,
+        Message.counted("{count} DAG file does not import.", "{count} DAG files do not import.", count),
+        [
+            Finding(
+                FAIL, Ref.named("file", row.filename or "?"), Message("It last failed at {time}.", time=row.timestamp)
+            )
+            for row in rows
+        ],
+        Message(
+            "Read the traceback in {query} and correct the file. Its DAGs get no new runs until then.",
+            query=Ref.named("query", "import_errors"),
+        ),
+        count=count,
+    )
+
+
+@check(
+    Message("Stale DAGs"),
+    Message(
+        "Warns if an active DAG has not been parsed for a long time, or if an unpaused one has lately vanished "
+        "without an import error."
+    ),
+    cost=Cost.QUICK,
+    needs=(Kind.DAGS,),
+    settings=(UNPARSED, VANISHED),
+)
+def stale_dags(probe: Probe) -> Verdict:
+    dag = probe.tables.dag
+    limit, window = thresholds().parse_interval.length + probe.duration(UNPARSED), probe.duration(VANISHED)
+    unparsed = sa.and_(dag.c.is_active, dag.c.last_parsed_time < probe.now - limit)
+    vanished = sa.and_(~dag.c.is_active, ~dag.c.is_paused, dag.c.last_parsed_time >= probe.now - window)
+    rows, count = probe.first_rows(
+        sa.select(dag.c.dag_id, dag.c.is_active, dag.c.last_parsed_time)
+        .where(sa.or_(unparsed, vanished), *_unbroken_dags(probe))
+        .order_by(dag.c.last_parsed_time.desc(), dag.c.dag_id)
+    )
+    limits = {"limit": limit, "window": window}
+    if not count:
+        fresh = Message(
+            "No active DAG has gone unparsed for {limit}, and none vanished in the last {window}.", **limits
+        )
+        return Verdict(OK, fresh)
+    return Verdict(
+        WARN,
+        Message.counted(
+            "{count} DAG has gone unparsed for over {limit}, or vanished in the last {window}.",
+            "{count} DAGs have gone unparsed for over {limit}, or vanished in the last {window}.",
+            count,
+            **limits,
+        ),
+        [Finding(WARN, Ref.dag(row.dag_id), _staleness(row, probe.now - row.last_parsed_time)) for row in rows],
+        Message(
+            "The database cannot tell a deleted file from one that is no longer parsed. If the file exists, check the "
+            "DAG processor: its log, its `--num-runs`, and `dag_stale_not_seen_duration` where Airflow has it. "
+            "If the DAG was removed on purpose, pause it or delete it in Airflow."
+        ),
+        count=count,
+    )
+
+
+def _staleness(dag: Any, age: timedelta) -> Message:
+    if dag.is_active:
+        return Message("It was last parsed {age} ago.", age=age)
+    return Message("It has vanished and gets no runs. It was last parsed {age} ago.", age=age)
+
+
+def _unbroken_dags(probe: Probe) -> list[Any]:
+    """A broken file's DAGs are not parsed either, but that is for `import_errors` to say."""
+    dag, error = probe.tables.dag, probe.tables.import_error
+    top_level = [dag.c.is_subdag.isnot(True)] if dag.has("is_subdag") else []
+    return [in_scope(dag.c.dag_id, probe.scope), ~sa.exists().where(error_is_about(error, dag)), *top_level]
+
+
+@check(
+    Message("Slow parsing"),
+    Message(
+        "Warns if a DAG file takes long to parse, or waits long for its turn while the DAG processor parses others. "
+        "Airflow 2 records no parse time, so there only the wait is judged."
+    ),
+    cost=Cost.MODERATE,
+    needs=(Kind.DAGS,),
+    settings=(PARSE_TIME, PARSE_LAG),
+)
+def slow_parsing(probe: Probe) -> Verdict:
+    dag = probe.tables.dag
+    time_limit = probe.duration(PARSE_TIME)
+    lag_limit = thresholds().parse_interval.length + probe.duration(PARSE_LAG)
+    # Against the newest parse and not the clock, so that a dead processor is not taken for a slow one.
+    newest = probe.reader.value(sa.select(sa.func.max(dag.c.last_parsed_time)).where(dag.c.is_active))
+    took = sa.func.max(dag.c.last_parse_duration) if dag.has("last_parse_duration") else sa.null()
+    files = probe.reader.rows(
+        sa.select(dag.c.fileloc, sa.func.max(dag.c.last_parsed_time), took)
+        .where(dag.c.is_active, dag.c.last_parsed_time.isnot(None), *_unbroken_dags(probe))
+        .group_by(dag.c.fileloc)
+    )
+    if not files:
+        return Verdict(NOT_APPLICABLE, Message("There is no active DAG."))
+    measured = sorted(
+        ((timedelta(seconds=took or 0), newest - parsed, name or "?") for name, parsed, took in files), reverse=True
+    )
+    findings = [
+        Finding(
+            WARN,
+            Ref.named("file", name),
+            Message("It takes {time} to parse.", time=time)
+            if time > time_limit
+            else Message("Its last parse is {lag} behind the newest one.", lag=lag),
+        )
+        for time, lag, name in measured
+        if time > time_limit or lag > lag_limit
+    ]
+    summary = Message(
+        "The longest wait of a file for its turn is {lag}; the limit is {limit}.",
+        lag=max(lag for _, lag, _ in measured),
+        limit=lag_limit,
+    )
+    if dag.has("last_parse_duration"):
+        slowest = {"time": measured[0][0], "limit": time_limit, "wait": summary}
+        summary = Message("The slowest file parses in {time}; the limit is {limit}. {wait}", **slowest)
+    else:
+        probe.notes.append(
+            Message("This Airflow does not record how long a file takes. `airflow dags report` times it.")
+        )
+    advice = Message(
+        "Move imports, `Variable.get` and network calls from the top level of DAG files into tasks. "
+        "With many files, raise `parsing_processes` or list those without DAGs in `.airflowignore`."
+    )
+    return Verdict(WARN if findings else OK, summary, findings, advice)
+
+
+@check(
+    Message("DAGs that keep changing"),
+    Message("Warns if a DAG gains many versions in a day although its file stays the same. Airflow 3 only."),
+    cost=Cost.MODERATE,
+    needs=(Kind.DAGS,),
+    settings=(CHURN,),
+)
+def version_churn(probe: Probe) -> Verdict:
+    limit = probe[CHURN]
+    if not probe.tables.has("dag_version"):
+        return Verdict(NOT_APPLICABLE, Message("This Airflow keeps no DAG versions."))
+    version, code = probe.tables.dag_version, probe.tables.dag_code
+    versions = sa.func.count().label("versions")
+    sources = sa.func.count(sa.func.coalesce(code.c.source_code_hash, "").distinct()).label("sources")
+    rows, count = probe.first_rows(
+        sa.select(version.c.dag_id, versions, sources)
+        .join_from(version, code, code.c.dag_version_id == version.c.id, isouter=True)
+        .where(version.c.created_at.between(probe.now - timedelta(days=1), probe.now))
+        .where(in_scope(version.c.dag_id, probe.scope))
+        .group_by(version.c.dag_id)
+        .having(versions - sources >= limit)
+        .order_by(versions.desc(), version.c.dag_id)
+    )
+    if not count:
+        return Verdict(
+            OK, Message("No DAG gained {limit} versions in a day without a change to its file.", limit=limit)
+        )
+    return Verdict(
+        WARN,
+        Message.counted(
+            "{count} DAG gained {limit} or more versions in a day without a change to its file.",
+            "{count} DAGs gained {limit} or more versions in a day without a change to their files.",
+            count,
+            limit=limit,
+        ),
+        [
+            Finding(
+                WARN,
+                Ref.dag(row.dag_id),
+                Message.counted(
+                    "It gained {versions} versions, all with the same source.",
+                    "It gained {versions} versions from {count} different sources.",
+                    row.sources,
+                    versions=row.versions,
+                ),
+            )
+            for row in rows
+        ],
+        Message(
+            "Something in the DAG differs at each parse. Take out run-time values such as {example}, and sort sets "
+            "before looping over them. Then remove the old versions with `airflow db clean`.",
+            example=Code("datetime.now()"),
+        ),
+        count=count,
+    )

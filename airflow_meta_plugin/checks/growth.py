@@ -1,0 +1,162 @@
+"""The check that history does not pile up, and the cleanup that would help."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from airflow_meta_plugin.checks.declaration import Cost, Probe, check
+from airflow_meta_plugin.checks.results import OK, UNKNOWN, WARN, Finding, Gauge, Step, Verdict, gravest
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.settings import Setting
+from airflow_meta_plugin.core.units import Bytes
+from airflow_meta_plugin.metadb.ages import Ages, row_ages
+from airflow_meta_plugin.metadb.cleanup import age_column, also_cleaned, clean_command, cleaned_through
+from airflow_meta_plugin.metadb.expected_schema import expected_tables, login_tables
+from airflow_meta_plugin.metadb.statistics import EXACT_UP_TO, bytes_on_disk, counted_rows, estimated_rows
+
+LARGE_BYTES = Setting("large_table_bytes", 5_000_000_000, "The size, with indexes, from which a table is large.")
+LARGE_ROWS = Setting("large_table_rows", 5_000_000, "The number of rows from which a table is large.", 1)
+RETENTION = Setting("retention_days", 90, "How much history you keep; the suggested cleanup starts there.", 1, 36500)
+TABLE_SIZE = Gauge("table_size_bytes", "The size of one of Airflow's tables, with its indexes.", "table")
+_LARGEST_SHOWN = 8
+# A cleanup that runs every month is doing its job.
+_GRACE = timedelta(days=31)
+# These say when a row will end, not when it was written.
+_EXPIRY_COLUMNS = ("expiry", "expires_at", "exp")
+
+
+@dataclass(frozen=True)
+class _Table:
+    name: str
+    size: int | None
+    rows: int
+    # What to name in `airflow db clean` to shrink it.
+    cleaned_through: str | None
+    # Its own, or else those of `cleaned_through`.
+    ages: Ages | None
+    shows_growth: bool
+
+
+@check(
+    Message("Table growth"),
+    Message(
+        "Warns if a large table holds rows that are a month or more past the retention period, or is one that "
+        "`airflow db clean` does not cover. Lists the largest tables with their oldest row and their growth."
+    ),
+    cost=Cost.SCAN,
+    needs_every_dag=True,
+    settings=(LARGE_BYTES, LARGE_ROWS, RETENTION),
+    gauges=(TABLE_SIZE,),
+)
+def table_growth(probe: Probe) -> Verdict:
+    reader, size_limit, row_limit = probe.reader, Bytes(probe[LARGE_BYTES]), int(probe[LARGE_ROWS])
+    retention = timedelta(days=probe[RETENTION])
+    cutoff = (probe.now - retention).replace(hour=0, minute=0, second=0, microsecond=0)
+    known = {*expected_tables(), *login_tables(), "celery_taskmeta", "celery_tasksetmeta"}
+    names = [name for name in known & reader.schema.table_names() if probe.may_measure(name)]
+    if not names:
+        return Verdict(UNKNOWN, Message("The database has none of Airflow's tables."))
+    sizes, estimates, rows = bytes_on_disk(reader), estimated_rows(reader), counted_rows(reader, names)
+    rows.update({name: max(count, estimates.get(name, 0)) for name, count in rows.items() if count > EXACT_UP_TO})
+    names.sort(key=lambda name: (-sizes.get(name, 0), -rows[name], name))
+    large = [name for name in names if sizes.get(name, 0) >= size_limit or rows[name] >= row_limit]
+    filled = [name for name in names if rows[name]][:_LARGEST_SHOWN]
+    tables = [_measure(probe, name, sizes.get(name), rows, cutoff) for name in names if name in large or name in filled]
+    piling = [table for table in tables if table.name in large and _piles_up(table, cutoff)]
+    findings = [
+        Finding(WARN if table in piling else OK, Ref.table(table.name), _describe(table, cutoff)) for table in tables
+    ]
+    limits = {"size": size_limit, "rows": row_limit, "retention": retention}
+    summary = (
+        Message.counted(
+            "{count} table is over {size} or {rows} rows, and is not kept to {retention} of history.",
+            "{count} tables are over {size} or {rows} rows, and are not kept to {retention} of history.",
+            len(piling),
+            **limits,
+        )
+        if piling
+        else Message("No table over {size} or {rows} rows holds much more than {retention} of history.", **limits)
+    )
+    if sizes:
+        total = Bytes(sum(sizes.get(name, 0) for name in names))
+        summary = Message("{summary} Airflow's tables take {total}.", summary=summary, total=total)
+    to_clean = list(dict.fromkeys(table.cleaned_through for table in piling if table.cleaned_through))
+    measures = [TABLE_SIZE.at(name, sizes[name]) for name in names if name in sizes]
+    return Verdict(gravest(findings), summary, findings, _advice(probe, to_clean), _steps(to_clean, cutoff), measures)
+
+
+def _measure(probe: Probe, name: str, size: int | None, rows: dict[str, int], cutoff: datetime) -> _Table:
+    through = cleaned_through(probe.reader, name)
+    dated = through or name
+    column = age_column(probe.reader, dated) if dated in rows else None
+    ages = row_ages(probe.reader, dated, column, rows[dated], cutoff, probe.now) if column else None
+    count = ages.rows if ages and dated == name else rows[name]
+    return _Table(name, size, count, through, ages, column not in _EXPIRY_COLUMNS)
+
+
+def _piles_up(table: _Table, cutoff: datetime) -> bool:
+    if table.cleaned_through is None or table.ages is None:
+        return True
+    # The command keeps each DAG's last run, however old, so a few old rows are always there.
+    worth_cleaning = table.ages.old_rows * 100 >= table.ages.rows
+    return worth_cleaning and table.ages.oldest is not None and table.ages.oldest < cutoff - _GRACE
+
+
+def _describe(table: _Table, cutoff: datetime) -> Message:
+    ages, own = table.ages, table.cleaned_through in (None, table.name)
+    exact = table.rows <= EXACT_UP_TO or (own and ages is not None and not ages.sampled)
+    sentences = [
+        Message.counted("It has {count} row.", "It has {count} rows.", table.rows)
+        if exact
+        else Message("It has about {count} rows.", count=table.rows)
+    ]
+    if table.size is not None:
+        sentences.append(Message("It takes {size}.", size=Bytes(table.size)))
+    if own and ages and ages.oldest and table.shows_growth:
+        growth = {"oldest": ages.oldest, "count": round(ages.rows_per_day)}
+        sentences.append(
+            Message("The oldest row in a sample is from {oldest}; rows gained a day: about {count}.", **growth)
+            if ages.sampled
+            else Message("The oldest row is from {oldest}; rows gained a day: {count}.", **growth)
+        )
+    if table.cleaned_through is None:
+        sentences.append(
+            Message("No cleanup is suggested: `airflow db clean` does not cover it, or its old rows are in use.")
+        )
+    elif not own:
+        sentences.append(Message("It shrinks when {owner} is cleaned.", owner=Ref.table(table.cleaned_through)))
+    elif ages and ages.old_rows:
+        removed = {"cutoff": cutoff, "count": ages.old_rows, "share": ages.old_rows / ages.rows}
+        sentences.append(
+            Message("Cleaning up to {cutoff} would remove about {count} of them, or {share:.0%}.", **removed)
+        )
+    text = sentences[0]
+    for sentence in sentences[1:]:
+        text = Message("{before} {after}", before=text, after=sentence)
+    return text
+
+
+def _advice(probe: Probe, to_clean: list[str]) -> Message:
+    if not to_clean:
+        return Message(
+            "`airflow db clean` will not help. Find what writes these rows; back up before deleting by hand."
+        )
+    advice = Message(
+        "Back up, then clean, in several steps of dates if there is much. The command leaves each DAG's last "
+        "scheduled run, runs and tasks that never started, and the files of task logs. Without `--skip-archive` it "
+        "keeps a copy of all that it deletes. The server reuses the space, but returns it to the disk only after "
+        "`VACUUM FULL` or `OPTIMIZE TABLE`."
+    )
+    others = [Ref.table(name) for name in also_cleaned(to_clean) if probe.tables.has(name)]
+    return Message("{advice} Rows also go from {tables}.", advice=advice, tables=others) if others else advice
+
+
+def _steps(to_clean: list[str], cutoff: datetime) -> list[Step]:
+    if not to_clean:
+        return []
+    return [
+        Step(Message("See what would go:"), clean_command(to_clean, cutoff, "--dry-run")),
+        Step(Message("After a backup, delete it:"), clean_command(to_clean, cutoff, "--skip-archive")),
+    ]

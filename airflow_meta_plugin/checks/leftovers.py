@@ -1,0 +1,124 @@
+"""Checks for tables and rows that migrations, cleanups and restores leave behind."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from airflow_meta_plugin.checks.declaration import Cost, Probe, check
+from airflow_meta_plugin.checks.results import OK, UNKNOWN, WARN, Finding, Step, Verdict
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.units import Bytes
+from airflow_meta_plugin.metadb.cleanup import ARCHIVE_PREFIX, DROP_ARCHIVES, LEFTOVER_PREFIXES, XCOM_ARCHIVE
+from airflow_meta_plugin.metadb.expected_schema import expected_tables
+from airflow_meta_plugin.metadb.names_in_sql import quoted_table
+from airflow_meta_plugin.metadb.orphans import Orphans, can_follow, find_orphans, ownerships
+from airflow_meta_plugin.metadb.statistics import bytes_on_disk, counted_rows
+
+_MOST_STATEMENTS = 20
+
+
+@check(
+    Message("Leftover tables"),
+    Message("Warns about the copies of rows that `airflow db clean` and migrations leave in tables of their own."),
+    cost=Cost.MODERATE,
+    needs_every_dag=True,
+)
+def leftover_tables(probe: Probe) -> Verdict:
+    reader = probe.reader
+    names = [
+        name
+        for name in reader.schema.fresh().table_names()
+        if name.startswith(LEFTOVER_PREFIXES) and probe.may_measure(name)
+    ]
+    # Every upgrade to Airflow 3 creates this one, mostly with nothing to put in it.
+    if XCOM_ARCHIVE in names and not counted_rows(reader, [XCOM_ARCHIVE])[XCOM_ARCHIVE]:
+        names.remove(XCOM_ARCHIVE)
+    if not names:
+        return Verdict(OK, Message("No cleanup or migration has left a table behind."))
+    sizes = bytes_on_disk(reader)
+    names.sort(key=lambda name: (-sizes.get(name, 0), name))
+    summary = Message.counted("{count} table is left over.", "{count} tables are left over.", len(names))
+    if sizes:
+        total = Bytes(sum(sizes.get(name, 0) for name in names))
+        summary = Message("{summary} The size in all is {size}.", summary=summary, size=total)
+    by_hand = [name for name in names if not (DROP_ARCHIVES and name.startswith(ARCHIVE_PREFIX))]
+    steps = []
+    if DROP_ARCHIVES and by_hand != names:
+        steps.append(Step(Message("Drop the cleanup's archives:"), DROP_ARCHIVES))
+    if by_hand:
+        drops = "\n".join(f"DROP TABLE {quoted_table(reader, name)};" for name in by_hand[:_MOST_STATEMENTS])
+        steps.append(Step(Message("Drop by hand:"), Code(drops)))
+    findings = [Finding(WARN, Ref.table(name), _leftover(name, sizes.get(name))) for name in names]
+    return Verdict(WARN, summary, findings, _leftover_advice(names), steps)
+
+
+def _leftover(name: str, size: int | None) -> Message:
+    cleanup = name.startswith(ARCHIVE_PREFIX)
+    origin = Message("A cleanup copied rows here.") if cleanup else Message("A migration set rows aside here.")
+    return origin if size is None else Message("{origin} It takes {size}.", origin=origin, size=Bytes(size))
+
+
+def _leftover_advice(names: list[str]) -> Message:
+    advice = Message("Airflow never reads these tables again. Export what you want to keep, then drop them.")
+    archived = Counter(name.split("__")[1] for name in names if name.startswith(ARCHIVE_PREFIX))
+    repeated = sorted(table for table, count in archived.items() if count > 1)
+    if not repeated:
+        return advice
+    return Message(
+        "{advice} There are several archives of {tables}. If the old rows are still there too, the cleanup may be "
+        "failing after it has made its copy: clean in smaller steps of dates. `--skip-archive` keeps no copy.",
+        advice=advice,
+        tables=[Ref.table(table) for table in repeated],
+    )
+
+
+@check(
+    Message("Orphan rows"),
+    Message("Warns about rows whose run, task or other owner is gone. A migration that adds a key fails on them."),
+    cost=Cost.SCAN,
+    needs_every_dag=True,
+)
+def orphan_rows(probe: Probe) -> Verdict:
+    keys = [key for key in ownerships(expected_tables()) if probe.may_measure(key.table)]
+    usable = [key for key in keys if can_follow(probe.reader, key)]
+    found = list(find_orphans(probe.reader, usable))
+    incomplete = Message(
+        "Some tables lack what is needed to look: see {drift}.", drift=Ref.named("check", "schema_drift")
+    )
+    if not found:
+        if usable != keys:
+            return Verdict(UNKNOWN, incomplete)
+        return Verdict(OK, Message("Every row has its owner, in all {count} relations.", count=len(keys)))
+    if usable != keys:
+        probe.notes.append(incomplete)
+    return Verdict(
+        WARN,
+        Message.counted(
+            "{count} table has rows whose owner is gone; none should.",
+            "{count} tables have rows whose owner is gone; none should.",
+            len({orphans.key.table for orphans in found}),
+        ),
+        [orphan_finding(WARN, orphans) for orphans in found],
+        Message("Rows were deleted or restored with foreign keys off. List the orphans, back up, then delete them."),
+        [step for orphans in found for step in orphan_steps(orphans)],
+    )
+
+
+def orphan_finding(status: str, orphans: Orphans) -> Finding:
+    summary = Message.counted(
+        "{count} row has no {owner}: {samples}.",
+        "{count} rows have no {owner}, such as {samples}.",
+        orphans.count,
+        owner=Ref.table(orphans.key.referred_table),
+        samples=[Code(" / ".join(sample)) for sample in orphans.samples],
+    )
+    return Finding(status, Ref.table(orphans.key.table), summary)
+
+
+def orphan_steps(orphans: Orphans) -> list[Step]:
+    table = Ref.table(orphans.key.table)
+    return [
+        Step(Message("List those in {table}:", table=table), orphans.select),
+        Step(Message("After a backup, delete them from {table}:", table=table), orphans.delete),
+    ]

@@ -1,0 +1,148 @@
+"""Runs checks so that each has its own time limit and its own failure."""
+
+from __future__ import annotations
+
+import logging
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from functools import lru_cache, reduce
+from typing import Any, Callable, Iterable, Sequence
+
+from airflow_meta_plugin.checks.catalogue import TOPIC_OF
+from airflow_meta_plugin.checks.declaration import Check, Cost, Probe
+from airflow_meta_plugin.checks.results import (
+    NEEDS_ATTENTION,
+    STATUSES,
+    UNKNOWN,
+    CheckResult,
+    Step,
+    Verdict,
+    offending,
+)
+from airflow_meta_plugin.core.errors import ConnectionLost, DiagnosticsError, Fault, NotPermitted, TooBusy, TooSlow
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.settings import SECTION, STATEMENT_TIMEOUT, Setting
+from airflow_meta_plugin.core.viewer import PER_DAG, Kind, Scope, Viewer
+from airflow_meta_plugin.metadb.bounded import read_within
+from airflow_meta_plugin.metadb.database import Inquiry, Reader
+
+log = logging.getLogger(__name__)
+
+CHECK_TIMEOUT = Setting(
+    "check_timeout_seconds",
+    30,
+    "How long one health check may take. A check that scans history may spend all of it on one statement.",
+    0.01,
+    3600,
+)
+# Once one quick check has timed out, the others are likely to wait for the same lock.
+_SECONDS_AFTER_A_TIMEOUT = 0.5
+
+
+@dataclass
+class Runner:
+    """Serves one request. Raises only if the database cannot be reached at all."""
+
+    inquiry: Inquiry
+    limit: int
+    offset: int = 0
+    _shared: dict[str, Any] = field(default_factory=dict)
+
+    def run(self, checks: Iterable[Check]) -> list[CheckResult]:
+        """Each in a transaction of its own."""
+        return [result for check in checks for result in self._run_until_one_fails([check], None)]
+
+    def run_together(self, checks: Sequence[Check], patience: float | None = None) -> list[CheckResult]:
+        """For quick checks that a person waits for: they share a transaction for as long as none fails."""
+        results: list[CheckResult] = []
+        while len(results) < len(checks):
+            results += self._run_until_one_fails(checks[len(results) :], patience)
+            if results[-1].error == TooSlow.code:
+                patience = _SECONDS_AFTER_A_TIMEOUT
+        return results
+
+    def _run_until_one_fails(self, checks: Sequence[Check], patience: float | None) -> list[CheckResult]:
+        results: list[CheckResult] = []
+        try:
+            with ExitStack() as stack:
+                # Opened on first use, since a check may be refused, or ask a feature that reads by itself.
+                reader = lru_cache(None)(lambda: stack.enter_context(self._read(checks[0], patience)))
+                for check in checks:
+                    results.append(refusal(self.inquiry.viewer, check) or self._judge(check, reader))
+            return results
+        except DiagnosticsError as error:
+            failure = error
+        except Exception:
+            log.exception("A health check of Diagnostics failed")
+            failure = Fault(Message("Diagnostics hit a fault of its own. Its log has the details."))
+        if isinstance(failure, (ConnectionLost, TooBusy)):
+            with self.inquiry.db.read():
+                pass
+        return results + [self._unknown(check, failure) for check in checks[len(results) :][:1]]
+
+    def _read(self, check: Check, patience: float | None) -> Any:
+        settings = self.inquiry.db.settings
+        whole, usual = settings[CHECK_TIMEOUT], settings[STATEMENT_TIMEOUT]
+        statement = whole if check.cost is Cost.SCAN else min(usual, patience or usual, whole)
+        return read_within(self.inquiry.db, whole, statement, lock_wait=usual)
+
+    def _judge(self, check: Check, reader: Callable[[], Reader]) -> CheckResult:
+        scope = _admit(self.inquiry.viewer, check)
+        probe = Probe(self.inquiry, scope, self.offset + self.limit + 1, reader, self._shared)
+        verdict = check.judge(probe)
+        if not scope.everything and PER_DAG.intersection(check.needs):
+            probe.notes.append(Message("Only the DAGs that you may read are included."))
+        return self._result(check, verdict, probe.notes)
+
+    def _result(self, check: Check, verdict: Verdict, notes: list[Message]) -> CheckResult:
+        findings = sorted(verdict.findings, key=lambda finding: STATUSES.index(finding.status))
+        end = self.offset + self.limit
+        advice, steps = (verdict.advice, list(verdict.steps)) if verdict.status in NEEDS_ATTENTION else (None, [])
+        return replace(
+            bare_result(check, verdict.status, verdict.summary),
+            findings=findings[self.offset : end],
+            count=len(offending(findings)) if verdict.count is None else verdict.count,
+            truncated=len(findings) > end,
+            fix=advice and reduce(_followed_by, steps, advice),
+            advice=advice,
+            steps=steps,
+            notes=notes,
+            measures=list(verdict.measures),
+        )
+
+    def _unknown(self, check: Check, error: DiagnosticsError) -> CheckResult:
+        if not isinstance(error, TooSlow):
+            return bare_result(check, UNKNOWN, error.message, error.code)
+        setting = CHECK_TIMEOUT if check.cost is Cost.SCAN else STATEMENT_TIMEOUT
+        cause = Message(
+            "It ran out of time: a table is locked, the database is busy, or there is too much to read. "
+            "It may take {limit}, as set by {setting}.",
+            limit=timedelta(seconds=self.inquiry.db.settings[setting]),
+            setting=Code(f"[{SECTION}] {setting.key}"),
+        )
+        return bare_result(check, UNKNOWN, cause, error.code)
+
+
+def _followed_by(before: Message, step: Step) -> Message:
+    return Message("{before}\n{text} {code}", before=before, text=step.text, code=step.code)
+
+
+def _admit(viewer: Viewer, check: Check) -> Scope:
+    scope = viewer.require(*check.needs)
+    if check.needs_every_dag and not viewer.scope(Kind.DAGS).everything:
+        raise NotPermitted(Message("This check covers all DAGs, and you may not read all of them."))
+    return scope
+
+
+def refusal(viewer: Viewer, check: Check) -> CheckResult | None:
+    try:
+        _admit(viewer, check)
+    except NotPermitted as error:
+        return bare_result(check, UNKNOWN, error.message, error.code)
+    return None
+
+
+def bare_result(check: Check, status: str, summary: Message, error: str | None = None) -> CheckResult:
+    keys = [Code(setting.key) for setting in check.settings]
+    return CheckResult(check.name, check.title, TOPIC_OF[check.name], check.rule, keys, status, summary, error=error)

@@ -1,0 +1,194 @@
+"""Checks on the database server's sessions."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from datetime import datetime
+
+from airflow_meta_plugin.checks.declaration import Cost, Probe, check, percent, seconds
+from airflow_meta_plugin.checks.results import (
+    FAIL,
+    NOT_APPLICABLE,
+    OK,
+    UNKNOWN,
+    WARN,
+    Finding,
+    Gauge,
+    Step,
+    Verdict,
+    gravest,
+)
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.metadb.sessions import (
+    Session,
+    connection_limits,
+    grant_to_see_sessions,
+    sessions,
+    statement_to_end,
+)
+
+LOCK_WAIT = seconds("lock_wait_seconds", 10, "How long a session may wait for a lock.")
+TRANSACTION = seconds("long_transaction_seconds", 600, "How long a transaction may stay open.")
+CONNECTIONS_WARN = percent("connections_warn_percent", 80, "The share of a connection limit in use that warns.")
+CONNECTIONS_FAIL = percent("connections_fail_percent", 95, "The share of a connection limit in use that fails.")
+CONNECTIONS_USED = Gauge("db_connections_used_ratio", "The share of a database connection limit in use.", "limit")
+_MOST_STEPS = 5
+
+
+@check(
+    Message("Locks and long transactions"),
+    Message(
+        "Fails if a session has waited long for a lock, and names the session at the head of the line. Warns about "
+        "a transaction that stays open. No session's SQL is read. MySQL needs the `PROCESS` privilege and `SELECT` on "
+        "`performance_schema`; PostgreSQL needs `pg_read_all_stats` while other users have a transaction open."
+    ),
+    cost=Cost.QUICK,
+    needs=(Kind.CONFIGURATION,),
+    settings=(LOCK_WAIT, TRANSACTION),
+)
+def blocking_locks(probe: Probe) -> Verdict:
+    limits = {"wait": probe.duration(LOCK_WAIT), "age": probe.duration(TRANSACTION)}
+    dialect = probe.reader.dialect
+    if dialect == "sqlite":
+        return Verdict(NOT_APPLICABLE, Message("SQLite has no sessions to look at."))
+    found = sessions(probe.reader)
+    if found is None:
+        return _cannot_see(dialect)
+    by_id = {session.id: session for session in found}
+    blockers = _waiters_by_blocker(by_id, probe.now - limits["wait"])
+    lingering = [
+        session
+        for session in by_id.values()
+        if session.is_client and session.id not in blockers and not session.blocked_by
+        if session.transaction_began and session.transaction_began <= probe.now - limits["age"]
+    ]
+    findings = [
+        *(
+            Finding(FAIL, None, _blocking(each, by_id.get(each), waiters, probe.now))
+            for each, waiters in blockers.items()
+        ),
+        *(Finding(WARN, None, _who(session.id, session, probe.now)) for session in lingering),
+    ]
+    if not findings:
+        if any(session.is_client and session.state is None for session in by_id.values()):
+            return _cannot_see(dialect)
+        return Verdict(
+            OK, Message("No session has waited {wait} for a lock, or kept a transaction open for {age}.", **limits)
+        )
+    summary = (
+        Message.counted(
+            "{count} session has kept others waiting for a lock for over {wait}.",
+            "{count} sessions have kept others waiting for locks for over {wait}.",
+            len(blockers),
+            **limits,
+        )
+        if blockers
+        else Message.counted(
+            "{count} transaction has been open for over {age}.",
+            "{count} transactions have been open for over {age}.",
+            len(lingering),
+            **limits,
+        )
+    )
+    steps = [
+        Step(Message("End session {id}, which rolls its work back:", id=str(each)), statement_to_end(dialect, each))
+        for each in [*blockers, *(session.id for session in lingering)][:_MOST_STEPS]
+        if each in by_id
+    ]
+    advice = Message(
+        "Find out whose session it is, since a backup or a migration should be left to finish. Restarting the process "
+        "that waits does not help. {setting} makes the server end forgotten sessions by itself.",
+        setting=Code("idle_in_transaction_session_timeout" if dialect == "postgresql" else "wait_timeout"),
+    )
+    return Verdict(gravest(findings), summary, findings, advice, steps)
+
+
+def _cannot_see(dialect: str) -> Verdict:
+    return Verdict(
+        UNKNOWN,
+        Message("Airflow's database user lacks the privilege to see other sessions' transactions."),
+        advice=Message("Have a database administrator grant it, or leave this check out with `--skip blocking_locks`."),
+        steps=[Step(Message("With the name of Airflow's user:"), grant_to_see_sessions(dialect))],
+    )
+
+
+def _waiters_by_blocker(by_id: dict[int, Session], cutoff: datetime) -> dict[int, list[Session]]:
+    """By the session at the head of each line: ending one in the middle would free nobody."""
+    waiters = defaultdict(list)
+    for waiter in by_id.values():
+        if not (waiter.is_client and waiter.state_began and waiter.state_began <= cutoff):
+            continue
+        ahead, frontier = set(), set(waiter.blocked_by)
+        while frontier:
+            ahead |= frontier
+            frontier = {further for each in frontier if each in by_id for further in by_id[each].blocked_by} - ahead
+        for each in sorted(ahead):
+            if each not in by_id or _has_held_since(by_id[each], cutoff):
+                waiters[each].append(waiter)
+    return waiters
+
+
+def _has_held_since(holder: Session, cutoff: datetime) -> bool:
+    """A long statement that meets a brief lock has not waited long."""
+    began = holder.transaction_began or holder.state_began
+    return not holder.blocked_by and (began is None or began <= cutoff)
+
+
+def _who(session_id: int, session: Session | None, now: datetime) -> Message:
+    if session is None or session.state is None:
+        return Message("The server does not show Airflow's user the details of session {id}.", id=str(session_id))
+    values = {"id": str(session_id), "user": Code(session.user or "?"), "state": Code(session.state)}
+    if session.transaction_began is None:
+        return Message("Session {id} of {user} is {state}.", **values)
+    age = now - session.transaction_began
+    return Message("Session {id} of {user} is {state}, with a transaction open for {age}.", age=age, **values)
+
+
+def _blocking(session_id: int, session: Session | None, waiters: list[Session], now: datetime) -> Message:
+    return Message.counted(
+        "{who} {count} session has waited {wait} for it.",
+        "{who} {count} sessions wait for it, the first for {wait}.",
+        len(waiters),
+        who=_who(session_id, session, now),
+        wait=now - min(waiter.state_began or now for waiter in waiters),
+    )
+
+
+@check(
+    Message("Database connections"),
+    Message("Warns, then fails, as connections near the limit of the server, of Airflow's user or of its database."),
+    cost=Cost.QUICK,
+    needs=(Kind.CONFIGURATION,),
+    settings=(CONNECTIONS_WARN, CONNECTIONS_FAIL),
+    gauges=(CONNECTIONS_USED,),
+)
+def db_connections(probe: Probe) -> Verdict:
+    warn, fail = probe[CONNECTIONS_WARN] / 100, probe[CONNECTIONS_FAIL] / 100
+    if probe.reader.dialect == "sqlite":
+        return Verdict(NOT_APPLICABLE, Message("SQLite has no limit on connections."))
+    limits = sorted(connection_limits(probe.reader), key=lambda limit: -limit.used / limit.allowed)
+    findings = [
+        Finding(
+            FAIL if limit.used >= limit.allowed * fail else WARN if limit.used >= limit.allowed * warn else OK,
+            Ref.named("setting", limit.name),
+            Message("{used} of {allowed} connections are in use.", used=limit.used, allowed=limit.allowed),
+        )
+        for limit in limits
+    ]
+    return Verdict(
+        gravest(findings),
+        Message(
+            "{fullest} It warns at {warn:.0%} and fails at {fail:.0%}.",
+            fullest=findings[0].summary,
+            warn=warn,
+            fail=fail,
+        ),
+        findings,
+        Message(
+            "At the limit, tasks and components cannot connect. Put a pooler such as PgBouncer in front, lower "
+            "`sql_alchemy_pool_size` and `sql_alchemy_max_overflow`, or raise the limit."
+        ),
+        measures=[CONNECTIONS_USED.at(limit.name, limit.used / limit.allowed) for limit in limits],
+    )

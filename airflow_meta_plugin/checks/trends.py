@@ -1,0 +1,162 @@
+"""Checks that compare recent work with its own history, or with what was promised."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.checks.declaration import Cost, Probe, check, seconds
+from airflow_meta_plugin.checks.results import NOT_APPLICABLE, OK, WARN, Finding, Verdict
+from airflow_meta_plugin.checks.tasks import task_ref
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.settings import Setting
+from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.queries import history, lateness
+
+RECENT = seconds("recent_seconds", 86400, "For how long a slow task or a missed SLA or deadline is reported.")
+SLOWER = Setting("slower_percent", 300, "The percentage of its usual duration at which a task is slow.", 100, 1e6)
+SLOWER_BY = seconds("slower_by_seconds", 60, "How much longer than usual a task must also take to be slow.")
+SPIKE_FAILURES = Setting("spike_failures", 5, "The fewest failed tries in an hour that can be a spike.", 1)
+SPIKE_FACTOR = Setting("spike_factor", 3, "How many times the usual failures of an hour make a spike.", 1, 1e6)
+_HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
+
+
+@check(
+    Message("Suddenly slower tasks"),
+    Message("Warns if a task's latest try takes far longer than its own last successes, of which it needs 3."),
+    cost=Cost.SCAN,
+    needs=(Kind.RUNS, Kind.TASKS),
+    settings=(SLOWER, SLOWER_BY, RECENT),
+)
+def slower_tasks(probe: Probe) -> Verdict:
+    window, at_least = probe.duration(RECENT), probe.duration(SLOWER_BY)
+    rows, count = probe.first_rows(
+        probe.select(history.slower_tasks, percent=probe[SLOWER], at_least=at_least, since=probe.now - window)
+    )
+    limits = {"factor": probe[SLOWER] / 100, "margin": at_least, "window": window}
+    if not count:
+        usual = Message("No task of the last {window} took {factor} times its usual time and {margin} more.", **limits)
+        return Verdict(OK, usual)
+    return Verdict(
+        WARN,
+        Message.counted(
+            "{count} task of the last {window} took at least {factor} times its usual time and {margin} more.",
+            "{count} tasks of the last {window} took at least {factor} times their usual time and {margin} more.",
+            count,
+            **limits,
+        ),
+        [Finding(WARN, task_ref(row), _slowness(row)) for row in rows],
+        Message(
+            "Compare the task's log with an earlier run's: look for more input, a slow service or a crowded worker."
+        ),
+        count=count,
+    )
+
+
+def _slowness(task: Any) -> Message:
+    times = {"time": timedelta(seconds=float(task.duration)), "usual": timedelta(seconds=float(task.usual_duration))}
+    if task.state == "running":
+        return Message("It has run for {time} so far, and usually takes {usual}.", **times)
+    return Message("It took {time}, and usually takes {usual}.", **times)
+
+
+@check(
+    Message("Failure spike"),
+    Message(
+        "Warns if far more tries failed in the last hour than usual. Usual is the hourly mean of the day before, or "
+        "what this same hour reached on both of the last two days if that is more."
+    ),
+    cost=Cost.SCAN,
+    needs=(Kind.TASKS,),
+    settings=(SPIKE_FAILURES, SPIKE_FACTOR),
+)
+def failure_spike(probe: Probe) -> Verdict:
+    fewest, factor, began = probe[SPIKE_FAILURES], probe[SPIKE_FACTOR], probe.now - _HOUR
+    failures = _failures(probe, began, probe.now)
+    measured = Message.counted(
+        "{count} try failed in the last hour.", "{count} tries failed in the last hour.", failures
+    )
+    if failures < fewest:
+        return Verdict(OK, Message("{measured} A spike takes at least {limit}.", measured=measured, limit=fewest))
+    same_hour = min(_failures(probe, began - days * _DAY, probe.now - days * _DAY) for days in (1, 2))
+    usual = max(_failures(probe, began - _DAY, began) / (_DAY / _HOUR), same_hour)
+    limit = max(fewest, usual * factor)
+    summary = Message(
+        "{measured} The usual number is {usual}, and a spike takes at least {limit}.",
+        measured=measured,
+        usual=round(usual, 1),
+        limit=round(limit, 1),
+    )
+    if failures < limit:
+        return Verdict(OK, summary)
+    rows, count = probe.first_rows(probe.select(history.failure_ranking, since=began, until=probe.now))
+    return Verdict(
+        WARN,
+        summary,
+        [
+            Finding(
+                WARN,
+                Ref.dag(row.dag_id),
+                Message.counted(
+                    "{task} failed once.", "{task} failed {count} times.", row.failures, task=Code(row.task_id)
+                ),
+            )
+            for row in rows
+        ],
+        Message(
+            "Look for what the tasks share, such as a connection, a host or a deployment. {query} leads to their logs.",
+            query=Ref.named("query", "failed_tasks"),
+        ),
+        count=count,
+    )
+
+
+def _failures(probe: Probe, since: datetime, until: datetime) -> int:
+    ranking = probe.select(history.failure_ranking, since=since, until=until).order_by(None).subquery()
+    return int(probe.reader.value(sa.select(sa.func.sum(ranking.c.failures))) or 0)
+
+
+@check(
+    Message("Missed SLAs and deadlines"),
+    Message("Warns if a task has lately missed its SLA (Airflow 2), or a run its deadline (Airflow 3.2 and later)."),
+    cost=Cost.MODERATE,
+    needs=(Kind.RUNS,),
+    settings=(RECENT,),
+)
+def sla_misses(probe: Probe) -> Verdict:
+    window, has_slas = probe.duration(RECENT), probe.tables.has("sla_miss")
+    query = lateness.sla_misses if has_slas else lateness.missed_deadlines
+    unavailable = query.unavailable(probe.tables)
+    if unavailable:
+        return Verdict(NOT_APPLICABLE, unavailable)
+    rows, count = probe.first_rows(probe.select(query, since=probe.now - window, until=probe.now))
+    if not count:
+        return Verdict(OK, Message("No SLA or deadline was missed in the last {window}.", window=window))
+    return Verdict(
+        WARN,
+        Message.counted(
+            "{count} SLA or deadline was missed in the last {window}.",
+            "{count} SLAs or deadlines were missed in the last {window}.",
+            count,
+            window=window,
+        ),
+        [_missed_sla(row) if has_slas else _missed_deadline(row) for row in rows],
+        Message(
+            "Open the run to see whether it started late or ran long. If it is always so, the promise is too tight."
+        ),
+        count=count,
+    )
+
+
+def _missed_sla(miss: Any) -> Finding:
+    subject = Ref.task(miss.dag_id, miss.run_id, miss.task_id, None) if miss.run_id else Ref.dag(miss.dag_id)
+    values = {"task": Code(miss.task_id), "date": miss.logical_date, "time": miss.timestamp}
+    return Finding(WARN, subject, Message("{task} missed its SLA for {date}, as noticed at {time}.", **values))
+
+
+def _missed_deadline(miss: Any) -> Finding:
+    missed = Message("It missed its deadline of {time}.", time=miss.deadline_time)
+    return Finding(WARN, Ref.run(miss.dag_id, miss.run_id), missed)

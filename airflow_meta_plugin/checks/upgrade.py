@@ -1,0 +1,130 @@
+"""The check for rows that Airflow 3's migrations cannot take along."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.checks.capacity import xcom_finding, xcoms_over
+from airflow_meta_plugin.checks.declaration import Cost, Probe, check
+from airflow_meta_plugin.checks.leftovers import orphan_finding, orphan_steps
+from airflow_meta_plugin.checks.results import FAIL, NOT_APPLICABLE, OK, WARN, Finding, Verdict, gravest
+from airflow_meta_plugin.checks.tasks import task_ref
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.settings import Setting
+from airflow_meta_plugin.core.units import Bytes
+from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.metadb.installed import BEHAVIOUR
+from airflow_meta_plugin.metadb.orphans import can_follow, find_orphans, ownerships
+from airflow_meta_plugin.metadb.server import server_settings
+from airflow_meta_plugin.queries.declaration import task_key
+
+XCOM_LIMIT = Setting(
+    "upgrade_xcom_bytes",
+    240_000_000,
+    "The XCom size that stops the upgrade to Airflow 3. PostgreSQL's `jsonb` ends at 268,435,455 bytes; "
+    "on MySQL, `max_allowed_packet` applies if it is lower.",
+    1,
+)
+_PICKLE_START = b"\x80"
+_JSON_STARTS = [bytes([start]) for start in b'{["-0123456789tfnNI \t\r\n']
+_LONGEST_ASSET_URI = 1500
+# Airflow 3 gives each of their rows the id of its task instance, which may not be empty.
+_TIED_TO_TASKS = ("task_reschedule", "task_instance_history", "task_instance_note")
+
+
+@check(
+    Message("Upgrade to Airflow 3"),
+    Message(
+        "On Airflow 2, fails on rows that stop the migration to Airflow 3: an XCom that is too large or is not JSON, "
+        "a dataset URI that is too long, or a task's records without the task. "
+        "Warns about pickled XComs, which the migration takes away from their tasks."
+    ),
+    cost=Cost.SCAN,
+    needs=(Kind.XCOMS,),
+    needs_every_dag=True,
+    settings=(XCOM_LIMIT,),
+)
+def upgrade_blockers(probe: Probe) -> Verdict:
+    if BEHAVIOUR.react_ui:
+        return Verdict(NOT_APPLICABLE, Message("This is Airflow 3 already."))
+    limit = Bytes(probe[XCOM_LIMIT])
+    if probe.reader.dialect == "mysql":
+        limit = Bytes(min(limit, server_settings(probe.reader).max_allowed_packet))
+    keys = [key for key in ownerships(_TIED_TO_TASKS) if probe.may_measure(key.table) and can_follow(probe.reader, key)]
+    orphans = list(find_orphans(probe.reader, keys))
+    huge, huge_count = xcoms_over(probe, limit)
+    malformed, malformed_count = probe.first_rows(_malformed_xcoms(probe))
+    others = [*(orphan_finding(FAIL, each) for each in orphans), *_long_uris(probe), *_pickled_xcoms(probe)]
+    findings = [
+        *(xcom_finding(FAIL, xcom) for xcom in huge),
+        *(Finding(FAIL, task_ref(row), Message("The XCom {key} is not JSON.", key=Code(row.key))) for row in malformed),
+        *others,
+    ]
+    if not findings:
+        clear = Message("No row was found that stops the migration, and no XCom is over {limit}.", limit=limit)
+        return Verdict(OK, clear)
+    count = huge_count + malformed_count + len(others)
+    return Verdict(
+        gravest(findings),
+        Message.counted(
+            "{count} thing needs attention before the upgrade to Airflow 3. The limit for an XCom is {limit}.",
+            "{count} things need attention before the upgrade to Airflow 3. The limit for an XCom is {limit}.",
+            count,
+            limit=limit,
+        ),
+        findings,
+        Message(
+            "Back up, then delete these rows before upgrading. Keep large data in object storage and pass its path, "
+            "turn `enable_xcom_pickling` off, and shorten long URIs."
+        ),
+        [step for each in orphans for step in orphan_steps(each)],
+        count=count,
+    )
+
+
+def _first_byte(probe: Probe) -> Any:
+    value = probe.tables.xcom.secret("value")
+    stored = sa.cast(value, sa.LargeBinary) if probe.reader.dialect == "sqlite" else value
+    return sa.func.substr(stored, 1, 1, type_=sa.LargeBinary)
+
+
+def _malformed_xcoms(probe: Probe) -> Any:
+    xcom = probe.tables.xcom
+    malformed = sa.or_(xcom.bytes_in("value") == 0, _first_byte(probe).notin_([_PICKLE_START, *_JSON_STARTS]))
+    return sa.select(*task_key(xcom), xcom.c.key).where(malformed).order_by(*task_key(xcom), xcom.c.key)
+
+
+def _pickled_xcoms(probe: Probe) -> list[Finding]:
+    xcom = probe.tables.xcom
+    count = probe.reader.value(sa.select(sa.func.count()).select_from(xcom).where(_first_byte(probe) == _PICKLE_START))
+    summary = Message.counted(
+        "{count} XCom is pickled. The migration moves it to `_xcom_archive`, where no task can read it.",
+        "{count} XComs are pickled. The migration moves them to `_xcom_archive`, where no task can read them.",
+        count,
+    )
+    return [Finding(WARN, Ref.table("xcom"), summary)] if count else []
+
+
+def _long_uris(probe: Probe) -> list[Finding]:
+    if not (probe.tables.has("dataset") and probe.may_measure("dataset")):
+        return []
+    dataset = probe.tables.dataset
+    length = sa.func.char_length(dataset.c.uri)
+    # By id, since a URI can hold a credential.
+    rows = probe.reader.rows(sa.select(dataset.c.id, length).where(length > _LONGEST_ASSET_URI).order_by(dataset.c.id))
+    return [
+        Finding(
+            FAIL,
+            Ref.table("dataset"),
+            Message(
+                "The URI of dataset {id} has {length} characters, and Airflow 3 stores {limit}.",
+                id=str(dataset_id),
+                length=characters,
+                limit=_LONGEST_ASSET_URI,
+            ),
+        )
+        for dataset_id, characters in rows
+    ]

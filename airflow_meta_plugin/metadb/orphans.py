@@ -1,0 +1,60 @@
+"""Rows whose owner is gone. A foreign key does not rule them out: restores and scripts switch keys off."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Iterable, Iterator
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.messages import Code
+from airflow_meta_plugin.metadb.database import Reader
+from airflow_meta_plugin.metadb.expected_schema import expected_tables
+from airflow_meta_plugin.metadb.names_in_sql import quoted, quoted_table
+from airflow_meta_plugin.metadb.schema import ForeignKey
+
+_SAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Orphans:
+    key: ForeignKey
+    count: int
+    # Values of the key's columns.
+    samples: list[list[str]]
+    select: Code
+    delete: Code
+
+
+def ownerships(tables: Iterable[str]) -> list[ForeignKey]:
+    expected = expected_tables()
+    return [key for name in tables if name in expected for key in expected[name].owners]
+
+
+def can_follow(reader: Reader, key: ForeignKey) -> bool:
+    sides = ((key.table, key.columns), (key.referred_table, key.referred_columns))
+    return all(reader.tables.has(name) and all(map(reader.tables[name].has, columns)) for name, columns in sides)
+
+
+def find_orphans(reader: Reader, keys: Iterable[ForeignKey]) -> Iterator[Orphans]:
+    for key in keys:
+        child, owner = reader.tables[key.table], reader.tables[key.referred_table]
+        columns = [child.c[name] for name in key.columns]
+        lost = ~sa.exists().where(*(owner.c[name] == column for name, column in zip(key.referred_columns, columns)))
+        count = reader.value(sa.select(sa.func.count()).select_from(child).where(lost))
+        if count:
+            samples = reader.rows(sa.select(*columns).where(lost).distinct().order_by(*columns).limit(_SAMPLES))
+            listed, rows = ", ".join(quoted(reader, name) for name in key.columns), _rows_in_sql(reader, key)
+            select, delete = Code(f"SELECT {listed} {rows}"), Code(f"DELETE {rows}")
+            yield Orphans(key, count, [list(map(str, row)) for row in samples], select, delete)
+
+
+def _rows_in_sql(reader: Reader, key: ForeignKey) -> str:
+    child = quoted_table(reader, key.table)
+    matches = " AND ".join(
+        f"o.{quoted(reader, theirs)} = {child}.{quoted(reader, ours)}"
+        for ours, theirs in zip(key.columns, key.referred_columns)
+    )
+    return (
+        f"FROM {child} WHERE NOT EXISTS (SELECT 1 FROM {quoted_table(reader, key.referred_table)} o WHERE {matches});"
+    )
