@@ -36,6 +36,14 @@ class DiagnosticsPlugin(AirflowPlugin):
         return BLUEPRINTS
 
     @property
+    def global_operator_extra_links(self) -> list[Any]:
+        if not _ON_FLASK:
+            return []
+        from airflow_meta_plugin.hosts.entries import task_buttons
+
+        return task_buttons()
+
+    @property
     def fastapi_apps(self) -> list[Any]:
         if not _ON_FASTAPI:
             return []

@@ -23,6 +23,20 @@ class Setting:
 STATEMENT_TIMEOUT = Setting(
     "statement_timeout_seconds", 5, "How long one SQL statement may run before it is cancelled.", 0.01, 3600
 )
+REQUEST_TIMEOUT = Setting(
+    "request_timeout_seconds",
+    20,
+    "How long one web request may use the database, waiting for its turn included.",
+    0.01,
+    3600,
+)
+CONCURRENT_REQUESTS = Setting(
+    "concurrent_requests",
+    2,
+    "How many web requests of one process may use the database at once. Others wait their turn.",
+    1,
+    100,
+)
 
 
 class Settings:

@@ -2,11 +2,47 @@
 
 from __future__ import annotations
 
+from typing import Any
 from urllib.parse import urlsplit
 
 from airflow.configuration import conf
 
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.pages.render.links import Links
+
+# Airflow 3 fills these in.
+_TABS = {
+    "dag": "dag_id={DAG_ID}",
+    "dag_run": "dag_id={DAG_ID}&run_id={RUN_ID}",
+    "task_instance": "dag_id={DAG_ID}&run_id={RUN_ID}&task_id={TASK_ID}&map_index={MAP_INDEX}",
+}
+
 
 def external_views() -> list[dict[str, str]]:
-    base = urlsplit(conf.get("api", "base_url", fallback="")).path.rstrip("/")
-    return [{"name": "Diagnostics", "href": f"{base}/diagnostics/", "destination": "nav", "url_route": "diagnostics"}]
+    """Airflow 3's menu entry, and its tabs on the pages of a DAG, a run and a task instance."""
+    links = _links("api")
+    menu = {"name": "Diagnostics", "href": links.page(""), "destination": "nav", "url_route": "diagnostics"}
+    tabs = [
+        {**menu, "href": f"{links.page('why')}?{query}", "destination": page, "url_route": f"diagnostics_{page}"}
+        for page, query in _TABS.items()
+    ]
+    return [menu, *tabs]
+
+
+def task_buttons() -> list[Any]:
+    """Airflow 2's button on every task instance. On Airflow 3 such a link would make each task write an XCom."""
+    from airflow.models import BaseOperatorLink
+
+    class WhyLink(BaseOperatorLink):
+        name = "Diagnostics"
+
+        def get_link(self, operator: Any, *, ti_key: Any) -> str:
+            return _links("webserver").about(
+                "why", Ref.task(ti_key.dag_id, ti_key.run_id, ti_key.task_id, ti_key.map_index)
+            )
+
+    return [WhyLink()]
+
+
+def _links(section: str) -> Links:
+    return Links(urlsplit(conf.get(section, "base_url", fallback="")).path.rstrip("/"))

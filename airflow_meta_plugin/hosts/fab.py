@@ -29,7 +29,10 @@ class DiagnosticsView(BaseView):
     def page(self, path: str = "") -> Response:
         query = list(request.args.items(multi=True))
         links = Links(request.script_root)
-        answer = respond(WebRequest(path, query, links, self._admit, self._login_url, self._frame))
+        languages = request.headers.get("Accept-Language", "")
+        answer = respond(
+            WebRequest(path, query, links, self._admit, self._login_url, self._frame, languages, request.cookies)
+        )
         return Response(answer.body, answer.status, answer.headers, content_type=answer.content_type)
 
     def _admit(self) -> Viewer:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import logging
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from typing import Any, AsyncIterator
 
 from airflow import settings
 from airflow.api_fastapi.app import get_auth_manager
 from airflow.api_fastapi.auth.managers.models import resource_details
 from airflow.api_fastapi.core_api.security import bearer_scheme, get_user
+from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, HTTPException, Request, Response
-from starlette.concurrency import run_in_threadpool
 
 from airflow_meta_plugin.core.viewer import Kind, Viewer
 from airflow_meta_plugin.hosts import access
@@ -69,10 +70,17 @@ async def page(request: Request, path: str) -> Response:
     def login_url() -> str:
         return get_auth_manager().get_url_login(next_url=links.page(path, **dict(query)))
 
-    # The event loop also serves running tasks, so it must not wait for the database.
-    answer = await run_in_threadpool(respond, WebRequest(path, query, links, lambda: _admit(user), login_url))
+    languages = request.headers.get("Accept-Language", "")
+    ours = WebRequest(path, query, links, lambda: _admit(user), login_url, None, languages, request.cookies)
+    answer = await to_thread.run_sync(respond, ours, limiter=_threads())
     headers = {"Content-Type": answer.content_type, "Content-Security-Policy": _POLICY, **answer.headers}
     return Response(answer.body, answer.status, headers)
+
+
+@lru_cache(maxsize=1)
+def _threads() -> CapacityLimiter:
+    """Our own allowance. The event loop and the default threads also serve running tasks, and must stay free."""
+    return CapacityLimiter(40)
 
 
 def _admit(user: Any) -> Viewer:

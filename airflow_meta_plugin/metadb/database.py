@@ -3,27 +3,30 @@
 from __future__ import annotations
 
 import logging
+import math
 import os
+import time
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any, Iterator
 
 from airflow import settings as airflow_settings
 from airflow.configuration import conf
-from sqlalchemy import exc
+from sqlalchemy import event, exc
 from sqlalchemy.engine import Connection, Engine, Row
 from sqlalchemy.orm import Session
 
 from airflow_meta_plugin.core.errors import SchemaMismatch, Unavailable
 from airflow_meta_plugin.core.messages import Message
-from airflow_meta_plugin.core.settings import SECTION, STATEMENT_TIMEOUT, Settings
+from airflow_meta_plugin.core.settings import CONCURRENT_REQUESTS, REQUEST_TIMEOUT, SECTION, STATEMENT_TIMEOUT, Settings
 from airflow_meta_plugin.core.viewer import Viewer
 from airflow_meta_plugin.metadb import failures
 from airflow_meta_plugin.metadb.readonly import READ_ONLY
 from airflow_meta_plugin.metadb.schema import LiveSchema, SchemaCache
 from airflow_meta_plugin.metadb.tables import Tables
+from airflow_meta_plugin.metadb.turns import Turns
 
 log = logging.getLogger(__name__)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -52,22 +55,34 @@ class Reader:
         return self.session.execute(statement).scalar()
 
 
+@dataclass(frozen=True, eq=False)
 class Database:
-    def __init__(self, engine: Engine, settings: Settings) -> None:
-        self.engine = engine
-        self.settings = settings
-        self.schema_cache = SchemaCache()
+    engine: Engine
+    settings: Settings
+    schema_cache: SchemaCache = field(default_factory=SchemaCache)
+    turns: Turns = field(default_factory=Turns)
+    # On the monotonic clock.
+    deadline: float = math.inf
+
+    @contextmanager
+    def for_one_request(self) -> Iterator[Database]:
+        """Waits for a turn, and gives a database that refuses to start a statement after the request's deadline."""
+        allowed = self.settings[REQUEST_TIMEOUT]
+        deadline = time.monotonic() + allowed
+        with self.turns.take(int(self.settings[CONCURRENT_REQUESTS]), allowed / 2):
+            yield replace(self, deadline=deadline)
 
     @contextmanager
     def read(self) -> Iterator[Reader]:
         """Raises Unavailable, never a driver's error. After one, start a new read: this one is over."""
-        timeout = timedelta(seconds=self.settings[STATEMENT_TIMEOUT])
+        timeout = timedelta(seconds=min(self.settings[STATEMENT_TIMEOUT], self._seconds_left()))
         try:
             with ExitStack() as stack:
                 connection = stack.enter_context(self._connect())
-                stack.enter_context(READ_ONLY[connection.dialect.name](connection, round(timeout / _MILLISECOND)))
+                stack.enter_context(READ_ONLY[connection.dialect.name](connection, math.ceil(timeout / _MILLISECOND)))
                 # Not Airflow's scoped session: that one is shared with the request, and commits.
                 session = stack.enter_context(airflow_settings.Session.session_factory(bind=connection))
+                event.listen(session, "do_orm_execute", self._refuse_if_late)
                 yield Reader(session, connection, self.schema_cache)
         except (exc.DBAPIError, exc.NoSuchTableError, UnicodeEncodeError) as error:
             failure = failures.explain_failure(error, timeout)
@@ -75,6 +90,15 @@ class Database:
                 self.schema_cache.clear()
             log.warning("Diagnostics could not read the metadata database: %s", failure.code)
             raise failure from error
+
+    def _seconds_left(self) -> float:
+        left = self.deadline - time.monotonic()
+        if left <= 0:
+            raise failures.past_deadline(timedelta(seconds=self.settings[REQUEST_TIMEOUT]))
+        return left
+
+    def _refuse_if_late(self, _: object) -> None:
+        self._seconds_left()
 
     def _connect(self) -> Connection:
         dialect = self.engine.dialect.name

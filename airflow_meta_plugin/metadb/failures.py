@@ -36,7 +36,16 @@ def schema_mismatch(missing: str | None = None) -> errors.SchemaMismatch:
 
 
 def too_busy() -> errors.TooBusy:
-    return errors.TooBusy(Message("All of Airflow's database connections are in use. Try again in a moment."))
+    return errors.TooBusy(Message("Too many requests are using the database. Try again in a moment."))
+
+
+def past_deadline(allowed: timedelta) -> errors.TooSlow:
+    return errors.TooSlow(
+        Message(
+            "The database is slow: this request used up its {allowed} (`[meta_plugin] request_timeout_seconds`).",
+            allowed=allowed,
+        )
+    )
 
 
 def explain_failure(error: Exception, timeout: timedelta) -> errors.DiagnosticsError:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from airflow_meta_plugin.pages import checks, explain, guide, lineage, queries
+from airflow_meta_plugin.pages import checks, explain, guide, lineage, queries, search
 
 PAGES = (
     *explain.PAGES,
@@ -13,6 +13,7 @@ PAGES = (
     queries.QUERY,
     guide.TABLES,
     guide.TABLE,
+    search.SEARCH_PAGE,
 )
 COMMANDS = (
     *explain.COMMANDS,
@@ -21,4 +22,5 @@ COMMANDS = (
     lineage.RUN_COMMAND,
     queries.QUERY_COMMAND,
     guide.TABLES_COMMAND,
+    search.SEARCH_COMMAND,
 )

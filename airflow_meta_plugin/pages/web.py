@@ -6,24 +6,28 @@ import logging
 import mimetypes
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 from markupsafe import Markup
 
-from airflow_meta_plugin.core.errors import DiagnosticsError, Fault, NotFound, NotLoggedIn, NotPermitted
+from airflow_meta_plugin.core.errors import DiagnosticsError, Fault, NotFound, NotLoggedIn, NotPermitted, TooBusy
 from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.parameters import Parameter, integer
 from airflow_meta_plugin.core.viewer import Viewer
 from airflow_meta_plugin.metadb.database import Inquiry, airflow_database
-from airflow_meta_plugin.pages.page import NAME, Page, View
+from airflow_meta_plugin.pages.page import NAME, Export, Page, View
 from airflow_meta_plugin.pages.registry import PAGES
 from airflow_meta_plugin.pages.render.data import to_json
 from airflow_meta_plugin.pages.render.html import Html, static_files
+from airflow_meta_plugin.pages.render.languages import LANGUAGES, browser_language, chosen_language, language_named
 from airflow_meta_plugin.pages.render.links import Links
 from airflow_meta_plugin.pages.render.words import Words
 from airflow_meta_plugin.pages.requests import chosen_format, error_json, typed_parameters
 
 log = logging.getLogger(__name__)
 
+_LANGUAGE_COOKIE = "diagnostics_lang"
+_REFRESH = Parameter("refresh", Message("Load the page again after this many seconds"), integer(10, 3600))
 _HTML = "text/html; charset=utf-8"
 _JSON = "application/json"
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
@@ -51,6 +55,8 @@ class WebRequest:
     login_url: Callable[[], str]
     # None for a whole HTML document of our own.
     frame: Callable[[Framed], str] | None = None
+    accept_language: str = ""
+    cookies: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -58,11 +64,12 @@ class WebResponse:
     status: int
     content_type: str
     body: str
-    headers: dict[str, str] = field(default_factory=_HEADERS.copy)
+    headers: dict[str, str]
 
 
 def respond(request: WebRequest) -> WebResponse:
-    exchange = _Exchange(request, Html(Words(), request.links))
+    language = language_named(request.cookies.get(_LANGUAGE_COOKIE, "")) or browser_language(request.accept_language)
+    exchange = _Exchange(request, Html(Words(language), request.links))
     try:
         return exchange.answer()
     except DiagnosticsError as error:
@@ -91,6 +98,8 @@ class _Exchange:
     admitted: bool = False
     page: Page | None = None
     typed: dict[str, str] = field(default_factory=dict)
+    refresh: int | None = None
+    headers: dict[str, str] = field(default_factory=_HEADERS.copy)
 
     def answer(self) -> WebResponse:
         viewer = self.request.admit()
@@ -99,31 +108,48 @@ class _Exchange:
         if folder == "static" and name in static_files():
             content_type = f"{mimetypes.guess_type(name)[0] or 'text/plain'}; charset=utf-8"
             return WebResponse(200, content_type, static_files()[name].text, _STATIC_HEADERS)
+        self.typed = typed_parameters(self.request.query)
+        self._take_display_parameters()
         self.page, in_path = route(self.request.path)
-        self.typed = typed_parameters([*self.request.query, *in_path])
+        self.typed = typed_parameters([*self.typed.items(), *in_path])
         wanted = chosen_format(self.page, self.typed.pop("format", ""), "html")
         answer = (wanted == "html" and self.page.quick_answer) or self.page.answer
-        view = answer(Inquiry(airflow_database(), viewer, datetime.now(timezone.utc)), self.typed)
-        if wanted == "html" and wanted not in self.page.exports:
-            return WebResponse(200, _HTML, self._document(view, None))
+        with airflow_database().for_one_request() as database:
+            view = answer(Inquiry(database, viewer, datetime.now(timezone.utc)), self.typed)
+        if wanted in self.page.exports:
+            return self._export(self.page.exports[wanted], view.result)
         if wanted == "json":
-            return WebResponse(200, _JSON, to_json(view.result, self.html.words))
-        export = self.page.exports[wanted]
-        response = WebResponse(200, export.content_type, export.render(view.result, self.html.words))
+            return WebResponse(200, _JSON, to_json(view.result, self.html.words), self.headers)
+        return WebResponse(200, _HTML, self._document(view, None), self.headers)
+
+    def _take_display_parameters(self) -> None:
+        typed_language = self.typed.pop("lang", "").strip()
+        if typed_language:
+            self.html = Html(Words(chosen_language(typed_language)), self.request.links)
+            if "format" not in self.typed:
+                choice = f"{_LANGUAGE_COOKIE}={self.html.words.language}"
+                self.headers["Set-Cookie"] = f"{choice}; Path=/; Max-Age=31536000; SameSite=Lax; HttpOnly"
+        self.refresh = _REFRESH.read(self.typed.pop("refresh", None), datetime.now(timezone.utc))
+        if self.refresh:
+            self.headers["Refresh"] = str(self.refresh)
+
+    def _export(self, export: Export, result: Any) -> WebResponse:
         if export.file_name:
-            response.headers["Content-Disposition"] = f'attachment; filename="{export.file_name(view.result)}"'
-        if getattr(view.result, "truncated", False):
-            response.headers["X-Truncated"] = "true"
-        return response
+            self.headers["Content-Disposition"] = f'attachment; filename="{export.file_name(result)}"'
+        if getattr(result, "truncated", False):
+            self.headers["X-Truncated"] = "true"
+        return WebResponse(200, export.content_type, export.render(result, self.html.words), self.headers)
 
     def refuse(self, error: DiagnosticsError) -> WebResponse:
+        if isinstance(error, TooBusy):
+            self.headers["Retry-After"] = "5"
         formats = {value.strip().lower() for name, value in self.request.query if name.strip().lower() == "format"}
         if formats - {"", "html"}:
-            return WebResponse(error.http_status, _JSON, error_json(error, self.html.words))
+            return WebResponse(error.http_status, _JSON, error_json(error, self.html.words), self.headers)
         if isinstance(error, NotLoggedIn):
             return WebResponse(302, _HTML, "", {**_HEADERS, "Location": self.request.login_url()})
         partial = error.partial if isinstance(error.partial, View) else None
-        return WebResponse(error.http_status, _HTML, self._document(partial, error))
+        return WebResponse(error.http_status, _HTML, self._document(partial, error), self.headers)
 
     def _document(self, view: View | None, error: DiagnosticsError | None) -> str:
         title = view.title if view else _ERROR_TITLES.get(type(error), Message("No answer"))
@@ -135,7 +161,9 @@ class _Exchange:
             "tabs": [page for page in PAGES if page.tab] if self.admitted else [],
             "section": self.page and self.page.section,
             "path": self.request.path,
-            "typed": {name: value for name, value in self.typed.items() if name != "name"},
+            "refresh": self.refresh,
+            "languages": LANGUAGES,
+            "typed": {name: value for name, value in self.typed.items() if name not in ("name", "format")},
         }
         framed = Framed(
             title=self.html.words.plain(Message("{title} - Diagnostics", title=title)).replace("`", ""),

@@ -1,3 +1,6 @@
+import threading
+from contextlib import ExitStack
+
 import pytest
 
 from tests.support.faults import killed_on_reading, locked, temporarily
@@ -63,3 +66,32 @@ def test_a_missing_table_is_named_without_a_driver_message(stage, ask, altered_s
 def test_a_bad_setting_names_its_key(ask, monkeypatch):
     monkeypatch.setenv("AIRFLOW__META_PLUGIN__STATEMENT_TIMEOUT_SECONDS", "soon")
     assert "`[meta_plugin] statement_timeout_seconds` must be a number" in ask.error("tables")[1]
+
+
+def test_past_the_bound_on_concurrent_requests_it_answers_503_with_retry_after(ask, database, monkeypatch):
+    monkeypatch.setenv("AIRFLOW__META_PLUGIN__REQUEST_TIMEOUT_SECONDS", "0.1")
+    with database.for_one_request(), database.for_one_request():
+        response = ask.get("queries/pools", format="json")
+    assert (response.status, response.headers["Retry-After"]) == (503, "5") and "too_busy" in response.body
+
+
+def test_a_request_waits_for_its_turn(ask, database):
+    answers = []
+    waiting = threading.Thread(target=lambda: answers.append(ask.get("queries/pools").status))
+    with ExitStack() as turns:
+        for _ in range(2):
+            turns.enter_context(database.for_one_request())
+        waiting.start()
+        waiting.join(0.3)
+        assert answers == []
+    waiting.join()
+    assert answers == [200]
+
+
+@pytest.mark.database("postgres", "mysql")
+def test_a_request_stops_reading_at_its_deadline(stage, ask, monkeypatch):
+    monkeypatch.setenv("AIRFLOW__META_PLUGIN__STATEMENT_TIMEOUT_SECONDS", "3600")
+    monkeypatch.setenv("AIRFLOW__META_PLUGIN__REQUEST_TIMEOUT_SECONDS", "3")
+    with locked(stage.engine, "log"):
+        lineage = ask("run", **RUN)
+    assert {"events", "xcoms"} <= set(lineage["omitted"]) and "request_timeout_seconds" in lineage["gaps"][1]

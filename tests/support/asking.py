@@ -43,12 +43,12 @@ class Asker:
     def rows(self, query, /, **parameters):
         return self(f"queries/{query}", **parameters)["rows"]
 
-    def get(self, path, /, who=None, **parameters):
+    def get(self, path, /, who=None, browser=None, **parameters):
         from airflow_meta_plugin.pages.render.links import Links
         from airflow_meta_plugin.pages.web import WebRequest, respond
 
         query = [(name, str(value)) for name, value in parameters.items()]
-        return respond(WebRequest(path, query, Links(), lambda: who or viewer(), lambda: "/login"))
+        return respond(WebRequest(path, query, Links(), lambda: who or viewer(), lambda: "/login", **(browser or {})))
 
     def command(self, *arguments):
         from airflow_meta_plugin.hosts.commands import run_command

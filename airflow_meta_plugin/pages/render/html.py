@@ -34,7 +34,13 @@ class Html:
         return Markup(_environment().get_template(template).render(html=self, links=self.links, **context))
 
     def show(self, value: Any) -> Markup:
-        return Markup("").join(self._piece(piece) for piece in self.words.pieces(value))
+        if isinstance(value, datetime):
+            return _time(value, alone=True)
+        shown = Markup("").join(self._piece(piece) for piece in self.words.pieces(value))
+        if isinstance(value, (timedelta, Bytes)):
+            amount = value.total_seconds() if isinstance(value, timedelta) else int(value)
+            return Markup('<span data-sort="{}">{}</span>').format(amount, shown)
+        return shown
 
     def static(self, name: str) -> str:
         return self.links.page(f"static/{name}", v=static_files()[name].version)
@@ -43,13 +49,19 @@ class Html:
         if isinstance(piece, Code):
             return Markup("<code>{}</code>").format(piece.text)
         if isinstance(piece, datetime):
-            # Not a <time> element, which Airflow 2's own script would rewrite.
-            instant = piece.astimezone(timezone.utc).isoformat(timespec="milliseconds")
-            return Markup('<span class="time" data-time="{}">{}</span>').format(instant, clock_time(piece))
+            return _time(piece, alone=False)
         if isinstance(piece, Ref):
             name, url = Markup("<code>{}</code>").format(piece.path[-1]), self.links.ref(piece)
             return Markup('<a href="{}">{}</a>').format(url, name) if url else name
         return escape(piece)
+
+
+def _time(instant: datetime, *, alone: bool) -> Markup:
+    """A time that is not part of a sentence may be shown as its age. Airflow 2 would rewrite a <time> element."""
+    iso = instant.astimezone(timezone.utc).isoformat(timespec="milliseconds")
+    return Markup('<span class="time" data-time="{}"{}>{}</span>').format(
+        iso, " data-alone" * alone, clock_time(instant)
+    )
 
 
 @dataclass(frozen=True)
@@ -97,7 +109,8 @@ def _environment() -> jinja2.Environment:
         sql=_sql,
         number="{:,}".format,
         size=Bytes,
+        # For a date that is a label, such as a logical date, and so never shown as an age.
+        exact=lambda instant: instant and [instant],
         seconds=lambda seconds: timedelta(seconds=seconds),
     )
-    environment.tests.update(time=lambda value: isinstance(value, datetime))
     return environment

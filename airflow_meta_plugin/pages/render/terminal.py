@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import IO, Any, Iterable, Sequence, Union
+from typing import IO, Any, Iterable, Iterator, Sequence, Union
 
 from rich import box
 from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
@@ -70,6 +72,17 @@ class Terminal:
                 self._facts(block.pairs)
             elif block.rows:
                 self._grid(block)
+
+    @contextmanager
+    def progress(self, doing: Any) -> Iterator[None]:
+        """A spinner and a clock, which leave no trace, and do not show in a pipe."""
+        columns = (SpinnerColumn(), "{task.description}", TimeElapsedColumn())
+        progress = Progress(
+            *columns, console=self._console, transient=True, redirect_stdout=False, redirect_stderr=False
+        )
+        progress.add_task(self._words.plain(doing))
+        with progress if self._console.is_terminal else nullcontext():
+            yield
 
     def _facts(self, pairs: Iterable[tuple[Any, Any]]) -> None:
         table = Table.grid(padding=(0, 2))

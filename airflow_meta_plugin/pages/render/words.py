@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gettext
 import string
 from datetime import datetime, timedelta, timezone
 from typing import Any, Iterator, Union
@@ -10,13 +9,15 @@ from typing import Any, Iterator, Union
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.units import Bytes
+from airflow_meta_plugin.pages.render.languages import ENGLISH, translations
 
 Piece = Union[str, Code, Ref, datetime]
 
 
 class Words:
-    def __init__(self, translations: gettext.NullTranslations | None = None) -> None:
-        self._translations = translations or gettext.NullTranslations()
+    def __init__(self, language: str = ENGLISH) -> None:
+        self.language = language
+        self._translations = translations(language)
 
     def pieces(self, value: Any, spec: str = "") -> Iterator[Piece]:
         if isinstance(value, Message):

@@ -1,10 +1,9 @@
-// Niceties only: every page is complete without them.
+// Fitting into Airflow's page, and copy buttons. Every page is complete without scripts.
 (function () {
   "use strict";
 
-  // Airflow 3 shows us in a sandboxed frame of its own origin.
-  const host = window.parent.document;
-  const framed = host !== document;
+  // Airflow 3 shows us in a sandboxed frame. frameElement is null unless the frame's page is of our own origin.
+  const host = window.frameElement && window.parent.document;
 
   function followAirflowTheme() {
     const apply = () => document.documentElement.classList.toggle("dark", host.documentElement.classList.contains("dark"));
@@ -15,30 +14,41 @@
   // The sandbox blocks links that leave the frame, and on some versions downloads; a link in Airflow's page is free.
   function leaveFrame(event) {
     const link = event.target.closest("a.leaves");
-    if (!link || event.ctrlKey || event.metaKey) return;
+    if (!link) return;
     event.preventDefault();
-    const twin = Object.assign(host.createElement("a"), { href: link.href });
+    const target = event.ctrlKey || event.metaKey ? "_blank" : "";
+    const twin = Object.assign(host.createElement("a"), { href: link.href, target });
     host.body.append(twin);
     twin.click();
     twin.remove();
   }
 
-  function enableCopy(button) {
-    const label = button.textContent;
-    button.hidden = false;
-    button.addEventListener("click", () => {
-      // navigator.clipboard is missing on plain HTTP, which many Airflows use.
-      getSelection().selectAllChildren(button.previousElementSibling);
-      if (!document.execCommand("copy")) return;
-      getSelection().removeAllRanges();
-      button.textContent = button.dataset.done;
-      setTimeout(() => (button.textContent = label), 1500);
-    });
+  function copy(button) {
+    const text = "copyLink" in button.dataset ? location.href : button.previousElementSibling.textContent.trim();
+    // navigator.clipboard is missing on plain HTTP, which many Airflows use.
+    const fill = (event) => {
+      event.clipboardData.setData("text/plain", text);
+      event.preventDefault();
+    };
+    document.addEventListener("copy", fill, { once: true });
+    if (!document.execCommand("copy")) return;
+    button.dataset.label ??= button.textContent;
+    button.textContent = button.dataset.done;
+    setTimeout(() => (button.textContent = button.dataset.label), 1500);
   }
 
-  if (framed) {
+  function showCopyButtons() {
+    document.querySelectorAll(".diag [data-copy][hidden], .diag [data-copy-link]").forEach((button) => (button.hidden = false));
+  }
+
+  if (host) {
     followAirflowTheme();
     document.addEventListener("click", leaveFrame);
   }
-  document.querySelectorAll(".diag [data-copy]").forEach(enableCopy);
+  const page = document.querySelector(".diag");
+  const fixedNavbar = document.querySelector(".navbar-fixed-top");
+  if (fixedNavbar) page.style.setProperty("--top", `${fixedNavbar.offsetHeight}px`);
+  page.addEventListener("click", (event) => event.target.matches("[data-copy], [data-copy-link]") && copy(event.target));
+  showCopyButtons();
+  new MutationObserver(showCopyButtons).observe(page, { childList: true, subtree: true });
 })();
