@@ -1,5 +1,7 @@
 """A pytest plugin: tests that do not apply are deselected, and a skipped test is a failure."""
 
+import shutil
+
 import pytest
 from packaging.version import Version
 
@@ -15,6 +17,8 @@ def applies(item):
     databases = [set(marker.args) for marker in item.iter_markers("database")]
     if any(not names or names - set(SERVERS) for names in databases):
         raise pytest.UsageError(f"{item.nodeid}: the database marker takes some of {', '.join(SERVERS)}")
+    if not all(shutil.which(*marker.args) for marker in item.iter_markers("needs")):
+        return False
     return all(item.config.getoption("database") in names for names in databases) and all(
         version_in_range(*marker.args, **marker.kwargs) for marker in item.iter_markers("airflow")
     )

@@ -1,0 +1,107 @@
+from contextlib import ExitStack
+
+import pytest
+
+from tests.checks.breaking import as_plain_user, execute, open_transaction, start_waiting
+from tests.support.faults import locked, other_engine
+from tests.support.processes import wait_for
+from tests.support.samples import ago, chain
+
+on_a_server = pytest.mark.database("postgres", "mysql")
+UPDATE = "UPDATE dag SET owners = 'literal-marker' WHERE dag_id = 'd'"
+
+
+def once(check, status, saying=""):
+    """MySQL refreshes its view of transactions only after a pause, and a waiter takes a moment to start waiting."""
+
+    def found():
+        result = check("blocking_locks")
+        return result if result.status == status and saying in result.said else None
+
+    return wait_for(found, f"blocking_locks to be {status}", 30)
+
+
+@on_a_server
+def test_an_idle_transaction_that_blocks_the_dag_processor_fails(stage, ask, check, configure):
+    stage.dag(chain("d", "a"), last_parsed_time=ago(hours=1))
+    stage.job("DagProcessorJob", latest_heartbeat=ago(hours=1))
+    with open_transaction(stage.engine, UPDATE) as blocker:
+        waiters = [start_waiting(stage.engine, UPDATE) for _ in range(2)]
+        configure(lock_wait_seconds=0)
+        result = once(check, "fail", "2 sessions wait")
+        assert len(result.findings) == 1 and f"Session {blocker} " in result.said and "idle" in result.said
+        assert check("dag_processor").status == "fail"
+        assert "literal-marker" not in str(result) + ask.html("checks")
+        configure(lock_wait_seconds=600)
+        assert check("blocking_locks").status == "ok"
+        execute(stage.engine, *result.codes)
+        for waiter in waiters:
+            waiter.join()
+    configure(lock_wait_seconds=0)
+    once(check, "ok")
+
+
+@on_a_server
+def test_a_locked_table_that_somebody_waits_for_fails(stage, check, configure):
+    configure(lock_wait_seconds=0)
+    with locked(stage.engine, "log"):
+        assert check("blocking_locks").status == "ok"
+        waiter = start_waiting(stage.engine, "SELECT count(*) FROM log")
+        assert once(check, "fail").count == 1
+    waiter.join()
+
+
+@on_a_server
+def test_a_transaction_that_stays_open_warns(stage, ask, check):
+    stage.dag(chain("d", "a"))
+    with open_transaction(stage.engine, UPDATE) as session:
+
+        def in_minutes(minutes):
+            return ask.command("check", "blocking_locks", "--now", ago(minutes=-minutes).isoformat()).out
+
+        assert f"Session {session} " in wait_for(lambda: ": warn" in in_minutes(11) and in_minutes(11), "a warning", 30)
+        assert "blocking_locks: ok" in in_minutes(9)
+
+
+@on_a_server
+def test_sessions_that_may_not_be_seen_are_unknown_until_the_suggested_grant(stage, database, check, monkeypatch):
+    stage.dag(chain("d", "a"))
+    with as_plain_user(database, monkeypatch), open_transaction(stage.engine, UPDATE):
+        result = check("blocking_locks")
+        assert result.status == "unknown" and "privilege" in result.summary
+        execute(stage.engine, *filter(None, result.codes[0].replace("airflow", "plain").split(";")))
+        assert check("blocking_locks").status == "ok"
+
+
+@pytest.mark.database("postgres")
+def test_other_users_idle_connections_hide_nothing(stage, database, check, monkeypatch):
+    with as_plain_user(database, monkeypatch), other_engine(stage.engine).connect():
+        assert check("blocking_locks").status == "ok"
+
+
+@on_a_server
+def test_connections_near_the_users_limit_warn_and_then_fail(database, check, monkeypatch):
+    with as_plain_user(database, monkeypatch, connection_limit=20) as engine, ExitStack() as stack:
+        # The check's own connection is one more.
+        for more, status in ((12, "ok"), (4, "warn"), (2, "fail")):
+            for _ in range(more):
+                stack.enter_context(engine.connect())
+            result = check("db_connections")
+            assert result.status == status and " of 20 connections" in result.summary
+
+
+@on_a_server
+def test_connections_near_the_servers_limit_warn(stage, check, configure):
+    before = check("db_connections")
+    (measure,) = before.measures
+    configure(connections_warn_percent=measure["value"] * 100 + 3)
+    assert check("db_connections").status == "ok"
+    with ExitStack() as stack:
+        for _ in range(12):
+            stack.enter_context(other_engine(stage.engine).connect())
+        assert check("db_connections").named == ["max_connections"]
+
+
+@pytest.mark.database("sqlite")
+def test_sqlite_has_no_sessions(check):
+    assert check("blocking_locks").status == check("db_connections").status == "not_applicable"
