@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import logging
+import time
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import lru_cache, reduce
-from typing import Any, Callable, Iterable, Sequence
+from typing import Any, Callable, Sequence
 
 from airflow_meta_plugin.checks.catalogue import TOPIC_OF
 from airflow_meta_plugin.checks.declaration import Check, Cost, Probe
@@ -22,7 +23,7 @@ from airflow_meta_plugin.checks.results import (
 )
 from airflow_meta_plugin.core.errors import ConnectionLost, DiagnosticsError, Fault, NotPermitted, TooBusy, TooSlow
 from airflow_meta_plugin.core.messages import Code, Message
-from airflow_meta_plugin.core.settings import SECTION, STATEMENT_TIMEOUT, Setting
+from airflow_meta_plugin.core.settings import REQUEST_TIMEOUT, SECTION, STATEMENT_TIMEOUT, Setting
 from airflow_meta_plugin.core.viewer import PER_DAG, Kind, Scope, Viewer
 from airflow_meta_plugin.metadb.bounded import read_within
 from airflow_meta_plugin.metadb.database import Inquiry, Reader
@@ -49,9 +50,11 @@ class Runner:
     offset: int = 0
     _shared: dict[str, Any] = field(default_factory=dict)
 
-    def run(self, checks: Iterable[Check]) -> list[CheckResult]:
-        """Each in a transaction of its own."""
-        return [result for check in checks for result in self._run_until_one_fails([check], None)]
+    def run(self, checks: Sequence[Check]) -> list[CheckResult]:
+        """Each in a transaction of its own; the cheapest first, in case the request runs out of time."""
+        by_cost = sorted(checks, key=lambda check: list(Cost).index(check.cost))
+        results = {check.name: self._run_until_one_fails([check], None)[0] for check in by_cost}
+        return [results[check.name] for check in checks]
 
     def run_together(self, checks: Sequence[Check], patience: float | None = None) -> list[CheckResult]:
         """For quick checks that a person waits for: they share a transaction for as long as none fails."""
@@ -64,6 +67,7 @@ class Runner:
 
     def _run_until_one_fails(self, checks: Sequence[Check], patience: float | None) -> list[CheckResult]:
         results: list[CheckResult] = []
+        began = time.monotonic()
         try:
             with ExitStack() as stack:
                 # Opened on first use, since a check may be refused, or ask a feature that reads by itself.
@@ -79,7 +83,8 @@ class Runner:
         if isinstance(failure, (ConnectionLost, TooBusy)):
             with self.inquiry.db.read():
                 pass
-        return results + [self._unknown(check, failure) for check in checks[len(results) :][:1]]
+        cause = self._out_of_time(began) if isinstance(failure, TooSlow) else failure.message
+        return results + [bare_result(check, UNKNOWN, cause, failure.code) for check in checks[len(results) :][:1]]
 
     def _read(self, check: Check, patience: float | None) -> Any:
         settings = self.inquiry.db.settings
@@ -111,17 +116,16 @@ class Runner:
             measures=list(verdict.measures),
         )
 
-    def _unknown(self, check: Check, error: DiagnosticsError) -> CheckResult:
-        if not isinstance(error, TooSlow):
-            return bare_result(check, UNKNOWN, error.message, error.code)
-        setting = CHECK_TIMEOUT if check.cost is Cost.SCAN else STATEMENT_TIMEOUT
-        cause = Message(
+    def _out_of_time(self, began: float) -> Message:
+        db, clock = self.inquiry.db, time.monotonic()
+        spent_it_all = clock - began >= db.settings[CHECK_TIMEOUT]
+        setting = REQUEST_TIMEOUT if clock >= db.deadline else CHECK_TIMEOUT if spent_it_all else STATEMENT_TIMEOUT
+        return Message(
             "It ran out of time: a table is locked, the database is busy, or there is too much to read. "
-            "It may take {limit}, as set by {setting}.",
-            limit=timedelta(seconds=self.inquiry.db.settings[setting]),
+            "{setting} allows {limit}.",
             setting=Code(f"[{SECTION}] {setting.key}"),
+            limit=timedelta(seconds=db.settings[setting]),
         )
-        return bare_result(check, UNKNOWN, cause, error.code)
 
 
 def _followed_by(before: Message, step: Step) -> Message:

@@ -12,7 +12,6 @@ from sqlalchemy import event
 
 from airflow_meta_plugin.core.errors import TooSlow
 from airflow_meta_plugin.core.messages import Message
-from airflow_meta_plugin.core.settings import Settings
 from airflow_meta_plugin.metadb.database import Database, Reader
 
 # `Database.read` puts each of these back.
@@ -26,15 +25,13 @@ _LOCK_WAIT = {
 @contextmanager
 def read_within(db: Database, whole: float, statement: float, lock_wait: float) -> Iterator[Reader]:
     """All limits are in seconds. No statement starts once `whole` has passed."""
-    patient = Database(db.engine, Settings(lambda key: str(statement)))
-    patient.schema_cache = db.schema_cache
     deadline = time.monotonic() + whole
 
     def stop_if_late(*_: object) -> None:
         if time.monotonic() > deadline:
             raise TooSlow(Message("Reading took over {limit}.", limit=timedelta(seconds=whole)))
 
-    with patient.read() as reader:
+    with db.read(statement) as reader:
         if lock_wait < statement:
             limits = {"milliseconds": math.ceil(lock_wait * 1000), "seconds": math.ceil(lock_wait)}
             reader.connection.exec_driver_sql(_LOCK_WAIT[reader.dialect].format(**limits))

@@ -73,9 +73,9 @@ class Database:
             yield replace(self, deadline=deadline)
 
     @contextmanager
-    def read(self) -> Iterator[Reader]:
+    def read(self, statement_seconds: float | None = None) -> Iterator[Reader]:
         """Raises Unavailable, never a driver's error. After one, start a new read: this one is over."""
-        timeout = timedelta(seconds=min(self.settings[STATEMENT_TIMEOUT], self._seconds_left()))
+        timeout = timedelta(seconds=min(statement_seconds or self.settings[STATEMENT_TIMEOUT], self._seconds_left()))
         try:
             with ExitStack() as stack:
                 connection = stack.enter_context(self._connect())

@@ -42,12 +42,12 @@ def test_a_check_that_times_out_is_unknown_and_the_others_still_show(stage, ask,
     with locked(stage.engine, "xcom"):
         answer = ask("checks", only="schema_version,large_xcoms,secrets_at_rest")
     assert statuses(answer) == {"schema_version": "ok", "large_xcoms": "unknown", "secrets_at_rest": "ok"}
-    assert "ran out of time" in answer["checks"][1]["summary"]
+    assert "statement_timeout_seconds" in answer["checks"][1]["summary"]
 
 
 def test_a_check_of_many_statements_has_one_limit_for_all(check, configure, altered_schema):
     configure(check_timeout_seconds=0.01)
-    assert check("schema_drift").error == "too_slow"
+    assert "check_timeout_seconds" in check("schema_drift").summary
     configure(check_timeout_seconds=30)
     assert check("schema_drift").status == "ok"
 

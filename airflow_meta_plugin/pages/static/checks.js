@@ -34,7 +34,6 @@
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       const answer = document.importNode(page.getElementById("check-card").content.firstElementChild, true);
       card.replaceWith(answer);
-      answer.dispatchEvent(new Event("diag:added", { bubbles: true }));
     } catch {
       markUnknown(card);
     }

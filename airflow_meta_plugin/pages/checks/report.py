@@ -1,0 +1,121 @@
+"""One self-contained HTML file for a ticket: no script, no link, and no text from a DAG but its ids."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from importlib.metadata import version
+from platform import python_version
+from typing import Callable, Mapping, TypeVar
+
+from markupsafe import Markup
+
+from airflow_meta_plugin.checks.catalogue import CHECKS
+from airflow_meta_plugin.checks.results import CheckResult
+from airflow_meta_plugin.checks.runner import Runner
+from airflow_meta_plugin.core.errors import NotPermitted, Unavailable
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.parameters import DAG_ID, MAX_LIMIT, RUN_ID, read_parameters
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.guide.tables import ListedTable, list_tables
+from airflow_meta_plugin.lineage.results import Lineage
+from airflow_meta_plugin.lineage.run import run_lineage
+from airflow_meta_plugin.metadb.database import Inquiry
+from airflow_meta_plugin.metadb.installed import VERSION
+from airflow_meta_plugin.metadb.lookup import needs
+from airflow_meta_plugin.metadb.revisions import live_revision
+from airflow_meta_plugin.metadb.server import server_version
+from airflow_meta_plugin.pages.page import Command, Export, Page, View
+from airflow_meta_plugin.pages.render.html import Html, static_files
+from airflow_meta_plugin.pages.render.links import Links
+from airflow_meta_plugin.pages.render.words import Words
+
+T = TypeVar("T")
+_FINDINGS = 50
+
+
+@dataclass(frozen=True)
+class Versions:
+    airflow: str
+    plugin: str
+    python: str
+    database: str | None
+    revision: str | None
+
+
+@dataclass(frozen=True)
+class Report:
+    now: datetime
+    versions: Versions
+    checks: list[CheckResult]
+    tables: list[ListedTable] | None
+    lineage: Lineage | None
+    # What is left out, and why.
+    notes: list[Message]
+
+
+def _report(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
+    values = read_parameters((DAG_ID, RUN_ID), typed, inquiry.now)
+    dag_id, run_id = values["dag_id"], values["run_id"]
+    if (dag_id is None) != (run_id is None):
+        raise needs("run_id", "dag_id") if dag_id is None else needs("dag_id", "run_id")
+    notes: list[Message] = []
+
+    def part(name: Message, load: Callable[[], T]) -> T | None:
+        """A report is wanted most when things are broken, so one part that fails does not take the others along."""
+        try:
+            return load()
+        except (Unavailable, NotPermitted) as error:
+            notes.append(Message("{part}: left out. {why}", part=name, why=error.message))
+            return None
+
+    with inquiry.db.read() as reader:
+        database = server_version(reader) if inquiry.viewer.scope(Kind.CONFIGURATION).permitted else None
+    revision = part(Message("Schema revision"), lambda: _revision(inquiry))
+    lineage = dag_id and part(
+        Message("Lineage"), lambda: run_lineage(inquiry, dag_id, run_id, None, None, MAX_LIMIT, 0)
+    )
+    tables = part(Message("Table sizes"), lambda: _largest_first(inquiry, notes))
+    # Last, since they take whatever time is left.
+    checks = Runner(inquiry, _FINDINGS).run(list(CHECKS.values()))
+    if not inquiry.viewer.scope(Kind.DAGS).everything:
+        notes.append(Message("Only the DAGs that you may read are included."))
+    versions = Versions(VERSION, version("airflow-meta-plugin"), python_version(), database, revision)
+    report = Report(inquiry.now, versions, checks, tables, lineage, notes)
+    return View(report, Message("Airflow diagnostics report"), "report.html", lambda result: ())
+
+
+def _revision(inquiry: Inquiry) -> str | None:
+    with inquiry.db.read() as reader:
+        return live_revision(reader)
+
+
+def _largest_first(inquiry: Inquiry, notes: list[Message]) -> list[ListedTable]:
+    listing = list_tables(inquiry, None)
+    notes += listing.notes
+    measured = (table for table in listing.tables if table.rows or (table.bytes and table.rows is None))
+    return sorted(measured, key=lambda table: (-(table.bytes or 0), -(table.rows or 0), table.name))
+
+
+class _NoLinks(Links):
+    def ref(self, ref: Ref) -> None:
+        return None
+
+
+def _document(report: Report, words: Words) -> str:
+    stylesheet = Markup(static_files()["diagnostics.css"].text)
+    return Html(words, _NoLinks()).render("report.html", report=report, stylesheet=stylesheet)
+
+
+_SHOWN = Export("text/html; charset=utf-8", _document)
+_SAVED = replace(_SHOWN, file_name=lambda report: f"airflow-report-{report.now:%Y%m%d-%H%M%S}.html")
+
+REPORT = Page("report", _report, exports={"html": _SHOWN, "download": _SAVED})
+
+REPORT_COMMAND = Command(
+    "report",
+    Message("Write one HTML file for a ticket; with a DAG and a run, add its lineage"),
+    REPORT,
+    (DAG_ID, RUN_ID),
+)
