@@ -13,14 +13,15 @@ PYTHON = "3.11"
 # An older Airflow sets few upper bounds, so it gets the libraries of its own day.
 AIRFLOW = {
     "2.3": ["apache-airflow==2.3.4", "--exclude-newer=2022-08-24"],
-    "2.11": ["--group=af2"],
+    "2.11": ["--group=af2", "--group=browser"],
     "3.1": [
         "apache-airflow==3.1.1",
         "apache-airflow-providers-fab==3.0.1",
         "structlog==25.4.0",
+        "--group=browser",
         "--exclude-newer=2025-10-28",
     ],
-    "3.3": ["--group=af3"],
+    "3.3": ["--group=af3", "--group=browser"],
 }
 MAIN_DATABASE = {"2.3": "mysql", "2.11": "postgres", "3.3": "postgres"}
 
@@ -47,7 +48,7 @@ def run_tests(session, airflow, database, markers):
     # Without bytecode, every Airflow process of a first run would compile the same modules.
     session.install("--quiet", "--compile-bytecode", "--group=test", "--group=databases", *AIRFLOW[airflow])
     session.install("--quiet", "--no-deps", "--editable", ".")
-    session.run("pytest", "-q", f"--database={database}", "-m", markers, *session.posargs)
+    session.run("pytest", "-q", "--require-programs", f"--database={database}", "-m", markers, *session.posargs)
 
 
 @nox.session(python=PYTHON)

@@ -26,6 +26,9 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--database", choices=list(SERVERS), default="sqlite", help="the metadata database to test on")
+    parser.addoption(
+        "--require-programs", action="store_true", help="fail, not deselect, when a needed program is missing"
+    )
 
 
 def pytest_configure(config):

@@ -17,7 +17,10 @@ def applies(item):
     databases = [set(marker.args) for marker in item.iter_markers("database")]
     if any(not names or names - set(SERVERS) for names in databases):
         raise pytest.UsageError(f"{item.nodeid}: the database marker takes some of {', '.join(SERVERS)}")
-    if not all(shutil.which(*marker.args) for marker in item.iter_markers("needs")):
+    missing = [marker.args[0] for marker in item.iter_markers("needs") if not shutil.which(*marker.args)]
+    if missing and item.config.getoption("require_programs"):
+        raise pytest.UsageError(f"{item.nodeid} needs {', '.join(missing)}, which .ci/install installs")
+    if missing:
         return False
     return all(item.config.getoption("database") in names for names in databases) and all(
         version_in_range(*marker.args, **marker.kwargs) for marker in item.iter_markers("airflow")

@@ -1,0 +1,74 @@
+"""Chromium, logged in to a live Airflow, which remembers every console error and every request to another host."""
+
+import shutil
+from urllib.parse import urlsplit
+
+from tests.support.accounts import PASSWORD
+from tests.support.environment import AIRFLOW_3, ROOT
+
+AXE = ROOT / ".tools" / "axe-core" / "axe.min.js"
+SERIOUS_FINDINGS = """async () => (await axe.run(".diag")).violations
+    .filter((each) => ["serious", "critical"].includes(each.impact))
+    .map((each) => `${each.id}: ${each.nodes[0].html}`)"""
+
+
+def launch(playwright):
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+class Visit:
+    def __init__(self, browser, url, username, **options):
+        self.url, self.problems = url, []
+        anonymous = browser.new_context(viewport={"width": 1400, "height": 900})
+        login = anonymous.new_page()
+        login.goto(f"{url}/diagnostics/triage")
+        login.fill("[name=username]", username)
+        login.fill("[name=password]", PASSWORD)
+        login.press("[name=password]", "Enter")
+        login.wait_for_url(lambda address: "/login" not in address, wait_until="commit")
+        self.landed_on = login.url
+        self.context = browser.new_context(
+            storage_state=anonymous.storage_state(), viewport=login.viewport_size, **options
+        )
+        anonymous.close()
+        self.context.set_default_timeout(90_000)
+        self.page = self.context.new_page()
+        self.page.on("console", self._note_console)
+        self.page.on("pageerror", self._note_exception)
+        self.page.on("request", self._note_request)
+
+    def _note_console(self, message):
+        if message.type == "error" and "/diagnostics/" in message.location["url"]:
+            self.problems.append(message.text)
+
+    def _note_exception(self, error):
+        # Airflow 2.11's own script throws on each of its pages.
+        if "/static/dist/" not in error.stack:
+            self.problems.append(error.stack)
+
+    def _note_request(self, request):
+        if "/diagnostics/" in request.frame.url and urlsplit(request.url).netloc not in ("", urlsplit(self.url).netloc):
+            self.problems.append(f"A request to {request.url}")
+
+    def open(self, path):
+        """One of our pages, by its own URL."""
+        self.page.goto(f"{self.url}/diagnostics/{path}")
+        return self.page
+
+    def open_menu(self):
+        """Our first page, from Airflow's own: on Airflow 3 in its frame."""
+        self.page.goto(f"{self.url}/" if AIRFLOW_3 else f"{self.url}/home")
+        self.page.get_by_role("link", name="Diagnostics").first.click()
+        return self.ours()
+
+    def ours(self):
+        frame = self.page.wait_for_selector("iframe").content_frame() if AIRFLOW_3 else self.page.main_frame
+        frame.wait_for_selector(".diag")
+        return frame
+
+    def inspect(self, frame):
+        """Fails on a serious accessibility finding, or on any problem so far."""
+        frame.wait_for_load_state()
+        frame.evaluate(AXE.read_text() + ";0")
+        assert frame.evaluate(SERIOUS_FINDINGS) == [], frame.url
+        assert self.problems == [], frame.url
