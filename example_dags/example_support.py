@@ -10,16 +10,20 @@ from airflow import __version__
 AIRFLOW = tuple(int(part) for part in __version__.split(".")[:2])
 
 if AIRFLOW >= (3, 0):
+    from airflow.providers.standard.operators.empty import EmptyOperator
+    from airflow.providers.standard.sensors.external_task import ExternalTaskSensor
     from airflow.sdk import DAG, BaseSensorOperator, task
 else:
     from airflow import DAG
     from airflow.decorators import task
+    from airflow.operators.empty import EmptyOperator
     from airflow.sensors.base import BaseSensorOperator
+    from airflow.sensors.external_task import ExternalTaskSensor
 
-__all__ = ["BaseSensorOperator", "earlier_pokes", "manual_dag", "task"]
+__all__ = ["BaseSensorOperator", "EmptyOperator", "ExternalTaskSensor", "earlier_pokes", "manual_dag", "task"]
 
 
-def manual_dag(dag_id: str, description: str) -> DAG:
+def manual_dag(dag_id: str, description: str, **arguments: Any) -> DAG:
     """A DAG that runs only when triggered, and retries within seconds."""
     schedule_argument = "schedule" if AIRFLOW >= (2, 4) else "schedule_interval"
     return DAG(
@@ -31,6 +35,7 @@ def manual_dag(dag_id: str, description: str) -> DAG:
         default_args={"retries": 0, "retry_delay": timedelta(seconds=2)},
         tags=["diagnostics-example"],
         **{schedule_argument: None},
+        **arguments,
     )
 
 

@@ -49,6 +49,14 @@ def test_each_dag_has_its_tasks_in_order(loaded):
         "broken_report": chain("render", "publish"),
         "wait_for_file": chain("wait", "ingest"),
         "regional_sales": chain("list_regions", "load_region", "summarise"),
+        "warehouse_load": {**{f"load_{name}": ["loaded"] for name in ("orders", "customers", "returns")}, "loaded": []},
+        "finance_report": chain("wait_for_orders", "build_report"),
+        "marketing_digest": chain("wait_for_orders", "send_digest"),
+        "churn_model": chain("train"),
+        "search_reindex": chain("rebuild_index"),
+        "crm_sync": chain("push_contacts"),
+        "ledger_close": chain("post_entries"),
+        "partner_export": chain("upload"),
     }
 
 

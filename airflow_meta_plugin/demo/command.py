@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 
 from airflow_meta_plugin.demo.configuration import write_configuration
 from airflow_meta_plugin.demo.errors import DemoFailed, Interrupted
+from airflow_meta_plugin.demo.examples import FINISHING_DAGS
 from airflow_meta_plugin.demo.home import DATABASE, demo_home
 from airflow_meta_plugin.demo.installation import Installation, python_module
 from airflow_meta_plugin.demo.logins import describe_logins, new_passwords
@@ -57,7 +58,7 @@ class Demo:
 
     def _set_up(self) -> None:
         self._progress(f"Airflow {self.airflow.version} in {self.home}. Ctrl-C stops it.")
-        self._progress("Creating the database and the logins, and triggering the example DAGs")
+        self._progress("Creating the database and the logins, and staging the example runs and incidents")
         write_configuration(self.home, self.airflow, self.base_url, self.passwords)
         self.supervisor.run("set-up", python_module("airflow_meta_plugin.demo.inside.set_up"))
 
@@ -80,12 +81,13 @@ class Demo:
         lines = [
             f"Open {self.base_url}/diagnostics/",
             *describe_logins(self.passwords, self.airflow.has_roles),
-            f"In another terminal: AIRFLOW_HOME={shlex.quote(str(self.home))} {shlex.quote(sys.argv[0])} tables",
+            f"In another terminal: AIRFLOW_HOME={shlex.quote(str(self.home))} {shlex.quote(sys.argv[0])} status",
         ]
         print("", *(f"  {line}" for line in lines), "", sep="\n", flush=True)
 
     def _follow_example_runs(self) -> None:
-        unfinished = dict(self._select("SELECT id, dag_id FROM dag_run"))
+        runs = self._select("SELECT id, dag_id FROM dag_run")
+        unfinished = {run: dag_id for run, dag_id in runs if dag_id in FINISHING_DAGS}
         while unfinished:
             states = dict(self._select("SELECT id, state FROM dag_run"))
             for run, dag_id in list(unfinished.items()):
@@ -94,7 +96,7 @@ class Demo:
                     self._progress(f"Run of {dag_id}: {state}")
                     del unfinished[run]
             self.supervisor.pause()
-        self._progress("The example runs have finished; the failures are staged. Ctrl-C stops the demo.")
+        self._progress("The example runs have finished; the incidents stay until you fix them. Ctrl-C stops the demo.")
 
     def _webserver_answers(self) -> bool:
         # http.client, unlike urllib, never goes through a proxy.

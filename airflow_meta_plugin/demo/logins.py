@@ -6,7 +6,7 @@ import secrets
 
 ADMIN = "admin"
 RESTRICTED = "oncall"
-RESTRICTED_DAGS = ("order_etl", "flaky_api")
+RESTRICTED_DAGS = ("order_etl", "flaky_api", "finance_report")
 # User name to password, as JSON. The simple auth manager reads it; under FAB the set-up does.
 PASSWORDS_FILE = "passwords.json"
 
@@ -17,7 +17,7 @@ def new_passwords() -> dict[str, str]:
 
 def describe_logins(passwords: dict[str, str], has_roles: bool) -> list[str]:
     if has_roles:
-        restriction = f"sees only {' and '.join(RESTRICTED_DAGS)}; no connections, variables, users or audit log"
+        restriction = f"sees only {', '.join(RESTRICTED_DAGS)}; no connections, variables, users or audit log"
     else:
         restriction = "sees Airflow's pages but is refused Diagnostics, which the simple auth manager keeps for admins"
     sees = {ADMIN: "sees everything", RESTRICTED: restriction}

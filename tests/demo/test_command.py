@@ -20,6 +20,18 @@ from tests.support.processes import free_port, wait_for
 pytestmark = pytest.mark.slow
 
 COMMAND = [BIN / "airflow-meta", "demo"]
+# Each root cause on the overview: its code, the DAG it is in, and the DAGs it holds up.
+INCIDENTS = {
+    ("pool_closed", "warehouse_load"): {"warehouse_load", "finance_report"},
+    ("external_run_missing", "marketing_digest"): {"marketing_digest"},
+    ("pool_missing", "churn_model"): {"churn_model"},
+    ("pool_too_small", "search_reindex"): {"search_reindex"},
+    ("dag_paused", "crm_sync"): {"crm_sync"},
+    ("task_failed", "ledger_close"): {"ledger_close"},
+    ("run_empty", "partner_export"): {"partner_export"},
+}
+INCIDENT_DAGS = set().union(*INCIDENTS.values())
+RESCHEDULED_TASK = "JOIN task_instance ON task_instance.id = ti_id" if AIRFLOW_3 else ""
 
 
 class Decoy:
@@ -133,35 +145,65 @@ def demo(tmp_path, decoy):
         demo.process.wait(timeout=120)
 
 
+def assert_the_overview_shows_the_incidents(demo, admin):
+    settled = (
+        "SELECT 1 FROM task_instance WHERE state = 'up_for_reschedule' OR state = 'failed' AND dag_id = 'ledger_close'"
+    )
+    wait_for(lambda: len(demo.select(settled)) == 3, "both sensors to poke, and the ledger to fail")
+    groups = admin.get(f"{demo.url}/diagnostics/?format=json").json()["groups"]
+    shown = {
+        (group["root"]["code"], group["root"]["subject"].get("dag_id")): {ref["dag_id"] for ref in group["affected"]}
+        for group in groups
+    }
+    assert shown == INCIDENTS
+
+
+def assert_the_chain_stops_at_the_unreadable_dag(demo, restricted):
+    [(run_id,)] = demo.select("SELECT run_id FROM dag_run WHERE dag_id = 'finance_report'")
+    sensor = {"dag_id": "finance_report", "run_id": run_id, "task_id": "wait_for_orders"}
+    why = restricted.get(f"{demo.url}/diagnostics/why", params={**sensor, "format": "json"})
+    first = why.json()["chain"][0]
+    assert (first["code"], first["culprits"]) == ("external_pending", [{"kind": "hidden", "count": 1}])
+    overview = restricted.get(f"{demo.url}/diagnostics/?format=json")
+    assert "finance_report" in overview.text
+    assert not re.search("warehouse_load|load_orders", why.text + overview.text)
+
+
 def test_the_demo_serves_real_runs_and_touches_nothing_else(demo, decoy):
     demo.wait_for_line(re.escape(f"{demo.url}/diagnostics/"))
     demo.wait_for_line("example runs have finished")
 
-    runs = dict(demo.select("SELECT dag_id, state FROM dag_run"))
+    not_incidents = f"dag_id NOT IN {tuple(INCIDENT_DAGS)}"
+    runs = dict(demo.select(f"SELECT dag_id, state FROM dag_run WHERE {not_incidents}"))
     assert runs == {
         **dict.fromkeys(["order_etl", "flaky_api", "wait_for_file"], "success"),
         **dict.fromkeys(["broken_report", "regional_sales"], "failed"),
     }
-    assert set(demo.select("SELECT task_id, map_index, state FROM task_instance WHERE state != 'success'")) == {
+    unsuccessful = f"SELECT task_id, map_index, state FROM task_instance WHERE state != 'success' AND {not_incidents}"
+    assert set(demo.select(unsuccessful)) == {
         ("render", -1, "failed"),
         ("publish", -1, "upstream_failed"),
         ("load_region", 2, "failed"),
         ("summarise", -1, "upstream_failed"),
     }
-    retried = demo.select("SELECT task_id, try_number FROM task_instance WHERE try_number > 1")
+    retried = demo.select(f"SELECT task_id, try_number FROM task_instance WHERE try_number > 1 AND {not_incidents}")
     assert dict(retried) == {"fetch": 3, "render": 2}
-    assert demo.select("SELECT count(*) FROM task_reschedule") == [(2,)]
+    assert demo.select(f"SELECT count(*) FROM task_reschedule {RESCHEDULED_TASK} WHERE dag_id = 'wait_for_file'") == [
+        (2,)
+    ]
     assert [Path(name).name for (name,) in demo.select("SELECT filename FROM import_error")] == ["broken_import.py"]
     jobs = {job for (job,) in demo.select("SELECT job_type FROM job WHERE state = 'running'")}
     assert jobs >= {"SchedulerJob", "TriggererJob", *(["DagProcessorJob"] if AIRFLOW_3 else [])}
     assert demo.listening() == {("127.0.0.1", demo.port)}
 
     admin, restricted = demo.log_in("admin"), demo.log_in("oncall")
-    assert demo.dags_seen_by(admin) == set(runs)
-    assert demo.dags_seen_by(restricted) == {"order_etl", "flaky_api"}
+    assert demo.dags_seen_by(admin) == set(runs) | INCIDENT_DAGS
+    assert demo.dags_seen_by(restricted) == {"order_etl", "flaky_api", "finance_report"}
     for browser in (admin, restricted):
         page = browser.get(f"{demo.url}/diagnostics/tables?format=json", allow_redirects=False)
         assert "dag_run" in [table["name"] for table in page.json()["tables"]]
+    assert_the_overview_shows_the_incidents(demo, admin)
+    assert_the_chain_stops_at_the_unreadable_dag(demo, restricted)
 
     demo.process.send_signal(signal.SIGINT)
     demo.assert_ends_leaving_nothing(status=0)

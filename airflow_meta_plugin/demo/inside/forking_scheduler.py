@@ -16,7 +16,7 @@ from airflow.executors.sequential_executor import SequentialExecutor
 from airflow_meta_plugin.demo.inside.airflow_cli import airflow
 
 # Imported once here, so that no fork has to.
-NEEDED_BY_TASKS = ("airflow.cli.commands.task_command", "airflow.decorators", "airflow.sensors.base")
+NEEDED_BY_TASKS = ("airflow.cli.commands.task_command", "airflow.decorators", "airflow.sensors.external_task")
 
 
 def run_queued_tasks(executor: SequentialExecutor) -> None:
