@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
-from typing import Any, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 from airflow_meta_plugin.lineage.results import Attempt
 from airflow_meta_plugin.metadb.installed import Behaviour
@@ -24,7 +24,7 @@ _NOT_A_TRY = (None, *_NOT_STARTED, "upstream_failed", "removed")
 _EPOCH = datetime.min.replace(tzinfo=timezone.utc)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Try:
     number: int | None
     state: str
@@ -38,58 +38,108 @@ class _Try:
         return self.end or self.start or _EPOCH
 
 
-def tries_started(instance: Any, behaviour: Behaviour) -> int:
+@dataclass(frozen=True)
+class TryRecords:
+    instance: Any
+    history: Sequence[Any]
+    # These two are oldest first.
+    failures: Sequence[Any]
+    events: Sequence[Any]
+    # By try number. Airflow overwrites a sensor's start at each poke.
+    first_pokes: Mapping[int, datetime]
+
+
+def tries_started(records: TryRecords, behaviour: Behaviour) -> int:
+    instance = records.instance
     stored = instance.try_number or 0
+    waiting = instance.state in _NOT_STARTED
     if behaviour.numbers_tries_when_scheduled:
-        return max(0, stored - (instance.state in _NOT_STARTED))
-    return stored + (instance.state in _PAUSED_MID_TRY)
+        return max(0, stored - (waiting and stored not in records.first_pokes))
+    between_pokes = instance.state in _PAUSED_MID_TRY or (waiting and stored + 1 in records.first_pokes)
+    return stored + (between_pokes or _last_try_failed_in_the_queue(records))
 
 
-def merge_attempts(
-    instance: Any, history: Sequence[Any], failures: Sequence[Any], events: Sequence[Any], behaviour: Behaviour
-) -> list[Attempt]:
-    """`failures` and `events` are oldest first."""
-    started = tries_started(instance, behaviour)
-    tries = _numbered_tries(instance, started, history)
-    for failure in failures:
-        _add_failure(tries, failure)
+def _last_try_failed_in_the_queue(records: TryRecords) -> bool:
+    """Before 2.10 such a try is counted only if it is to be retried."""
+    instance, failures = records.instance, records.failures
+    if instance.state != "failed" or len(failures) <= (instance.try_number or 0):
+        return False
+    queued_again = instance.queued_dttm and any(
+        each.start_date == instance.start_date and each.end_date and each.end_date < instance.queued_dttm
+        for each in failures
+    )
+    return instance.start_date is None or bool(queued_again)
+
+
+def merge_attempts(records: TryRecords, behaviour: Behaviour) -> list[Attempt]:
+    started = tries_started(records, behaviour)
+    tries = _numbered_tries(records, started)
+    _add_failures(tries, records.failures)
     _drop_repeated_reports(tries, started)
-    _add_logged_endings(tries, _logged_endings(events), started)
-    return [_attempt(each) for each in _in_order_and_numbered(tries, started)]
+    _add_logged_endings(tries, _logged_endings(records.events), started)
+    ordered = _in_order_and_numbered(tries, started)
+    _correct_starts(ordered, records.first_pokes)
+    return [_attempt(each) for each in ordered]
 
 
 def _outcome(state: str) -> str:
     return "failed" if state == "up_for_retry" else state
 
 
-def _numbered_tries(instance: Any, started: int, history: Sequence[Any]) -> list[_Try]:
-    current = [] if instance.state in _NOT_A_TRY else [(started, instance, "task_instance")]
+def _numbered_tries(records: TryRecords, started: int) -> list[_Try]:
+    rows = [(row.try_number, row, "task_instance_history") for row in records.history if _describes_a_try(row)]
+    instance = records.instance
+    if _describes_a_try(instance) or (instance.state in _NOT_STARTED and _is_between_pokes(records, started)):
+        rows.append((started, instance, "task_instance"))
     tries: dict[int, _Try] = {}
-    for number, row, source in [*((row.try_number, row, "task_instance_history") for row in history), *current]:
+    for number, row, source in rows:
         # Try 0 is a task that was cleared, marked or skipped without ever running.
-        if number > 0 and row.state not in _NOT_A_TRY:
+        if number > 0:
             ended = row.end_date if row.state in ENDING_EVENTS else None
             tries.setdefault(number, _Try(number, _outcome(row.state), row.start_date, ended, row.hostname or None))
             tries[number].sources.append(source)
     return list(tries.values())
 
 
-def _add_failure(tries: list[_Try], failure: Any) -> None:
-    unmatched = [each for each in tries if "task_fail" not in each.sources]
-    same_end = [each for each in unmatched if each.end and each.end == failure.end_date]
-    same_start = [each for each in unmatched if each.end and each.start and each.start == failure.start_date]
-    match = next(iter(same_end), None)
-    if match is None:
-        match = _Try(None, "failed", failure.start_date, failure.end_date)
-        # A try that fails in the queue keeps the start of the try before, so an equal start is weaker evidence.
-        if same_start and same_start[0].state != "failed":
-            match = same_start[0]
-            match.end = failure.end_date
-        else:
-            tries.append(match)
-    # A later mark changes the task's state, but not how its try ended.
-    match.state = "failed"
-    match.sources.append("task_fail")
+def _describes_a_try(row: Any) -> bool:
+    # A branch skips a task in no time, and overwrites the dates of the try that it had before a clear.
+    in_no_time = row.start_date and row.end_date and row.end_date - row.start_date < timedelta(milliseconds=1)
+    return row.state not in _NOT_A_TRY and not (row.state == "skipped" and in_no_time)
+
+
+def _is_between_pokes(records: TryRecords, number: int) -> bool:
+    first_poke = records.first_pokes.get(number)
+    return first_poke is not None and not any(each.end_date and each.end_date > first_poke for each in records.failures)
+
+
+def _add_failures(tries: list[_Try], failures: Sequence[Any]) -> None:
+    def distance(known: _Try, failure: _Try) -> timedelta | None:
+        # Not equality: Airflow 2.11 reads the clock again as it copies the try to its history.
+        gap = abs(failure.time - known.time)
+        return gap if known.end and known.start == failure.start and gap <= _LOG_LAG else None
+
+    reported = [_Try(None, "failed", each.start_date, each.end_date, sources=["task_fail"]) for each in failures]
+    for known, failure in _closest_pairs(tries, reported, distance):
+        # A later mark changes the task's state, but not how its try ended.
+        known.state = "failed"
+        known.sources.append("task_fail")
+        reported.remove(failure)
+    tries += reported
+
+
+def _closest_pairs(
+    tries: list[_Try], records: list[_Try], distance: Callable[[_Try, _Try], timedelta | None]
+) -> list[tuple[_Try, _Try]]:
+    """Each is used at most once. The closest go first: with short retry delays, several tries end close together."""
+    candidates = [
+        (gap, each, record) for each in tries for record in records if (gap := distance(each, record)) is not None
+    ]
+    pairs, used = [], set()
+    for _, each, record in sorted(candidates, key=lambda candidate: candidate[0]):
+        if each not in used and record not in used:
+            used |= {each, record}
+            pairs.append((each, record))
+    return pairs
 
 
 def _drop_repeated_reports(tries: list[_Try], started: int) -> None:
@@ -113,19 +163,14 @@ def _logged_endings(events: Sequence[Any]) -> list[_Try]:
 
 
 def _add_logged_endings(tries: list[_Try], endings: list[_Try], started: int) -> None:
-    # Closest pairs first: with short retry delays, several tries end within the lag of each other.
-    pairs = [(_distance(each, ending), each, ending) for each in tries for ending in endings]
-    matched: set[int] = set()
-    for _, each, ending in sorted(
-        (pair for pair in pairs if pair[0] is not None), key=lambda pair: pair[0] or timedelta(0)
-    ):
-        if "log" not in each.sources and id(ending) not in matched:
-            matched.add(id(ending))
-            each.sources.append("log")
-            if "task_fail" not in each.sources:
-                each.state = ending.state
+    for known, ending in _closest_pairs(tries, endings, _distance):
+        known.sources.append("log")
+        known.number = known.number or ending.number
+        if "task_fail" not in known.sources:
+            known.state = ending.state
+        endings.remove(ending)
     # The log outlives a deleted run of the same id, so it only fills in tries that Airflow has counted.
-    for ending in reversed([ending for ending in endings if id(ending) not in matched]):
+    for ending in reversed(endings):
         taken = [each.number for each in tries]
         fits = ending.number is None or (0 < ending.number <= started and ending.number not in taken)
         if fits and len(tries) < started:
@@ -140,8 +185,7 @@ def _distance(known: _Try, ending: _Try) -> timedelta | None:
     if known.number is not None and ending.number is not None:
         is_this_try = known.number == ending.number and ending.time >= (known.start or known.end) - _LOG_LAG
         return gap if is_this_try else None
-    during = known.start is not None and known.start <= ending.time <= known.end
-    return gap if gap <= _LOG_LAG or during else None
+    return gap if gap <= _LOG_LAG else None
 
 
 def _in_order_and_numbered(tries: list[_Try], started: int) -> list[_Try]:
@@ -162,6 +206,17 @@ def _in_order_and_numbered(tries: list[_Try], started: int) -> list[_Try]:
                 loose.number = number
         previous, stretch = each.number, []
     return ordered
+
+
+def _correct_starts(ordered: list[_Try], first_pokes: Mapping[int, datetime]) -> None:
+    seen = set()
+    for each in ordered:
+        # A try that ends in the queue keeps the start and the host of the try before it.
+        if each.start in seen:
+            each.start = each.hostname = None
+        seen.add(each.start)
+        if each.number and each.number in first_pokes:
+            each.start = min(filter(None, (each.start, first_pokes[each.number])))
 
 
 def _attempt(merged: _Try) -> Attempt:

@@ -58,14 +58,3 @@ def listing_order(tasks: dict[str, list[Any]]) -> list[Any]:
         in_place += indexes[:kept]
         surplus += indexes[kept:]
     return in_place + sorted(surplus, key=lambda each: state_rank(each.state))
-
-
-def descendants(task_id: str, shape: DagShape | None) -> set[str]:
-    found: set[str] = set()
-    frontier = [task_id]
-    while shape and frontier:
-        task = shape.tasks.get(frontier.pop())
-        new = set(task.downstream if task else ()) - found
-        found |= new
-        frontier += new
-    return found

@@ -49,13 +49,12 @@ class RunProfile:
 
 
 def last_success(reader: Reader, dag_id: str, run_id: str) -> str | None:
-    """The latest successful run before this one or, if there is none, the first after it."""
+    """The latest successful run before this one."""
     run = reader.tables.dag_run
     of_dag = run.c.dag_id == dag_id
     date = reader.value(sa.select(run_date(run)).where(of_dag, run.c.run_id == run_id))
     successes = sa.select(run.c.run_id).where(of_dag, run.c.state == "success", run.c.run_id != run_id).limit(1)
-    earlier = successes.where(run_date(run) <= date).order_by(run_date(run).desc(), run.c.id.desc())
-    return reader.value(earlier) or reader.value(successes.order_by(run_date(run), run.c.id))
+    return reader.value(successes.where(run_date(run) <= date).order_by(run_date(run).desc(), run.c.id.desc()))
 
 
 def load_profile(reader: Reader, dag_id: str, run_id: str, now: datetime, *, with_xcoms: bool) -> RunProfile:

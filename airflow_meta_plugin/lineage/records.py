@@ -61,9 +61,11 @@ def load_map_lengths(reader: Reader, page: Selection) -> dict[TaskKey, int]:
 
 def load_reschedules(reader: Reader, page: Selection) -> dict[TaskKey, list[Any]]:
     poke, ti = reader.tables.task_reschedule, reader.tables.task_instance
+    of_one_try = [ti.c.task_id, ti.c.map_index, reschedule_try_number(reader.tables)]
     numbered = (
-        sa.select(ti.c.task_id, ti.c.map_index, reschedule_try_number(reader.tables))
+        sa.select(*of_one_try)
         .add_columns(poke.c.start_date, poke.c.end_date, poke.c.reschedule_date)
+        .add_columns(sa.func.min(poke.c.start_date).over(partition_by=of_one_try).label("first_of_try"))
         .add_columns(*_counted_back([ti.c.task_id, ti.c.map_index], [poke.c.id.desc()]))
         .select_from(reschedules_with_tasks(reader.tables))
         .where(*page.rows_of(ti))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Iterable
 
 from airflow_meta_plugin.core.messages import Code, Message
-from airflow_meta_plugin.lineage.ordering import descendants
 from airflow_meta_plugin.lineage.results import Event, TaskKey
 from airflow_meta_plugin.metadb.actions import Action
 from airflow_meta_plugin.metadb.serialized import DagShape
@@ -26,23 +25,41 @@ def task_requests(
     for action in actions:
         if not action.names_the_run:
             continue
-        reached_from = {
-            follower: task_id
-            for task_id, _ in action.tasks
-            if action.downstream
-            for follower in descendants(task_id, shape)
-        }
+        reached = _reached_tasks(action, shape)
         for task_id, map_index in tasks:
             if action.whole_run:
                 target = Message("the whole run")
             elif (task_id, map_index) in action.tasks or (task_id, None) in action.tasks:
                 target = Message("this task")
-            elif task_id in reached_from:
-                target = Message("{task} and its downstream tasks", task=Code(reached_from[task_id]))
+            elif task_id in reached:
+                target = reached[task_id]
             else:
                 continue
             events[task_id, map_index].append(_event(action, target))
     return events
+
+
+def _reached_tasks(action: Action, shape: DagShape | None) -> dict[str, Message]:
+    """The tasks that a request takes in beside those that it names."""
+    reached = {}
+    for task_id, _ in action.tasks:
+        if action.upstream:
+            target = Message("{task} and its upstream tasks", task=Code(task_id))
+            reached.update(dict.fromkeys(_relatives(task_id, shape, "upstream"), target))
+        if action.downstream:
+            target = Message("{task} and its downstream tasks", task=Code(task_id))
+            reached.update(dict.fromkeys(_relatives(task_id, shape, "downstream"), target))
+    return reached
+
+
+def _relatives(task_id: str, shape: DagShape | None, direction: str) -> set[str]:
+    found: set[str] = set()
+    frontier = [task_id]
+    while shape and frontier:
+        new = set(getattr(shape.tasks.get(frontier.pop()), direction, ())) - found
+        found |= new
+        frontier += new
+    return found
 
 
 def _unsure_target(action: Action) -> Message:
@@ -53,11 +70,12 @@ def _unsure_target(action: Action) -> Message:
 
 def _event(action: Action, target: Message) -> Event:
     owner = action.owner or Message("Somebody")
-    text = (
-        Message("{owner} asked to clear {target}.", owner=owner, target=target)
-        if action.verb == "clear"
-        else Message(
+    if action.verb == "mark":
+        text = Message(
             "{owner} asked to mark {target} as {state}.", owner=owner, target=target, state=Code(action.state or "")
         )
-    )
+    elif action.only_failed:
+        text = Message("{owner} asked to clear {target}, but only what had failed.", owner=owner, target=target)
+    else:
+        text = Message("{owner} asked to clear {target}.", owner=owner, target=target)
     return Event(action.time, action.event, action.owner, text)

@@ -8,7 +8,7 @@ from typing import Any, Iterator
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.viewer import Kind
 from airflow_meta_plugin.lineage import gaps, records
-from airflow_meta_plugin.lineage.attempts import merge_attempts, tries_started
+from airflow_meta_plugin.lineage.attempts import TryRecords, merge_attempts, tries_started
 from airflow_meta_plugin.lineage.records import Selection
 from airflow_meta_plugin.lineage.requests import task_requests
 from airflow_meta_plugin.lineage.results import Event, Reschedule, Reschedules, TaskKey, TaskLineage, XCom
@@ -82,7 +82,9 @@ def task_lineage(key: TaskKey, read: PageRecords, shape: DagShape | None, length
         row.total <= read.page.per_task and not read.page.skip_latest for row in logged if row.routine
     )
     usable = [row for row in logged if all_starts_read or not row.routine]
-    attempts = merge_attempts(instance, read.history.get(key, []), read.failures.get(key, []), usable, BEHAVIOUR)
+    first_pokes = {row.try_number: row.first_of_try for row in read.reschedules.get(key, [])}
+    tries = TryRecords(instance, read.history.get(key, []), read.failures.get(key, []), usable, first_pokes)
+    attempts = merge_attempts(tries, BEHAVIOUR)
     reschedules = _reschedules(read.reschedules.get(key, []), read.page)
     xcoms = [XCom(row.key, row.bytes, row.timestamp) for row in read.xcoms.get(key, [])[-_MAX_XCOMS:]]
     own_events = [Event(row.dttm, row.event, row.owner) for row in logged]
@@ -104,7 +106,7 @@ def task_lineage(key: TaskKey, read: PageRecords, shape: DagShape | None, length
         mapping_length=length,
         produces_length=read.map_lengths.get(key),
         timeline=timeline(attempts, reschedules.items, xcoms, events),
-        gaps=[*gaps.missing_tries(attempts, tries_started(instance, BEHAVIOUR)), *_unlisted(key, read, reschedules)],
+        gaps=[*gaps.missing_tries(attempts, tries_started(tries, BEHAVIOUR)), *_unlisted(key, read, reschedules)],
     )
 
 

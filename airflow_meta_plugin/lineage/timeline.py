@@ -44,7 +44,7 @@ def _start_and_end(attempt: Attempt) -> Iterator[Moment]:
     if attempt.end:
         state = Code(attempt.state)
         text = (
-            Message("{name} ended as {state}.", name=name, state=state)
+            Message("{name} ended as {state}, with no record that it started.", name=name, state=state)
             if attempt.duration is None
             else Message(
                 "{name} ended as {state} after {time}.",

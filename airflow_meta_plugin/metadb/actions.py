@@ -24,6 +24,7 @@ class _Request:
     # The UI logs the preview of these as well, without `confirmed`.
     previewed: bool = False
     has_dry_run: bool = False
+    only_failed_by_default: bool = False
 
 
 _UI_REQUESTS = {
@@ -36,7 +37,7 @@ _UI_REQUESTS = {
     "dagrun_queued": _Request("mark", whole_run=True, state="queued", previewed=True),
 }
 _REST_REQUESTS = {
-    "post_clear_task_instances": _Request("clear", has_dry_run=True),
+    "post_clear_task_instances": _Request("clear", has_dry_run=True, only_failed_by_default=True),
     "post_set_task_instances_state": _Request("mark", has_dry_run=True),
     "patch_task_instance": _Request("mark", has_dry_run=True),
     "patch_mapped_task_instance": _Request("mark", has_dry_run=True),
@@ -69,6 +70,8 @@ class Action:
     # (task id, map index or None for all of them); empty if the log does not say.
     tasks: tuple[tuple[str, int | None], ...]
     downstream: bool
+    upstream: bool
+    only_failed: bool
     # False if the log names only the DAG, so that it may have been for another run.
     names_the_run: bool
 
@@ -100,7 +103,9 @@ def actions_on_run(
     return [action for action in actions if action is not None]
 
 
-_NO_FACTS = RequestFacts(None, (), (), None, confirmed=False, dry_run=None, downstream=False)
+_NO_FACTS = RequestFacts(
+    None, (), (), None, confirmed=False, dry_run=None, only_failed=None, downstream=False, upstream=False
+)
 
 
 def _action(row: Any, facts: RequestFacts, run_id: str) -> Action | None:
@@ -116,5 +121,15 @@ def _action(row: Any, facts: RequestFacts, run_id: str) -> Action | None:
     indexes: tuple[int | None, ...] = facts.map_indexes or (None,)
     tasks = tuple((row.task_id, index) for index in indexes) if row.task_id else facts.tasks
     return Action(
-        row.dttm, row.event, row.owner, request.verb, state, request.whole_run, tasks, facts.downstream, names_the_run
+        time=row.dttm,
+        event=row.event,
+        owner=row.owner,
+        verb=request.verb,
+        state=state,
+        whole_run=request.whole_run,
+        tasks=tasks,
+        downstream=facts.downstream,
+        upstream=facts.upstream,
+        only_failed=request.only_failed_by_default if facts.only_failed is None else facts.only_failed,
+        names_the_run=names_the_run,
     )

@@ -26,7 +26,9 @@ def airflow_path(ref: Ref, logical_date: datetime | None = None, *, log: bool = 
     map_index = None if ref.map_index == UNMAPPED else ref.map_index
     if BEHAVIOUR.react_ui:
         # A task instance's first tab is its log.
-        parts = {"dags": ref.dag_id, "runs": ref.run_id, "tasks": ref.task_id, "mapped": map_index}
+        # Without an index the task may be mapped, and then has no such page: the run's shows it.
+        task_id = None if ref.map_index is None else ref.task_id
+        parts = {"dags": ref.dag_id, "runs": ref.run_id, "tasks": task_id, "mapped": map_index}
         return "".join(f"/{part}/{quote(str(value), safe='')}" for part, value in parts.items() if value is not None)
     if log and logical_date:
         query = {"dag_id": ref.dag_id, "task_id": ref.task_id, "execution_date": logical_date.isoformat()}

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import logging
 import mimetypes
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any, Callable, Mapping, Sequence
 
 from markupsafe import Markup
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from airflow_meta_plugin.core.errors import DiagnosticsError, Fault, NotFound, NotLoggedIn, NotPermitted, TooBusy
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.parameters import Parameter, integer
 from airflow_meta_plugin.core.viewer import Viewer
 from airflow_meta_plugin.metadb.database import Inquiry, airflow_database
+from airflow_meta_plugin.metadb.failures import connection_lost
 from airflow_meta_plugin.pages.page import NAME, Export, Page, View
 from airflow_meta_plugin.pages.registry import PAGES
 from airflow_meta_plugin.pages.render.data import to_json
@@ -74,6 +77,9 @@ def respond(request: WebRequest) -> WebResponse:
         return exchange.answer()
     except DiagnosticsError as error:
         return exchange.refuse(error)
+    except DBAPIError:
+        # Not one of our reads, which explain their own errors: Airflow's, as it looked up the user's permissions.
+        return exchange.refuse(connection_lost())
     except Exception:
         log.exception("Diagnostics failed to build a page")
         return exchange.refuse(
@@ -170,7 +176,11 @@ class _Exchange:
             head=self.html.render("head.html") if self.admitted else Markup(""),
             body=self.html.render("layout.html", **context),
         )
-        return self.request.frame(framed) if self.request.frame else self.html.render("document.html", page=framed)
+        if self.request.frame:
+            # Airflow's frame reads the database for its menus. Our page is worth having without them.
+            with suppress(SQLAlchemyError):
+                return self.request.frame(framed)
+        return self.html.render("document.html", page=framed)
 
 
 _ERROR_TITLES: dict[type, Message] = {NotFound: Message("Not found"), NotPermitted: Message("Not permitted")}

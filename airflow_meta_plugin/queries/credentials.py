@@ -6,6 +6,7 @@ Only what is plainly an address or a name is kept. Tokens also hide in a URL's p
 from __future__ import annotations
 
 import re
+from typing import Any
 
 HIDDEN = "***"
 
@@ -13,13 +14,35 @@ _SCHEME = re.compile(r"(?:jdbc:)?[a-z][a-z0-9+._-]*://", re.IGNORECASE)
 _ONE_ADDRESS = r"(?:[\w.-]+(?:\\\w+)?|\[[0-9a-fA-F:.]+\])(?::\d{1,5})?"
 _ADDRESSES = re.compile(rf"{_ONE_ADDRESS}(?:, ?{_ONE_ADDRESS})*")
 _FILE_PATH = re.compile(r"/[\w./-]*")
+# A database file or a socket. For other kinds, a path can be that of a webhook.
+_KINDS_WITH_PATHS = ("sqlite", "duckdb", "fs", "postgres", "mysql")
+_WEB_KIND = re.compile("http|webhook|slack|discord|teams|telegram|generic")
 _END_OF_ADDRESS = re.compile(r"[/?#;]")
 _PLAIN_NAME = re.compile(r"[\w .,$@\\+-]*")
 
 
+def scrubbed(connection: dict[str, Any]) -> dict[str, Any]:
+    kind, host, schema = (connection["conn_type"] or "").lower(), connection["host"], connection["schema"]
+    shown = {
+        **connection,
+        "host": without_credentials(host),
+        "schema": plain_name(schema),
+        "login": plain_name(connection["login"]),
+    }
+    if kind in _KINDS_WITH_PATHS and _FILE_PATH.fullmatch(host or ""):
+        shown["host"] = host
+    # Airflow stores the path of a URI as the schema.
+    if schema and schema.lower() not in ("http", "https") and _WEB_KIND.search(kind):
+        shown["schema"] = HIDDEN
+    # A / in a URI's password makes Airflow take the user for the host, and the password for the port and the schema.
+    if schema and "@" in schema:
+        shown.update(host=HIDDEN, port=None, schema=HIDDEN, login=shown["login"] and HIDDEN)
+    return shown
+
+
 def without_credentials(host: str | None) -> str | None:
     host = host and host.strip()
-    if not host or _FILE_PATH.fullmatch(host):
+    if not host:
         return host
     match = _SCHEME.match(host)
     scheme = match[0] if match else ""

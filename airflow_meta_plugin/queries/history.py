@@ -10,12 +10,13 @@ import sqlalchemy as sa
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import Parameter, duration, integer
 from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.conditions import instant, latest_first, same_task, seconds_between
+from airflow_meta_plugin.metadb.conditions import in_scope, instant, latest_first, same_task, seconds_between
 from airflow_meta_plugin.metadb.records import reschedules_with_tasks, run_date
 from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, Asked, query, task_key
 
 PERCENT = Parameter("percent", Message("At least this percentage of the usual duration"), integer(100), "200")
 AT_LEAST = Parameter("at_least", Message("And slower by at least this much"), duration, "30s")
+_ONE_FAILURE = sa.literal_column("1").label("failures")
 _RUNS_LOOKED_AT = 10
 _SUCCESSES_COMPARED = 5
 _FEWEST_SUCCESSES = 3
@@ -30,7 +31,7 @@ _FEWEST_SUCCESSES = 3
     ),
     when_empty=Message("No try failed in this period."),
     needs=(Kind.TASKS,),
-    tables=("task_fail", "task_instance_history", "task_instance"),
+    tables=("task_fail", "task_instance_history", "task_instance", "log"),
     parameters=(*BY_TASK, *BY_TIME),
 )
 def failure_ranking(asked: Asked) -> Any:
@@ -38,7 +39,7 @@ def failure_ranking(asked: Asked) -> Any:
     tries = (_failures_from_task_fail if asked.tables.has("task_fail") else _failures_from_history)(asked).subquery(
         "tries"
     )
-    failures = sa.func.count().label("failures")
+    failures = sa.func.sum(tries.c.failures).label("failures")
     return (
         sa.select(
             tries.c.dag_id,
@@ -54,11 +55,19 @@ def failure_ranking(asked: Asked) -> Any:
 
 def _failures_from_task_fail(asked: Asked) -> Any:
     fail, ti = asked.tables.task_fail, asked.tables.task_instance
-    # A lost task can be reported several times, always with the same start.
+    reports = sa.func.count()
+    starts = sa.func.count(sa.func.coalesce(fail.c.start_date, fail.c.end_date).distinct())
+    # Reports that share a start are either retries that failed in the queue, or one lost try reported again.
+    # Only the number of tries that Airflow counts tells which.
+    at_most = sa.func.max(
+        ti.c.try_number + sa.case((ti.c.state == "success", -1), (ti.c.queued_dttm > ti.c.start_date, 1), else_=0)
+    )
+    failures = sa.case((reports <= at_most, reports), (starts > at_most, starts), else_=at_most)
     recorded = (
-        sa.select(*task_key(fail), sa.func.max(fail.c.end_date).label("end_date"))
+        sa.select(*task_key(fail), sa.func.max(fail.c.end_date).label("end_date"), failures.label("failures"))
+        .join_from(fail, ti, same_task(fail, ti))
         .where(*asked.task_filters(fail), *asked.between(fail.c.end_date))
-        .group_by(*task_key(fail), sa.func.coalesce(fail.c.start_date, fail.c.end_date))
+        .group_by(*task_key(fail))
     )
     same_try = sa.or_(fail.c.start_date == ti.c.start_date, fail.c.end_date == ti.c.end_date)
     return sa.union_all(recorded, _failed_now(asked).where(~sa.exists().where(same_task(fail, ti), same_try)))
@@ -67,20 +76,42 @@ def _failures_from_task_fail(asked: Asked) -> Any:
 def _failures_from_history(asked: Asked) -> Any:
     history, ti = asked.tables.task_instance_history, asked.tables.task_instance
     # Clearing a task that never ran leaves a "failed" try 0.
-    recorded = sa.select(*task_key(history), history.c.end_date).where(
+    recorded = sa.select(*task_key(history), history.c.end_date, _ONE_FAILURE).where(
         history.c.state.in_(["failed", "up_for_retry"]),
         history.c.try_number > 0,
         *asked.task_filters(history),
         *asked.between(history.c.end_date),
     )
     copied = sa.exists().where(same_task(history, ti), history.c.try_number == ti.c.try_number)
-    return sa.union_all(recorded, _failed_now(asked).where(~copied))
+    return sa.union_all(recorded, _failed_now(asked).where(~copied), _failed_in_the_queue(asked))
+
+
+def _failed_in_the_queue(asked: Asked) -> Any:
+    """A try that fails before it starts, and is retried, reaches only the event log."""
+    log, history, ti = asked.tables.log, asked.tables.task_instance_history, asked.tables.task_instance
+    events = asked.viewer.scope(Kind.EVENTS)
+    if not events.permitted:
+        asked.notes.append(
+            Message("Retried tries that failed before they started are left out: you may not read Audit Logs.")
+        )
+    return (
+        sa.select(*task_key(log), sa.func.max(log.c.dttm), _ONE_FAILURE)
+        .join_from(log, ti, same_task(log, ti) & (log.c.try_number < ti.c.try_number))
+        .where(
+            log.c.event == "failed",
+            in_scope(log.c.dag_id, events),
+            *asked.task_filters(log),
+            *asked.between(log.c.dttm),
+        )
+        .where(~sa.exists().where(same_task(history, log), history.c.try_number == log.c.try_number))
+        .group_by(*task_key(log), log.c.try_number)
+    )
 
 
 def _failed_now(asked: Asked) -> Any:
     """The newest try is not always recorded elsewhere, as when a person or a script marks it failed."""
     ti = asked.tables.task_instance
-    return sa.select(*task_key(ti), ti.c.end_date).where(
+    return sa.select(*task_key(ti), ti.c.end_date, _ONE_FAILURE).where(
         ti.c.state.in_(["failed", "up_for_retry"]), *asked.task_filters(ti), *asked.between(ti.c.end_date)
     )
 

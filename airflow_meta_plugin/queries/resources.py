@@ -11,8 +11,8 @@ from airflow_meta_plugin.core.parameters import SEARCH
 from airflow_meta_plugin.core.viewer import Kind
 from airflow_meta_plugin.metadb.conditions import contains_text, in_scope
 from airflow_meta_plugin.metadb.tables import Tables
-from airflow_meta_plugin.queries.credentials import plain_name, without_credentials
-from airflow_meta_plugin.queries.declaration import Asked, ResultRow, columns, query
+from airflow_meta_plugin.queries.credentials import scrubbed
+from airflow_meta_plugin.queries.declaration import Asked, columns, query
 
 _SLOT_STATES = ("running", "queued", "deferred", "scheduled")
 
@@ -20,11 +20,6 @@ _SLOT_STATES = ("running", "queued", "deferred", "scheduled")
 def _named(asked: Asked, name: Any) -> list[Any]:
     search = asked.values["q"]
     return [in_scope(name, asked.scope), *([contains_text(name, search)] if search else [])]
-
-
-def _scrubbed(row: ResultRow) -> ResultRow:
-    names = {column: plain_name(row[column]) for column in ("schema", "login")}
-    return {**row, **names, "host": without_credentials(row["host"])}
 
 
 @query(
@@ -38,7 +33,7 @@ def _scrubbed(row: ResultRow) -> ResultRow:
     needs=(Kind.CONNECTIONS,),
     tables=("connection",),
     parameters=(SEARCH,),
-    finish=_scrubbed,
+    finish=scrubbed,
 )
 def connections(asked: Asked) -> Any:
     connection = asked.tables.connection

@@ -90,6 +90,10 @@ def _of_the_run(asked: Asked) -> list[Any]:
     log, run, run_id = asked.tables.log, asked.tables.dag_run, asked.values["run_id"]
     if run_id is None:
         return []
+    if not log.has("run_id"):
+        asked.notes.append(
+            Message("This Airflow logs some marks and clears without their run. The run's lineage shows them.")
+        )
     its_date = sa.select(run.c.logical_date).where(run.c.dag_id == log.c.dag_id, run.c.run_id == run_id)
     return [logged_for_run(log, run_id, its_date.scalar_subquery())]
 

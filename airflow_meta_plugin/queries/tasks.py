@@ -19,6 +19,17 @@ TASK_STATE = Parameter("state", Message("A task state, such as failed"), one_of(
 LONGER_THAN = Parameter("longer_than", Message("Running for at least this long, such as 30m"), duration, "2h")
 
 
+def _logical_date(asked: Asked) -> Any:
+    """Airflow 2 needs it to open an old run, or a task's log."""
+    run = asked.tables.dag_run
+    return (
+        sa.select(run.c.logical_date)
+        .where(same_run(run, asked.tables.task_instance))
+        .scalar_subquery()
+        .label("logical_date")
+    )
+
+
 @query(
     Message("What did each task of a run do?"),
     how_to_read=Message(
@@ -76,13 +87,14 @@ def _choose_latest_run(asked: Asked) -> None:
     ),
     when_empty=Message("No task has started."),
     needs=(Kind.TASKS,),
-    tables=("task_instance",),
+    tables=("task_instance", "dag_run"),
     parameters=(*BY_TASK, TASK_STATE, *BY_TIME),
 )
 def latest_tasks(asked: Asked) -> Any:
     ti = asked.tables.task_instance
     return (
         sa.select(*task_key(ti), *columns(ti, "state try_number start_date end_date duration operator hostname"))
+        .add_columns(_logical_date(asked))
         .where(*asked.task_filters(ti), *asked.equal(ti, "state"))
         .where(ti.c.start_date.isnot(None), *asked.between(ti.c.start_date))
         .order_by(ti.c.start_date.desc(), *task_key(ti))
@@ -93,18 +105,19 @@ def latest_tasks(asked: Asked) -> Any:
     Message("Which tasks have failed for good?"),
     how_to_read=Message(
         "Tasks whose state is `failed` now, the latest failure first. Tasks that a retry saved are not here, but are "
-        "in the failure ranking. The database does not hold the exception: open the task's log. An empty "
-        "`hostname` means that the task never reached a worker."
+        "in the failure ranking. The database does not hold the exception: open the task's log. A try that "
+        "never reached a worker keeps the `hostname` and `start_date` of the try before it, or has none."
     ),
     when_empty=Message("No task is in the state `failed`."),
     needs=(Kind.TASKS,),
-    tables=("task_instance",),
+    tables=("task_instance", "dag_run"),
     parameters=(*BY_TASK, *BY_TIME),
 )
 def failed_tasks(asked: Asked) -> Any:
     ti = asked.tables.task_instance
     return (
         sa.select(*task_key(ti), *columns(ti, "state try_number start_date end_date duration operator hostname"))
+        .add_columns(_logical_date(asked))
         .where(ti.c.state == "failed", *asked.task_filters(ti), *asked.between(ti.c.end_date))
         .order_by(*latest_first(ti.c.end_date), *task_key(ti))
     )
@@ -119,7 +132,7 @@ def failed_tasks(asked: Asked) -> Any:
     ),
     when_empty=Message("No task is waiting for a worker."),
     needs=(Kind.TASKS,),
-    tables=("task_instance",),
+    tables=("task_instance", "dag_run"),
     parameters=(*BY_TASK, *BY_TIME),
 )
 def queued_tasks(asked: Asked) -> Any:
@@ -130,6 +143,7 @@ def queued_tasks(asked: Asked) -> Any:
             ti.c.queued_dttm,
             seconds_between(ti.c.queued_dttm, instant(asked.now)).label("waiting_seconds"),
             *columns(ti, "queue pool priority_weight operator queued_by_job_id external_executor_id"),
+            _logical_date(asked),
         )
         .where(ti.c.state == "queued", *asked.task_filters(ti), *asked.between(ti.c.queued_dttm))
         .order_by(ti.c.queued_dttm.is_(None), ti.c.queued_dttm, *task_key(ti))
@@ -139,12 +153,12 @@ def queued_tasks(asked: Asked) -> Any:
 @query(
     Message("Which tasks have been running for too long?"),
     how_to_read=Message(
-        "Tasks in the state `running`, the longest first. Each holds a worker and its pool slots. A sensor in "
-        "reschedule mode, or a task that was deferred, counts from its first start."
+        "Tasks in the state `running`, the longest first. Each holds a worker and its pool slots. Deferred tasks, and "
+        "sensors in reschedule mode, are not running while they wait and are not here."
     ),
     when_empty=Message("No task has been running for that long."),
     needs=(Kind.TASKS,),
-    tables=("task_instance",),
+    tables=("task_instance", "dag_run"),
     parameters=(*BY_TASK, LONGER_THAN, *BY_TIME),
 )
 def long_running_tasks(asked: Asked) -> Any:
@@ -155,6 +169,7 @@ def long_running_tasks(asked: Asked) -> Any:
             ti.c.start_date,
             seconds_between(ti.c.start_date, instant(asked.now)).label("running_seconds"),
             *columns(ti, "try_number operator hostname pid pool queue"),
+            _logical_date(asked),
         )
         .where(ti.c.state == "running", ti.c.start_date <= asked.now - asked.values["longer_than"])
         .where(*asked.task_filters(ti), *asked.between(ti.c.start_date))

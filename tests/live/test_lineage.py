@@ -1,5 +1,6 @@
 """Lineage and queries over what a real scheduler did, and what a person did through Airflow's own UI."""
 
+import html
 import json
 import re
 
@@ -126,3 +127,16 @@ def test_it_says_who_cleared_and_marked_and_ignores_a_preview(airflow, admin):
         ],
     }
     assert outcomes(tasks["first"]) == [(1, "success"), (2, "success")]
+
+
+@pytest.mark.airflow(below="3")
+def test_a_failed_tasks_links_open_in_airflow(admin, example_runs):
+    rows = admin.get("/diagnostics/queries/failed_tasks", params={"dag_id": "regional_sales"}).text
+    (log,) = re.findall(r'href="(/log\?[^"]+)"', rows)
+    opened = admin.get(html.unescape(log))
+    assert opened.status_code == 200 and "load_region" in opened.text
+    buttons = {"dag_id": "regional_sales", "task_id": "load_region", "map_index": 2, "link_name": "Diagnostics"}
+    date = page(admin, "run", dag_id="regional_sales", run_id="example")["run"]["logical_date"]
+    assert admin.get("/extra_links", params={**buttons, "execution_date": date}).json()["url"] == (
+        "/diagnostics/why?dag_id=regional_sales&run_id=example&task_id=load_region&map_index=2"
+    )

@@ -2,7 +2,11 @@ import threading
 from contextlib import ExitStack
 
 import pytest
+import sqlalchemy as sa
 
+from airflow_meta_plugin.pages.render.links import Links
+from airflow_meta_plugin.pages.web import WebRequest, respond
+from tests.support.asking import viewer
 from tests.support.faults import killed_on_reading, locked, temporarily
 from tests.support.samples import chain
 
@@ -95,3 +99,13 @@ def test_a_request_stops_reading_at_its_deadline(stage, ask, monkeypatch):
     with locked(stage.engine, "log"):
         lineage = ask("run", **RUN)
     assert {"events", "xcoms"} <= set(lineage["omitted"]) and "request_timeout_seconds" in lineage["gaps"][1]
+
+
+def test_a_connection_lost_inside_airflows_own_code_is_no_500(stage):
+    def lose_connection(*_):
+        sa.create_engine("sqlite:////no/such/folder/airflow.db").connect()
+
+    while_admitting = respond(WebRequest("tables", [], Links(), lose_connection, str, lose_connection))
+    assert while_admitting.status == 503 and "cannot be reached" in while_admitting.body
+    while_framing = respond(WebRequest("tables", [], Links(), viewer, str, lose_connection))
+    assert while_framing.status == 200 and "task_instance" in while_framing.body

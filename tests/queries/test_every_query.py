@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from airflow_meta_plugin.core.viewer import PER_DAG
+from airflow_meta_plugin.core.viewer import PER_DAG, Kind
 from airflow_meta_plugin.pages.render.words import Words
 from airflow_meta_plugin.queries.catalogue import QUERIES
 from tests.support.asking import viewer
@@ -117,11 +117,32 @@ def test_a_grant_does_not_reach_a_dag_that_differs_only_in_case(stage, ask):
     assert ask.rows("event_log", who=viewer(["mine"])) == ask.rows("job_heartbeats", who=viewer(["mine"])) == []
 
 
-def test_each_permission_that_a_query_needs_is_enforced(ask):
-    for name, query in QUERIES.items():
-        for kind in query.needs:
-            status, message = ask.error(f"queries/{name}", who=viewer(without=[kind]))
-            assert status == 403 and kind.value in message, name
+@pytest.mark.parametrize(
+    ("kind", "closed"),
+    [
+        (Kind.RUNS, "recent_runs run_tasks slower_tasks missed_deadlines"),
+        (
+            Kind.TASKS,
+            "run_tasks latest_tasks failed_tasks queued_tasks failure_ranking sensor_reschedules long_running_tasks"
+            " slower_tasks",
+        ),
+        (Kind.RESCHEDULES, "sensor_reschedules"),
+        (Kind.SLA_MISSES, "sla_misses"),
+        (Kind.XCOMS, "largest_xcoms"),
+        (Kind.EVENTS, "event_log"),
+        (Kind.IMPORT_ERRORS, "import_errors"),
+        (Kind.JOBS, "job_heartbeats"),
+        (Kind.POOLS, "pools"),
+        (Kind.CONNECTIONS, "connections"),
+        (Kind.VARIABLES, "variables"),
+        (Kind.USERS, "users_and_roles"),
+        (Kind.ROLES, "users_and_roles"),
+    ],
+)
+def test_a_missing_permission_closes_exactly_its_queries(ask, kind, closed):
+    answers = {name: ask.get(f"queries/{name}", format="json", who=viewer(without=[kind])) for name in QUERIES}
+    refused = {name for name, answer in answers.items() if answer.status == 403 and kind.value in answer.body}
+    assert refused == set(closed.split())
 
 
 def test_pages_join_up_to_the_whole(ask, filled):

@@ -14,7 +14,7 @@ from tests.support.samples import chain, column
         ("https://api.example.com:8443/", "https://api.example.com:8443/"),
         ("a:9092,b:9092", "a:9092,b:9092"),
         ("[::1]:5432", "[::1]:5432"),
-        ("/var/data/app.db", "/var/data/app.db"),
+        ("/services/T0/B0/token", "***"),
         ("postgresql://user:pw@db:5432/sales", "postgresql://***@db:5432/***"),
         ("user:p@ss@db", "***@db"),
         ("https://hooks.example.com/services/T0/B0/token", "https://hooks.example.com/***"),
@@ -43,6 +43,19 @@ def test_connections_show_where_they_point(stage, ask):
     stage.connection("other")
     assert ask.rows("connections", q="DW") == [
         {"conn_id": "dwh", "conn_type": "postgres", "host": "db", "schema": "sales", "login": "etl@corp", "port": 5432}
+    ]
+
+
+def test_a_secret_that_airflow_split_out_of_a_uri_is_not_shown(stage, ask):
+    for conn_id, uri in (("hook", "https://ping.example/MARK"), ("slash", "mysql://root:4242/MARK@db")):
+        stage.connection(conn_id, conn_type=None, uri=uri)
+    stage.connection("web", host="api.example", schema="https")
+    stage.connection("file", "sqlite", host="/var/data/app.db")
+    assert [(row["host"], row["schema"], row["port"]) for row in ask.rows("connections")] == [
+        ("/var/data/app.db", None, None),
+        ("ping.example", "***", None),
+        ("***", "***", None),
+        ("api.example", "https", None),
     ]
 
 

@@ -23,9 +23,11 @@ class RequestFacts:
     map_indexes: tuple[int, ...]
     state: str | None
     confirmed: bool
-    # None if the request left it to the endpoint's default.
+    # These two are None if the request left them to the endpoint's default.
     dry_run: bool | None
+    only_failed: bool | None
     downstream: bool
+    upstream: bool
 
 
 def request_facts(reader: Reader, event_ids: list[int]) -> dict[int, RequestFacts]:
@@ -68,5 +70,7 @@ def _facts_of(fields: dict[str, Any]) -> RequestFacts:
         state=state if state in ("success", "failed", "skipped", "queued") else None,
         confirmed=is_true("confirmed"),
         dry_run=is_true("dry_run") if "dry_run" in fields else None,
+        only_failed=is_true("only_failed") if "only_failed" in fields else None,
+        upstream=is_true("upstream", "include_upstream"),
         downstream=is_true("downstream", "include_downstream"),
     )

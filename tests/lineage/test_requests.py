@@ -1,0 +1,53 @@
+"""Requests that tests/live/test_lineage.py does not send, logged as the REST API logs them."""
+
+import json
+
+import pytest
+
+from tests.support.samples import ago, chain, column
+
+pytestmark = pytest.mark.airflow(min="2.9")
+
+
+@pytest.fixture
+def requested(stage, ask):
+    stage.dag(chain("d", "a", "b", "c"))
+    stage.run("d", "r")
+    stage.event("running", "d", "r", "a", dttm=ago(hours=1))
+
+    def log(event, run_id="r", **body):
+        stage.insert(
+            "log", event=event, dttm=ago(minutes=1), dag_id="d", run_id=run_id, owner="ann", extra=json.dumps(body)
+        )
+        lineage = ask("run", dag_id="d", run_id="r")
+        by_task = {task["task_id"]: list(filter(None, column(task["events"], "action"))) for task in lineage["tasks"]}
+        return {name: found for name, found in {**by_task, "run": column(lineage["events"], "action")}.items() if found}
+
+    return log
+
+
+def test_a_clear_with_upstream_reaches_the_tasks_before(requested):
+    assert requested(
+        "post_clear_task_instances", dry_run=False, only_failed=False, task_ids=["b"], include_upstream=True
+    ) == {
+        "a": ["ann asked to clear `b` and its upstream tasks."],
+        "b": ["ann asked to clear this task."],
+    }
+
+
+def test_a_rest_clear_is_for_failed_tasks_unless_it_says_otherwise(requested):
+    assert requested("post_clear_task_instances", dry_run=False, task_ids=["c"]) == {
+        "c": ["ann asked to clear this task, but only what had failed."]
+    }
+
+
+def test_a_command_that_names_no_run_is_put_with_no_task(requested):
+    assert requested("cli_task_clear", run_id=None) == {
+        "run": ["ann asked to clear tasks of this DAG (the log does not say of which run)."]
+    }
+
+
+def test_a_note_a_dry_run_and_another_runs_clear_are_nobodys_action(requested):
+    requested("patch_dag_run", note="looked at it")
+    requested("clear_dag_run", dry_run=True)
+    assert requested("clear_dag_run", run_id="other", dry_run=False) == {}
