@@ -10,7 +10,6 @@ from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.units import Bytes
 from airflow_meta_plugin.metadb.cleanup import ARCHIVE_PREFIX, DROP_ARCHIVES, LEFTOVER_PREFIXES, XCOM_ARCHIVE
-from airflow_meta_plugin.metadb.expected_schema import expected_tables
 from airflow_meta_plugin.metadb.names_in_sql import quoted_table
 from airflow_meta_plugin.metadb.orphans import Orphans, can_follow, find_orphans, ownerships
 from airflow_meta_plugin.metadb.statistics import bytes_on_disk, counted_rows
@@ -80,7 +79,7 @@ def _leftover_advice(names: list[str]) -> Message:
     needs_every_dag=True,
 )
 def orphan_rows(probe: Probe) -> Verdict:
-    keys = [key for key in ownerships(expected_tables()) if probe.may_measure(key.table)]
+    keys = [key for key in ownerships() if probe.may_measure(key.table)]
     usable = [key for key in keys if can_follow(probe.reader, key)]
     found = list(find_orphans(probe.reader, usable))
     incomplete = Message(

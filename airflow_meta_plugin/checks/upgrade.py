@@ -16,8 +16,9 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.core.units import Bytes
 from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.installed import BEHAVIOUR
-from airflow_meta_plugin.metadb.orphans import can_follow, find_orphans, ownerships
+from airflow_meta_plugin.metadb.conditions import TASK_KEY
+from airflow_meta_plugin.metadb.orphans import can_follow, find_orphans
+from airflow_meta_plugin.metadb.schema import ForeignKey
 from airflow_meta_plugin.metadb.server import server_settings
 from airflow_meta_plugin.queries.declaration import task_key
 
@@ -32,7 +33,10 @@ _PICKLE_START = b"\x80"
 _JSON_STARTS = [bytes([start]) for start in b'{["-0123456789tfnNI \t\r\n']
 _LONGEST_ASSET_URI = 1500
 # Airflow 3 gives each of their rows the id of its task instance, which may not be empty.
-_TIED_TO_TASKS = ("task_reschedule", "task_instance_history", "task_instance_note")
+_KEYS_TO_TASKS = [
+    ForeignKey(table, list(TASK_KEY), "task_instance", list(TASK_KEY), "CASCADE")
+    for table in ("task_reschedule", "task_instance_history", "task_instance_note")
+]
 
 
 @check(
@@ -48,12 +52,13 @@ _TIED_TO_TASKS = ("task_reschedule", "task_instance_history", "task_instance_not
     settings=(XCOM_LIMIT,),
 )
 def upgrade_blockers(probe: Probe) -> Verdict:
-    if BEHAVIOUR.react_ui:
-        return Verdict(NOT_APPLICABLE, Message("This is Airflow 3 already."))
+    # By the schema, so that Airflow 3 can ask too, after its migration has failed.
+    if isinstance(probe.tables.xcom.source.c.value.type, sa.JSON):
+        return Verdict(NOT_APPLICABLE, Message("The database is migrated to Airflow 3 already."))
     limit = Bytes(probe[XCOM_LIMIT])
     if probe.reader.dialect == "mysql":
         limit = Bytes(min(limit, server_settings(probe.reader).max_allowed_packet))
-    keys = [key for key in ownerships(_TIED_TO_TASKS) if probe.may_measure(key.table) and can_follow(probe.reader, key)]
+    keys = [key for key in _KEYS_TO_TASKS if can_follow(probe.reader, key) and probe.may_measure(key.table)]
     orphans = list(find_orphans(probe.reader, keys))
     huge, huge_count = xcoms_over(probe, limit)
     malformed, malformed_count = probe.first_rows(_malformed_xcoms(probe))

@@ -26,9 +26,8 @@ class Orphans:
     delete: Code
 
 
-def ownerships(tables: Iterable[str]) -> list[ForeignKey]:
-    expected = expected_tables()
-    return [key for name in tables if name in expected for key in expected[name].owners]
+def ownerships() -> list[ForeignKey]:
+    return [key for table in expected_tables().values() for key in table.owners]
 
 
 def can_follow(reader: Reader, key: ForeignKey) -> bool:

@@ -93,15 +93,25 @@ def test_sqlite_ids_do_not_run_out(check):
     assert check("id_headroom").status == "not_applicable"
 
 
-def test_a_large_xcom_warns_without_its_value(stage, check):
+def test_a_large_xcom_warns_without_its_value(stage, check, configure):
+    # Before 2.9, MySQL cannot store an XCom of over 64 kB.
+    configure(large_xcom_bytes=40_000)
     stage.dag(chain("d", "a", "b", "c"))
     stage.run("d", "r")
-    stage.xcom("d", "r", "a", value="x" * 990_000)
+    stage.xcom("d", "r", "a", value="x" * 39_000)
     assert check("large_xcoms").status == "ok"
-    for task_id, size in (("b", 1_200_000), ("c", 1_500_000)):
+    for task_id, size in (("b", 41_000), ("c", 50_000)):
         stage.xcom("d", "r", task_id, key="frame", value="x" * size)
     result = check("large_xcoms")
     assert (result.status, result.named) == ("warn", ["c", "b"])
-    assert "`frame` takes 1.5 MB" in result.said and "xxx" not in str(result)
-    assert check("large_xcoms", limit=1).count == 2
+    assert "`frame` takes 50 kB" in result.said and "xxx" not in str(result)
     assert check("large_xcoms", who=viewer(["other"])).findings == []
+
+
+@pytest.mark.airflow(min="2.9")
+def test_xcoms_larger_than_mysqls_sort_buffer_are_sorted_and_counted(stage, check):
+    stage.dag(chain("d", "a"))
+    stage.run("d", "r")
+    for key in "abc":
+        stage.xcom("d", "r", "a", key=key, value="x" * 1_200_000)
+    assert check("large_xcoms", limit=1).summary == "3 XComs are over 1 MB, the largest at 1.2 MB."

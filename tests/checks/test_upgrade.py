@@ -16,12 +16,13 @@ def run(stage):
 
 @on_airflow_2
 def test_an_xcom_too_large_to_migrate_fails(stage, check, run, configure):
-    for number, value in enumerate(["x" * 2_000_000, None, True, -1.5, float("nan"), [1], {"a": "\0"}]):
+    for number, value in enumerate(["x" * 60_000, None, True, -1.5, float("nan"), [1], {"a": "\0"}]):
         stage.xcom("d", "r", "a", key=f"k{number}", value=value)
+    configure(large_xcom_bytes=50_000)
     assert (check("large_xcoms").status, check("upgrade_blockers").status) == ("warn", "ok")
-    configure(upgrade_xcom_bytes=1_900_000)
+    configure(upgrade_xcom_bytes=55_000)
     result = check("upgrade_blockers")
-    assert (result.status, result.named) == ("fail", ["a"]) and "`k0` takes 2 MB" in result.said
+    assert (result.status, result.named) == ("fail", ["a"]) and "`k0` takes 60 kB" in result.said
 
 
 @on_airflow_2
