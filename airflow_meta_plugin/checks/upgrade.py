@@ -30,7 +30,9 @@ XCOM_LIMIT = Setting(
     1,
 )
 _PICKLE_START = b"\x80"
-_JSON_STARTS = [bytes([start]) for start in b'{["-0123456789tfnNI \t\r\n']
+_JSON_STARTS = [bytes([start]) for start in b'{["-0123456789 \t\r\n']
+# Python writes the last two, and the migration repairs them.
+_JSON_WORDS = [b"true", b"false", b"null", b"NaN", b"Infinity"]
 _LONGEST_ASSET_URI = 1500
 # Airflow 3 gives each of their rows the id of its task instance, which may not be empty.
 _KEYS_TO_TASKS = [
@@ -42,8 +44,8 @@ _KEYS_TO_TASKS = [
 @check(
     Message("Upgrade to Airflow 3"),
     Message(
-        "On Airflow 2, fails on rows that stop the migration to Airflow 3: an XCom that is too large or is not JSON, "
-        "a dataset URI that is too long, or a task's records without the task. "
+        "On Airflow 2, fails on rows that stop the migration to Airflow 3: an XCom that is too large or does not start "
+        "like JSON, a dataset URI that is too long, or a task's records without the task. "
         "Warns about pickled XComs, which the migration takes away from their tasks."
     ),
     cost=Cost.SCAN,
@@ -90,21 +92,27 @@ def upgrade_blockers(probe: Probe) -> Verdict:
     )
 
 
-def _first_byte(probe: Probe) -> Any:
+def _start_of_value(probe: Probe, length: int) -> Any:
+    """For a condition: the bytes stay in the database."""
     value = probe.tables.xcom.secret("value")
     stored = sa.cast(value, sa.LargeBinary) if probe.reader.dialect == "sqlite" else value
-    return sa.func.substr(stored, 1, 1, type_=sa.LargeBinary)
+    return sa.func.substr(stored, 1, length, type_=sa.LargeBinary)
 
 
 def _malformed_xcoms(probe: Probe) -> Any:
     xcom = probe.tables.xcom
-    malformed = sa.or_(xcom.bytes_in("value") == 0, _first_byte(probe).notin_([_PICKLE_START, *_JSON_STARTS]))
+    starts_wrong = sa.and_(
+        _start_of_value(probe, 1).notin_([_PICKLE_START, *_JSON_STARTS]), _start_of_value(probe, 9).notin_(_JSON_WORDS)
+    )
+    malformed = sa.or_(xcom.bytes_in("value") == 0, starts_wrong)
     return sa.select(*task_key(xcom), xcom.c.key).where(malformed).order_by(*task_key(xcom), xcom.c.key)
 
 
 def _pickled_xcoms(probe: Probe) -> list[Finding]:
     xcom = probe.tables.xcom
-    count = probe.reader.value(sa.select(sa.func.count()).select_from(xcom).where(_first_byte(probe) == _PICKLE_START))
+    count = probe.reader.value(
+        sa.select(sa.func.count()).select_from(xcom).where(_start_of_value(probe, 1) == _PICKLE_START)
+    )
     summary = Message.counted(
         "{count} XCom is pickled. The migration moves it to `_xcom_archive`, where no task can read it.",
         "{count} XComs are pickled. The migration moves them to `_xcom_archive`, where no task can read them.",

@@ -38,7 +38,7 @@ def test_an_xcom_near_the_limit_of_jsonb_fails_by_default(stage, check, run):
 
 
 @on_airflow_2
-@pytest.mark.parametrize("stored, status", [(pickle.dumps({1}), "warn"), (b"s3://bucket/key", "fail"), (b"", "fail")])
+@pytest.mark.parametrize("stored, status", [(pickle.dumps({1}), "warn"), (b"file://bucket/key", "fail"), (b"", "fail")])
 def test_an_xcom_that_is_not_json_is_reported_without_its_value(stage, check, run, stored, status):
     stage.xcom("d", "r", "a")
     stage.update("xcom", {}, value=stored)

@@ -3,6 +3,9 @@
 import json
 import subprocess
 
+import pytest
+
+from tests.support.browser import Visit, launch
 from tests.support.environment import BIN
 
 # Far more than the two seconds between this Airflow's heartbeats, and less to wait for than the default.
@@ -40,3 +43,38 @@ def test_a_killed_scheduler_fails_until_another_starts(airflow):
     finally:
         airflow.start("scheduler")
     airflow.wait_for(lambda: check_scheduler(airflow)["status"] == "ok", "the new scheduler")
+
+
+@pytest.fixture
+def visit(airflow):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield lambda **options: Visit(launch(playwright), airflow.url, "admin", **options)
+
+
+@pytest.mark.browser
+@pytest.mark.airflow(min="2.11")
+def test_slow_checks_fill_in_and_one_that_cannot_be_fetched_is_unknown(visit):
+    admin = visit()
+    admin.page.route("**/checks/orphan_rows", lambda route: route.abort())
+    page = admin.open("checks")
+    page.wait_for_selector('.check[data-status="pending"]', state="detached")
+    assert page.get_attribute("#check-schema_drift", "data-status") == "ok"
+    assert page.get_attribute("#check-orphan_rows", "data-status") == "unknown"
+    assert page.is_visible('[data-tally="unknown"]') and not page.is_visible('[data-tally="pending"]')
+
+
+@pytest.mark.browser
+@pytest.mark.airflow(min="2.11")
+def test_without_javascript_a_link_runs_the_slow_checks_and_the_report_opens_offline(visit, tmp_path):
+    admin = visit(java_script_enabled=False)
+    page = admin.open("checks")
+    page.get_by_role("link", name="Run them all").click()
+    page.wait_for_selector('#check-schema_drift[data-status="ok"]')
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the report").click()
+    download.value.save_as(tmp_path / "report.html")
+    admin.context.set_offline(True)
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.is_visible("#check-scheduler") and admin.problems == []
