@@ -108,9 +108,9 @@ def components(reader: Reader, now: datetime) -> dict[str, Component]:
     for name, job_type in JOB_TYPES.items():
         threshold = getattr(limits, name)
         jobs = tuple(
-            Job(*row[1:], alive=is_alive(row.state, row.latest_heartbeat, threshold, now))
-            for row in rows
-            if row.job_type == job_type
+            Job(job_id, state, host, beat, is_alive(state, beat, threshold, now))
+            for kind, job_id, state, host, beat in rows
+            if kind == job_type
         )
         last_seen = jobs[0].latest_heartbeat if jobs else None
         found[name] = Component(name, any(each.alive for each in jobs), last_seen, threshold, True, jobs)

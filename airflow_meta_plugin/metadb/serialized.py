@@ -1,54 +1,109 @@
-"""A DAG's structure, read as plain JSON: Airflow's deserializer would import the classes that it names."""
+"""DAGs' structures, read as plain JSON: Airflow's deserializer would import the classes that they name."""
 
 from __future__ import annotations
 
+import enum
 import json
+import threading
 import zlib
-from dataclasses import dataclass
-from typing import Any
+from collections import OrderedDict
+from typing import Any, Collection, Optional, Tuple
 
 import sqlalchemy as sa
 
 from airflow_meta_plugin.metadb.database import Reader
+from airflow_meta_plugin.metadb.scheduling import dag_defaults
+from airflow_meta_plugin.metadb.shapes import DagShape, TaskShape, parse_shape
+
+__all__ = ["DagShape", "NoShape", "ShapeKey", "TaskShape", "load_shape", "load_shapes"]
+
+# A DAG's id, and the id of one of its versions or None for the latest.
+ShapeKey = Tuple[str, Optional[Any]]
+
+_NEWEST_FORMAT = 3
+_CACHED_TASKS = 100_000
 
 
-@dataclass(frozen=True)
-class TaskShape:
-    task_id: str
-    upstream: tuple[str, ...]
-    downstream: tuple[str, ...]
+class NoShape(enum.Enum):
+    MISSING = "missing"
+    CORRUPT = "corrupt"
+    NEWER_FORMAT = "newer_format"
 
 
-@dataclass(frozen=True)
-class DagShape:
-    tasks: dict[str, TaskShape]
+class ShapeCache:
+    """Forgets the least recently used DAGs once it holds more than so many tasks."""
+
+    def __init__(self, capacity: int) -> None:
+        self._room = capacity
+        self._shapes: OrderedDict[Any, DagShape] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, key: Any) -> DagShape | None:
+        with self._lock:
+            if key in self._shapes:
+                self._shapes.move_to_end(key)
+            return self._shapes.get(key)
+
+    def put(self, key: Any, shape: DagShape) -> None:
+        with self._lock:
+            if key not in self._shapes:
+                self._shapes[key] = shape
+                self._room -= len(shape.tasks) + 1
+            while self._room < 0:
+                self._room += len(self._shapes.popitem(last=False)[1].tasks) + 1
+
+
+_CACHE = ShapeCache(_CACHED_TASKS)
 
 
 def load_shape(reader: Reader, dag_id: str, dag_version_id: Any = None) -> DagShape | None:
     """The given version of a DAG, or else its latest. None if it is missing or unreadable."""
+    shape = load_shapes(reader, [(dag_id, dag_version_id)])[dag_id, dag_version_id]
+    return shape if isinstance(shape, DagShape) else None
+
+
+def load_shapes(reader: Reader, keys: Collection[ShapeKey]) -> dict[ShapeKey, DagShape | NoShape]:
+    """In two statements at most, however many are asked for."""
     serialized = reader.tables.serialized_dag
-    row_key = serialized.c.dag_id == dag_id
-    if serialized.has("dag_version_id"):
-        if dag_version_id is None:
-            # Found first and fetched after, since MySQL cannot sort rows that hold large JSON.
-            version = reader.tables.dag_version
-            newest = sa.select(version.c.id).where(version.c.dag_id == dag_id).order_by(version.c.version_number.desc())
-            dag_version_id = newest.limit(1).scalar_subquery()
-        row_key &= serialized.c.dag_version_id == dag_version_id
-    row = reader.first(sa.select(serialized.secret("data"), serialized.secret("data_compressed")).where(row_key))
-    if row is None:
-        return None
+    versioned = serialized.has("dag_version_id")
+    row_id = serialized.c.dag_version_id if versioned else serialized.c.dag_id
+    stamps = sa.select(serialized.c.dag_id, row_id.label("row_id"), serialized.c.dag_hash, serialized.c.last_updated)
+    latest = [dag_id for dag_id, version in keys if version is None]
+    chosen = [version for _, version in keys if version is not None]
+    found = reader.rows(
+        sa.union_all(
+            _latest(reader, stamps, latest).add_columns(sa.literal_column("1").label("latest")),
+            stamps.where(row_id.in_(chosen)).add_columns(sa.literal_column("0").label("latest")),
+        )
+    )
+    stamp_of = {row.row_id: (row.dag_id, row.dag_hash, row.last_updated) for row in found}
+    shapes: dict[Any, Any] = {each: _CACHE.get(stamp) for each, stamp in stamp_of.items()}
+    unread = [each for each, shape in shapes.items() if shape is None]
+    documents = sa.select(row_id, serialized.secret("data"), serialized.secret("data_compressed"))
+    for each, data, compressed in reader.rows(documents.where(row_id.in_(unread))) if unread else ():
+        shapes[each] = _parse(data, compressed)
+        if isinstance(shapes[each], DagShape):
+            _CACHE.put(stamp_of[each], shapes[each])
+    by_key = {(row.dag_id, None if row.latest else row.row_id): shapes[row.row_id] for row in found}
+    return {key: by_key.get(key) or NoShape.MISSING for key in keys}
+
+
+def _latest(reader: Reader, stamps: Any, dag_ids: list[str]) -> Any:
+    serialized = reader.tables.serialized_dag
+    if not serialized.has("dag_version_id"):
+        return stamps.where(serialized.c.dag_id.in_(dag_ids))
+    # Versions are sorted rather than documents, since MySQL cannot sort rows that hold large JSON.
+    dag, version = reader.tables.dag, reader.tables.dag_version
+    newest = sa.select(version.c.id).where(version.c.dag_id == dag.c.dag_id).order_by(version.c.version_number.desc())
+    on = serialized.c.dag_version_id == newest.limit(1).correlate(dag.source).scalar_subquery()
+    return stamps.select_from(sa.join(dag.source, serialized.source, on)).where(dag.c.dag_id.in_(dag_ids))
+
+
+def _parse(data: str | None, compressed: bytes | None) -> DagShape | NoShape:
     try:
-        return _shape(json.loads(zlib.decompress(row.data_compressed) if row.data_compressed else row.data))
-    except (ValueError, TypeError, KeyError, AttributeError, zlib.error):
-        return None
-
-
-def _shape(document: dict[str, Any]) -> DagShape:
-    tasks = [task.get("__var", task) for task in document["dag"]["tasks"]]
-    downstream = {task["task_id"]: tuple(sorted(task.get("downstream_task_ids", ()))) for task in tasks}
-    upstream: dict[str, list[str]] = {task_id: [] for task_id in downstream}
-    for task_id, followers in downstream.items():
-        for follower in followers:
-            upstream[follower].append(task_id)
-    return DagShape({each: TaskShape(each, tuple(sorted(upstream[each])), downstream[each]) for each in downstream})
+        document = json.loads(zlib.decompress(compressed) if compressed else data or "")
+        if document["__version"] > _NEWEST_FORMAT:
+            return NoShape.NEWER_FORMAT
+        return parse_shape(document, dag_defaults())
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, OSError, zlib.error):
+        return NoShape.CORRUPT

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from airflow_meta_plugin.pages.page import Command, Page
+from airflow_meta_plugin.pages.explain.status import STATUS, STATUS_COMMAND
+from airflow_meta_plugin.pages.explain.why import WHY, WHY_COMMAND
 
-PAGES: tuple[Page, ...] = ()
-COMMANDS: tuple[Command, ...] = ()
+PAGES = (STATUS, WHY)
+COMMANDS = (STATUS_COMMAND, WHY_COMMAND)

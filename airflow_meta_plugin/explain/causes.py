@@ -1,0 +1,99 @@
+"""What a rule finds, before anything is hidden from the viewer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Hashable, Sequence, Union
+
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.explain.codes import CLEARS, CODES, Outlook
+
+
+@dataclass(frozen=True)
+class Evidence:
+    table: str
+    column: str
+    value: Any
+    # Whose row it is; None for the reason's subject.
+    about: Ref | None = None
+
+
+@dataclass(frozen=True)
+class Access:
+    """The right to read one thing's rows of one kind."""
+
+    kind: Kind
+    id: str | None = None
+
+
+@dataclass(frozen=True)
+class OnlyWith:
+    """A value in a message that tells something about a row which not every viewer may read."""
+
+    needs: Access | Ref
+    shown: Any
+    otherwise: Any = ""
+
+
+@dataclass(eq=False)
+class Wait:
+    """Over when all its members have moved on or, with `any_of`, one has. Shared by all who wait for the same."""
+
+    members: Sequence[Node]
+    any_of: bool = False
+    # The best that can be said of it, whatever its members do.
+    outlook: Outlook = CLEARS
+
+
+Node = Union[Ref, Wait]
+
+
+@dataclass(eq=False)
+class Cause:
+    code: str
+    subject: Ref
+    summary: Message
+    evidence: Sequence[Evidence] = ()
+    culprits: Sequence[Ref] = ()
+    wait: Wait | None = None
+    # These two default to the code's.
+    outlook: Outlook | None = None
+    advice: Message | OnlyWith | None = None
+    command: Code | OnlyWith | None = None
+    inferred: bool = False
+    since: datetime | OnlyWith | None = None
+    until: datetime | None = None
+    # Where its numbers and times come from, if that is guarded apart from the subject.
+    source: Access | None = None
+    # Causes with the same value are one line of the overview; by default, those of one code and subject.
+    group: Hashable = None
+    # The subject is simply under way, so a chain names it and does not follow it.
+    moving: bool = False
+    # Not what holds the subject now, but what will next.
+    later: bool = False
+    # Stands for the reasons of the most decisive member of `wait`, as a run stands for its tasks.
+    stands_in: bool = False
+    # The subject's log is worth reading.
+    has_log: bool = False
+
+    @property
+    def own_outlook(self) -> Outlook:
+        return self.outlook or CODES[self.code].outlook or CLEARS
+
+
+def sentences(*parts: Any) -> Any:
+    """Whole sentences, one after another."""
+    first, *rest = [part for part in parts if part]
+    return Message("{first} {second}", first=first, second=sentences(*rest)) if rest else first
+
+
+def setting(name: str) -> Ref:
+    return Ref.named("setting", name)
+
+
+def dag_key(key: str, value: Any) -> Evidence:
+    """One key of the serialized DAG."""
+    return Evidence("serialized_dag", "data", f"{key}={value}")

@@ -1,0 +1,1 @@
+"""What the rules may know, loaded without regard to who asks."""

@@ -1,0 +1,252 @@
+"""All that one request knows. Facts about the whole installation load on first use, the others in batches."""
+
+from __future__ import annotations
+
+import functools
+from collections import defaultdict
+from datetime import datetime, timedelta
+from functools import cached_property, partial
+from typing import Any, Callable, Iterable, TypeVar, cast
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.explain.facts import assets, past, rows
+from airflow_meta_plugin.explain.facts.batches import Batch
+from airflow_meta_plugin.explain.facts.rows import Backfill, Dag, Pool, Run, RunTasks, Task, Trigger
+from airflow_meta_plugin.metadb import liveness
+from airflow_meta_plugin.metadb.conditions import TASK_KEY, same_run, same_task
+from airflow_meta_plugin.metadb.database import Reader
+from airflow_meta_plugin.metadb.payloads import waits
+from airflow_meta_plugin.metadb.records import reschedules_with_tasks
+from airflow_meta_plugin.metadb.scheduling import scheduler_settings
+from airflow_meta_plugin.metadb.serialized import DagShape, NoShape, ShapeKey, load_shapes
+from airflow_meta_plugin.metadb.shapes import Target
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# How long the scheduler may take to act on an open gate before that is worth a word.
+GRACE = timedelta(minutes=5)
+_ACTIVE_STATES = ("scheduled", "queued", "running", "restarting", "deferred", "awaiting_input")
+_REQUEUED = "stuck in queued reschedule"
+
+
+def shared(compute: F) -> F:
+    """For a function of facts whose result many subjects need: computes it once a request."""
+
+    @functools.wraps(compute)
+    def remembered(facts: Facts, *arguments: Any) -> Any:
+        key = (compute, arguments)
+        if key not in facts.memory:
+            facts.memory[key] = compute(facts, *arguments)
+        return facts.memory[key]
+
+    return cast(F, remembered)
+
+
+class Facts:
+    def __init__(self, reader: Reader, now: datetime) -> None:
+        self._reader = reader
+        self._tables = reader.tables
+        self.now = now
+        self.settings = scheduler_settings()
+        self.thresholds = liveness.thresholds()
+        self.memory: dict[Any, Any] = {}
+        # Where a key is a number, it is `dag_run.id`.
+        self.dags: Batch[str, Dag | None] = Batch(self._dags, None)
+        self.runs: Batch[tuple[str, str], Run | None] = Batch(self._runs, None)
+        self.runs_at: Batch[tuple[str, datetime], Run | None] = Batch(self._runs_at, None)
+        self.runs_around: Batch[tuple[str, datetime], list[Run]] = Batch(partial(past.runs_around, reader), [])
+        self.last_runs: Batch[str, Run | None] = Batch(self._last_runs, None)
+        self.previous: Batch[Run, Run | None] = Batch(partial(self._previous, True), None)
+        self.previous_automatic: Batch[Run, Run | None] = Batch(partial(self._previous, False), None)
+        self.ran_before: Batch[tuple[int, str], bool] = Batch(partial(past.ran_before, reader), False)
+        self.tasks: Batch[int, RunTasks] = Batch(self._tasks, {})
+        self.shapes: Batch[ShapeKey, DagShape | NoShape] = Batch(partial(load_shapes, reader), NoShape.MISSING)
+        self.decisions: Batch[int, waits.Decisions] = Batch(partial(waits.decisions, reader), waits.Decisions())
+        self.targets: Batch[tuple[int, str, int], Target | None] = Batch(partial(waits.rendered_targets, reader), None)
+        self.asset_conditions: Batch[Dag, assets.Condition | None] = Batch(self._asset_conditions, None)
+        self.runs.know({(run.dag_id, run.run_id): run for runs in self.live_runs.values() for run in runs})
+
+    def load_wanted(self) -> None:
+        for batch in [each for each in vars(self).values() if isinstance(each, Batch)]:
+            batch.load()
+
+    def is_recent(self, time: datetime | None) -> bool:
+        return time is not None and self.now - time < GRACE
+
+    def shape_key(self, run: Run) -> ShapeKey:
+        """The version that the scheduler uses for a live run, or that an ended run's tasks used."""
+        if run.is_live or run.created_dag_version_id is None:
+            return run.dag_id, run.created_dag_version_id if run.bundle_version else None
+        return run.dag_id, _newest_version(self, run.id)
+
+    def shape(self, run: Run) -> DagShape | None:
+        shape = self.shapes[self.shape_key(run)]
+        return shape if isinstance(shape, DagShape) else None
+
+    def stored_name(self, table: str, column: str) -> tuple[str, str]:
+        stored = self._tables[table]
+        return stored.name, stored.stored_name(column)
+
+    def has_column(self, table: str, column: str) -> bool:
+        return self._tables[table].has(column)
+
+    def all_dags(self) -> list[Dag]:
+        dags = rows.read_dags(self._reader, sa.true())
+        self.dags.know(dags)
+        return sorted(dags.values(), key=lambda dag: dag.dag_id)
+
+    @cached_property
+    def components(self) -> dict[str, liveness.Component]:
+        return liveness.components(self._reader, self.now)
+
+    @cached_property
+    def live_runs(self) -> dict[str, list[Run]]:
+        """By DAG, oldest first."""
+        state = self._tables.dag_run.c.state
+        # As literals, so that the two partial indexes serve.
+        live = sa.or_(state == sa.literal_column("'running'"), state == sa.literal_column("'queued'"))
+        by_dag: dict[str, list[Run]] = {}
+        for run in rows.read_runs(self._reader, live):
+            by_dag.setdefault(run.dag_id, []).append(run)
+        return by_dag
+
+    @cached_property
+    def active_tasks(self) -> list[Task]:
+        """All that hold a slot or wait for one, whatever the state of their runs."""
+        return rows.read_tasks(self._reader, self._tables.task_instance.c.state.in_(_ACTIVE_STATES))
+
+    @cached_property
+    def pools(self) -> dict[str, Pool]:
+        return {pool.pool: pool for pool in self._all("slot_pool", Pool)}
+
+    @cached_property
+    def triggers(self) -> dict[int, Trigger]:
+        return {trigger.id: trigger for trigger in self._all("trigger", Trigger)}
+
+    @cached_property
+    def awaited(self) -> dict[int, waits.Awaited]:
+        return waits.awaited_by_triggers(self._reader)
+
+    @cached_property
+    def queued_updates(self) -> dict[str, dict[int, datetime]]:
+        return assets.queued_updates(self._reader)
+
+    @cached_property
+    def backfills(self) -> dict[int, Backfill]:
+        ids = {run.backfill_id for runs in self.live_runs.values() for run in runs if run.backfill_id}
+        return {each.id: each for each in self._all("backfill", Backfill, self._tables.backfill.c.id.in_(ids))}
+
+    @cached_property
+    def first_backfill_runs(self) -> set[int]:
+        link = self._tables.backfill_dag_run
+        first = sa.select(link.c.dag_run_id).where(link.c.backfill_id.in_(list(self.backfills)))
+        return set(self._reader.values(first.where(link.c.sort_ordinal == 1)))
+
+    @cached_property
+    def live_backfill_jobs(self) -> list[Any]:
+        job = self._tables.job
+        return self._reader.rows(
+            sa.select(job.c.id, job.c.dag_id)
+            .where(job.c.job_type == "BackfillJob", job.c.state == "running")
+            .where(job.c.latest_heartbeat > self.now - self.thresholds.task_heartbeat.length)
+        )
+
+    @cached_property
+    def bundle_teams(self) -> dict[str | None, str]:
+        link = self._tables.dag_bundle_team
+        return {row[0]: row[1] for row in self._reader.rows(sa.select(link.c.dag_bundle_name, link.c.team_name))}
+
+    @cached_property
+    def next_pokes(self) -> dict[Any, datetime]:
+        ti, reschedule = self._tables.task_instance, self._tables.task_reschedule
+        return self._by_task(
+            sa.func.max(reschedule.c.reschedule_date),
+            lambda keys: keys.select_from(reschedules_with_tasks(self._tables)).where(
+                ti.c.state == "up_for_reschedule"
+            ),
+        )
+
+    @cached_property
+    def open_questions(self) -> dict[Any, datetime]:
+        """When each deferred task that waits for a person asked."""
+        if not self._tables.has("hitl_detail"):
+            return {}
+        ti, question = self._tables.task_instance, self._tables.hitl_detail
+        asked = question.c.created_at if question.has("created_at") else ti.c.start_date
+        unanswered = (question.c.ti_id == ti.c.id, question.c.responded_at.is_(None), ti.c.state == "deferred")
+        return self._by_task(sa.func.max(asked), lambda keys: keys.where(*unanswered))
+
+    @cached_property
+    def requeues(self) -> dict[Any, int]:
+        """How often this try of each queued task was queued again, which renews `queued_dttm`."""
+        ti, log = self._tables.task_instance, self._tables.log
+        if not log.has("try_number"):
+            return {}
+        of_try = (same_task(ti, log), log.c.try_number == ti.c.try_number)
+        return self._by_task(
+            sa.func.count(), lambda keys: keys.where(ti.c.state == "queued", log.c.event == _REQUEUED, *of_try)
+        )
+
+    def _by_task(self, aggregate: Any, narrowed: Callable[[Any], Any]) -> dict[Any, Any]:
+        key = rows.columns(self._tables.task_instance, TASK_KEY)
+        return {
+            tuple(row[:4]): row[4] for row in self._reader.rows(narrowed(sa.select(*key, aggregate)).group_by(*key))
+        }
+
+    def _all(self, table: str, kind: Any, *conditions: Any) -> list[Any]:
+        statement = sa.select(*rows.columns(self._tables[table], kind._fields)).where(*conditions)
+        return [kind._make(row) for row in self._reader.rows(statement)]
+
+    def _dags(self, dag_ids: set[str]) -> dict[str, Dag]:
+        return rows.read_dags(self._reader, self._tables.dag.c.dag_id.in_(dag_ids))
+
+    def _runs(self, keys: set[tuple[str, str]]) -> dict[tuple[str, str], Run]:
+        run = self._tables.dag_run
+        among = (run.c.dag_id.in_({key[0] for key in keys}), run.c.run_id.in_({key[1] for key in keys}))
+        return {(each.dag_id, each.run_id): each for each in rows.read_runs(self._reader, *among)}
+
+    def _runs_at(self, dates: set[tuple[str, datetime]]) -> dict[tuple[str, datetime], Run]:
+        found = past.runs_at(self._reader, dates)
+        self._will_visit(found.values())
+        return found
+
+    def _last_runs(self, dag_ids: set[str]) -> dict[str, Run]:
+        found = past.last_runs(self._reader, dag_ids)
+        self.runs.know({(run.dag_id, run.run_id): run for run in found.values()})
+        return found
+
+    def _previous(self, with_manual: bool, runs: set[Run]) -> dict[Run, Run | None]:
+        # Each live run of the DAG may wait for the one before, so ask for them all at once.
+        runs = runs.union(*(self.live_runs.get(dag_id, ()) for dag_id in {run.dag_id for run in runs}))
+        found = past.previous_runs(self._reader, [run.id for run in runs], with_manual=with_manual)
+        self._will_visit(found.values())
+        return {run: found.get(run.id) for run in runs}
+
+    def _will_visit(self, runs: Iterable[Run]) -> None:
+        by_key = {(run.dag_id, run.run_id): run for run in runs}
+        self.runs.know(by_key)
+        self.tasks.want(run.id for run in by_key.values())
+
+    def _tasks(self, run_keys: set[int]) -> dict[int, RunTasks]:
+        ti, run = self._tables.task_instance, self._tables.dag_run
+        by_run: dict[tuple[str, str], RunTasks] = defaultdict(dict)
+        for task in rows.read_tasks(self._reader, same_run(ti, run), run.c.id.in_(run_keys)):
+            by_run[task[:2]].setdefault(task.task_id, {})[task.map_index] = task
+        self.decisions.want(run_keys)
+        return {cast(Run, self.runs[key]).id: tasks for key, tasks in by_run.items()}
+
+    def _asset_conditions(self, dags: set[Dag]) -> dict[Dag, assets.Condition | None]:
+        found = assets.conditions(self._reader, dags)
+        return {dag: found.get(dag.dag_id) for dag in dags}
+
+
+@shared
+def _newest_version(facts: Facts, run_key: int) -> Any:
+    # Version ids are UUIDs that sort by time.
+    versions = {task.dag_version_id for task in every_task(facts.tasks[run_key])}
+    return max(versions - {None}, key=str, default=None)
+
+
+def every_task(tasks: RunTasks) -> list[Task]:
+    return [task for indexes in tasks.values() for task in indexes.values()]

@@ -1,0 +1,67 @@
+"""Runs the rules on some subjects, and on everything that those wait for."""
+
+from __future__ import annotations
+
+from typing import Iterable, Iterator
+
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.explain.causes import Cause, Node, Wait
+from airflow_meta_plugin.explain.facts.batches import NotLoaded
+from airflow_meta_plugin.explain.facts.store import Facts
+from airflow_meta_plugin.explain.rules.components import down
+from airflow_meta_plugin.explain.rules.dags import judge_dag
+from airflow_meta_plugin.explain.rules.runs import judge_run
+from airflow_meta_plugin.explain.rules.tasks import judge_indexes, judge_task
+
+
+def judge_all(facts: Facts, subjects: Iterable[Ref]) -> dict[Ref, list[Cause]]:
+    """Goes as far as the loaded facts allow before each round of loading, so rounds grow only with a chain's depth."""
+    found: dict[Ref, list[Cause]] = {}
+    pending: list[Node] = list(dict.fromkeys(subjects))
+    seen = set(pending)
+    while pending:
+        facts.load_wanted()
+        postponed = []
+        # Grows while it is walked.
+        for node in pending:
+            try:
+                reached = list(node.members if isinstance(node, Wait) else _waits_of(facts, node, found))
+            except NotLoaded:
+                postponed.append(node)
+                continue
+            for each in reached:
+                if each not in seen:
+                    seen.add(each)
+                    pending.append(each)
+        pending = postponed
+    return found
+
+
+def _waits_of(facts: Facts, subject: Ref, found: dict[Ref, list[Cause]]) -> Iterator[Node]:
+    found[subject] = causes = _judge(facts, subject)
+    return (cause.wait for cause in causes if cause.wait and not cause.later)
+
+
+def _judge(facts: Facts, subject: Ref) -> list[Cause]:
+    if subject.dag_id is None:
+        return down(facts, subject.name or "")
+    if subject.run_id is None:
+        return judge_dag(facts, subject.dag_id)
+    facts.dags.want([subject.dag_id])
+    run = facts.runs[subject.dag_id, subject.run_id]
+    if run is None:
+        return [_vanished(subject)]
+    if run.is_live:
+        facts.shapes.want([facts.shape_key(run)])
+    if subject.task_id is None:
+        return judge_run(facts, run)
+    indexes = facts.tasks[run.id].get(subject.task_id, {})
+    if subject.map_index is None and indexes:
+        return judge_indexes(subject, list(indexes.values()))
+    task = None if subject.map_index is None else indexes.get(subject.map_index)
+    return judge_task(facts, run, task) if task else [_vanished(subject)]
+
+
+def _vanished(subject: Ref) -> Cause:
+    return Cause("unexplained", subject, Message("The row of {subject}, or of its run, is gone.", subject=subject))

@@ -1,0 +1,199 @@
+"""All that is stuck now, grouped by root cause."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Hashable, Iterator, NamedTuple
+
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.states import FINISHED
+from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.explain.causes import Cause
+from airflow_meta_plugin.explain.chains import SEVERITY, Chains
+from airflow_meta_plugin.explain.codes import CLEARS, NEEDS_ACTION, Outlook
+from airflow_meta_plugin.explain.disclosure import Disclosure, Reason
+from airflow_meta_plugin.explain.facts.assets import is_scheduled_on_assets
+from airflow_meta_plugin.explain.facts.rows import Dag, Run, Task
+from airflow_meta_plugin.explain.facts.store import Facts, every_task
+from airflow_meta_plugin.explain.judging import judge_all
+from airflow_meta_plugin.explain.rules.components import down
+from airflow_meta_plugin.explain.rules.dags import is_at_run_limit
+from airflow_meta_plugin.explain.rules.limits import scheduled_since
+from airflow_meta_plugin.metadb.database import Inquiry
+
+MOST_AFFECTED = 100
+_HANDED_ON = ("queued", "running", "restarting")
+
+
+@dataclass(frozen=True)
+class Group:
+    root: Reason
+    outlook: Outlook
+    count: int
+    # How many of them are tasks, runs and DAGs.
+    counts: dict[str, int]
+    since: datetime | None
+    longest_wait: timedelta | None
+    # The longest waiting first, and at most MOST_AFFECTED.
+    affected: list[Ref]
+
+    @property
+    def held(self) -> list[Message]:
+        wordings = (
+            Message.counted("{count} task", "{count} tasks", self.counts.get("task", 0)),
+            Message.counted("{count} run", "{count} runs", self.counts.get("run", 0)),
+            Message.counted("{count} DAG", "{count} DAGs", self.counts.get("dag", 0)),
+        )
+        return [each for each in wordings if each.params["count"]]
+
+
+@dataclass(frozen=True)
+class Overview:
+    groups: list[Group]
+    # Over all pages.
+    total: int
+    needing_action: int
+    # Nothing is stuck, though some things may wait for capacity.
+    healthy: bool
+    headline: Message
+    limit: int
+    offset: int
+    truncated: bool
+
+
+class _Waiter(NamedTuple):
+    subject: Ref
+    since: datetime | None
+    root: Cause
+    outlook: Outlook
+
+
+def stuck_groups(inquiry: Inquiry, limit: int = 100, offset: int = 0) -> Overview:
+    with inquiry.db.read() as reader:
+        facts = Facts(reader, inquiry.now)
+        disclosure = Disclosure(inquiry.viewer, facts)
+        subjects = dict(_live_work(facts, disclosure, facts.all_dags()))
+        chains = Chains(judge_all(facts, subjects), disclosure.may_read)
+        grouped: dict[Hashable, list[_Waiter]] = {}
+        for waiter in sorted(_stuck(chains, subjects), key=lambda each: each.since or facts.now):
+            grouped.setdefault(_group_key(waiter.root), []).append(waiter)
+        roots = {key: waiters[0].root for key, waiters in grouped.items()}
+        # These matter before anything waits for them.
+        for cause in (*down(facts, "scheduler"), *down(facts, "dag_processor")):
+            roots.setdefault(_group_key(cause), cause)
+        groups = [_group(facts, disclosure, chains, root, grouped.get(key, [])) for key, root in roots.items()]
+    groups.sort(key=lambda group: (-SEVERITY[group.outlook], group.root.subject.kind != "component", -group.count))
+    outlooks = Counter(group.outlook for group in groups)
+    return Overview(
+        groups[offset : offset + limit],
+        total=len(groups),
+        needing_action=outlooks[NEEDS_ACTION],
+        healthy=outlooks[CLEARS] == len(groups),
+        headline=_headline(outlooks, len(groups), every_dag=inquiry.viewer.scope(Kind.TASKS).everything),
+        limit=limit,
+        offset=offset,
+        truncated=len(groups) > offset + limit,
+    )
+
+
+def overdue_dags(inquiry: Inquiry) -> list[Reason]:
+    """The readable DAGs that are well past due with no gate of their own closed, whether or not a scheduler lives."""
+    with inquiry.db.read() as reader:
+        facts = Facts(reader, inquiry.now)
+        disclosure = Disclosure(inquiry.viewer, facts)
+        dags = [dag.ref for dag in facts.all_dags() if _may_be_owed_a_run(facts, dag) and disclosure.may_read(dag.ref)]
+        causes = judge_all(facts, dags)
+        overdue = [cause for ref in dags for cause in causes[ref] if cause.code == "overdue"]
+        return [disclosure.reason(cause, NEEDS_ACTION) for cause in overdue if cause.own_outlook is NEEDS_ACTION]
+
+
+def _live_work(facts: Facts, disclosure: Disclosure, dags: list[Dag]) -> Iterator[tuple[Ref, datetime | None]]:
+    """Each readable thing that may be stuck, and since when it has waited."""
+    runs = [run for each in facts.live_runs.values() for run in each if disclosure.may_read(run.ref)]
+    owed = [dag for dag in dags if _may_be_owed_a_run(facts, dag) and disclosure.may_read(dag.ref)]
+    facts.shapes.want([*map(facts.shape_key, runs), *((dag.dag_id, None) for dag in owed)])
+    facts.last_runs.want(dag.dag_id for dag in owed)
+    facts.tasks.load(run.id for run in runs if run.state == "running")
+    for run in runs:
+        tasks = (
+            [task for task in every_task(facts.tasks[run.id]) if task.state not in FINISHED]
+            if run.state == "running"
+            else []
+        )
+        if tasks and disclosure.may_read(tasks[0].ref):
+            yield from ((task.ref, _waiting_since(run, task)) for task in tasks)
+        else:
+            yield run.ref, run.waiting_since
+    running = {(run.dag_id, run.run_id) for run in runs if run.state == "running"}
+    for task in facts.active_tasks:
+        # It holds a slot, whatever the state of its run.
+        if task.state in _HANDED_ON and task[:2] not in running and disclosure.may_read(task.ref):
+            yield task.ref, task.queued_dttm
+    for dag in owed:
+        due = dag.next_dagrun_create_after
+        yield dag.ref, due if due and due < facts.now else None
+
+
+def _waiting_since(run: Run, task: Task) -> datetime | None:
+    if task.state == "scheduled":
+        return scheduled_since(run, task)
+    return {None: None, "queued": task.queued_dttm}.get(task.state, task.start_date) or run.start_date
+
+
+def _may_be_owed_a_run(facts: Facts, dag: Dag) -> bool:
+    if dag.is_paused:
+        return False
+    if dag.is_broken:
+        return True
+    # At its limit, the DAG's runs speak for it.
+    if not dag.is_active or dag.is_manual or is_at_run_limit(facts, dag):
+        return False
+    due = dag.next_dagrun_create_after
+    if is_scheduled_on_assets(dag):
+        return dag.dag_id in facts.queued_updates or (due <= facts.now if due else dag.next_dagrun is not None)
+    return due is None or due <= facts.now
+
+
+def _stuck(chains: Chains, subjects: dict[Ref, datetime | None]) -> Iterator[_Waiter]:
+    for subject, since in subjects.items():
+        first = chains.reasons(subject)[0]
+        if not first.moving:
+            outlook, ending = chains.outlook(first), chains.ending(subject)
+            # A DAG whose assets have no known producer is idle, not stuck.
+            stuck = outlook is NEEDS_ACTION if subject.kind == "dag" else SEVERITY[outlook] or ending.notable
+            if stuck:
+                yield _Waiter(subject, since, ending.root, outlook)
+
+
+def _group_key(root: Cause) -> Hashable:
+    return root.group or (root.code, root.subject)
+
+
+def _group(facts: Facts, disclosure: Disclosure, chains: Chains, root: Cause, waiters: list[_Waiter]) -> Group:
+    outlook = max([CLEARS, chains.outlook(root), *{each.outlook for each in waiters}], key=SEVERITY.__getitem__)
+    reason = disclosure.reason(root, chains.outlook(root))
+    since = next((each.since for each in waiters if each.since), reason.since)
+    return Group(
+        reason,
+        outlook,
+        len(waiters),
+        dict(Counter(each.subject.kind for each in waiters)),
+        since,
+        max(facts.now - since, timedelta(0)) if since else None,
+        [each.subject for each in waiters[:MOST_AFFECTED]],
+    )
+
+
+def _headline(outlooks: Counter[Outlook], total: int, *, every_dag: bool) -> Message:
+    if outlooks[NEEDS_ACTION]:
+        return Message.counted("{count} problem needs action.", "{count} problems need action.", outlooks[NEEDS_ACTION])
+    if total > outlooks[CLEARS]:
+        return Message("Nothing is known to need action, but some waits may never end.")
+    if total:
+        return Message("Nothing needs action. Some work waits, and will go on by itself.")
+    return (
+        Message("Nothing is stuck.") if every_dag else Message("Nothing is stuck in the DAGs whose tasks you may read.")
+    )

@@ -1,0 +1,84 @@
+"""Airflow's own processes."""
+
+from __future__ import annotations
+
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.explain.causes import Access, Cause, Evidence, Wait, sentences
+from airflow_meta_plugin.explain.codes import CODES, UNKNOWN
+from airflow_meta_plugin.explain.facts.store import Facts, shared
+from airflow_meta_plugin.metadb import remedies
+from airflow_meta_plugin.metadb.liveness import Component
+
+
+def component(name: str) -> Ref:
+    return Ref.named("component", name)
+
+
+@shared
+def down(facts: Facts, name: str) -> list[Cause]:
+    """The cause if this component is dead, else nothing."""
+    state = facts.components[name]
+    if state.alive is not False:
+        return []
+    if not state.has_job and down(facts, "scheduler"):
+        # It runs inside the scheduler, whose death says it all.
+        return down(facts, "scheduler")
+    code, ref = f"{name}_down", component(name)
+    cause = Cause(
+        code,
+        ref,
+        sentences(CODES[code].meaning, _last_sign(facts, state)),
+        _evidence(state),
+        [ref],
+        command=remedies.start(name) if state.has_job else None,
+        inferred=not state.has_job,
+        since=state.last_seen,
+        source=Access(Kind.JOBS),
+    )
+    if not state.has_job:
+        cause.advice = Message("Read the DAG processor's log. Restart it, or the scheduler that it runs inside.")
+    if name == "scheduler" and _may_be_busy(facts, state):
+        busy = Message("It may only be busy: `SequentialExecutor` stops its heartbeat while a task runs.")
+        cause.summary, cause.inferred, cause.outlook = sentences(cause.summary, busy), True, UNKNOWN
+    return [cause]
+
+
+def wait_if_down(facts: Facts, name: str) -> Wait | None:
+    return Wait([component(name)]) if down(facts, name) else None
+
+
+def _last_sign(facts: Facts, state: Component) -> Message:
+    if state.last_seen is None:
+        return Message("None has ever run against this database.")
+    age, limit = facts.now - state.last_seen, state.threshold.length
+    if not state.has_job:
+        return Message("It has no heartbeat here, so this assumes it from the last parse, {age} ago.", age=age)
+    newest = state.jobs[0]
+    host = Code(newest.hostname or "?")
+    if newest.state != "running":
+        return Message("The last one, on {host}, stopped {age} ago.", host=host, age=age)
+    return Message(
+        "The last heartbeat came from {host} {age} ago; the limit is {limit}.", host=host, age=age, limit=limit
+    )
+
+
+def _evidence(state: Component) -> list[Evidence]:
+    if not state.has_job:
+        return [Evidence("dag", "last_parsed_time", state.last_seen)]
+    if not state.jobs:
+        return [Evidence("job", "latest_heartbeat", None)]
+    return [
+        Evidence("job", column, getattr(state.jobs[0], column)) for column in ("state", "latest_heartbeat", "hostname")
+    ]
+
+
+def _may_be_busy(facts: Facts, state: Component) -> bool:
+    if not facts.settings.executor_blocks_scheduler:
+        return False
+    silent = {job.id for job in state.jobs if job.state == "running"}
+    return any(
+        task.state == "running" and task.queued_by_job_id in silent and facts.is_recent(task.heartbeat)
+        for task in facts.active_tasks
+    )

@@ -1,0 +1,59 @@
+"""Reads which DAG, run or task a pasted address of Airflow's UI, or of ours, is about."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from airflow_meta_plugin.core.errors import BadParameter
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.parameters import DAG_ID, MAP_INDEX, RUN_ID, TASK_ID, Parameter
+from airflow_meta_plugin.core.times import parse_instant
+
+# Whatever comes before is Airflow's base path, which may itself hold a `/dags`.
+_RUN_PATH = re.compile(
+    r"/dags/(?P<dag_id>[^/]+)/runs/(?P<run_id>[^/]+)(?:/tasks/(?!group/.)(?P<task_id>[^/]+)(?:/mapped/(?P<map_index>\d+))?)?"
+)
+_DAG_PATH = re.compile(r".*/dags/(?P<dag_id>[^/]+)")
+_DATE = Parameter("execution_date", Message("The run's logical date"), parse_instant)
+
+
+@dataclass(frozen=True)
+class Address:
+    dag_id: str
+    run_id: str | None = None
+    task_id: str | None = None
+    map_index: int | None = None
+    # Airflow 2's older pages name a run only by this.
+    logical_date: datetime | None = None
+
+
+def is_url(text: str) -> bool:
+    """No DAG id holds a slash or a question mark."""
+    return "/" in text or "?" in text
+
+
+def read_url(url: str, now: datetime) -> Address:
+    try:
+        parts = urlsplit(url.strip("<>\"'"))
+    except ValueError:
+        raise _names_no_dag() from None
+    query = dict(parse_qsl(parts.query.replace("&amp;", "&")))
+    if "next" in query and "dag_id" not in query:
+        return read_url(query["next"], now)
+    in_path = _RUN_PATH.search(parts.path) or (None if "dag_id" in query else _DAG_PATH.match(parts.path))
+    named = {name: unquote(value) for name, value in (in_path.groupdict() if in_path else {}).items() if value}
+    typed = {"run_id": query.get("dag_run_id"), **query, **named}
+    dag_id, run_id, task_id, date = (each.read(typed.get(each.name), now) for each in (DAG_ID, RUN_ID, TASK_ID, _DATE))
+    if dag_id is None:
+        raise _names_no_dag()
+    if run_id is None and date is None:
+        return Address(dag_id)
+    index = typed.get("map_index") or ""
+    return Address(dag_id, run_id, task_id, MAP_INDEX.read(index, now) if task_id and index.isdecimal() else None, date)
+
+
+def _names_no_dag() -> BadParameter:
+    return BadParameter(Message("That address names no DAG. Paste the address of a DAG, run or task page in Airflow."))
