@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.names import match_name, not_found
 from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.guide.diagram import Diagram, draw_neighbours
 from airflow_meta_plugin.guide.entries import Category, categories, entries, entry_for
 from airflow_meta_plugin.guide.figures import Figures, measure
 from airflow_meta_plugin.metadb.database import Inquiry
@@ -80,6 +81,8 @@ class TablePage:
     primary_key: list[str]
     foreign_keys: list[ForeignKey]
     referenced_by: list[ForeignKey]
+    # None for a table that this database does not have.
+    neighbours: Diagram | None
     indexes: list[Index]
     queries: list[QueryUse]
     notes: list[Message]
@@ -122,6 +125,7 @@ def describe_table(inquiry: Inquiry, typed: str) -> TablePage:
             ]
             primary_key, indexes = schema.primary_key(name), schema.indexes(name)
             keys = [key for table in sorted(present) for key in schema.foreign_keys(table)]
+        neighbours = draw_neighbours(schema, present, name) if exists else None
     measured, notes = measure(inquiry, [name] if exists else [])
     figures = measured.get(name, Figures())
     return TablePage(
@@ -142,6 +146,7 @@ def describe_table(inquiry: Inquiry, typed: str) -> TablePage:
         primary_key=primary_key,
         foreign_keys=[key for key in keys if key.table == name],
         referenced_by=[key for key in keys if key.referred_table == name],
+        neighbours=neighbours,
         indexes=indexes,
         queries=[QueryUse(query.name, query.question) for query in QUERIES.values() if name in query.tables],
         notes=notes,

@@ -51,6 +51,11 @@ def by_task(instances: Iterable[Any], shape: DagShape | None) -> dict[str, list[
     }
 
 
+def mapping_length(indexes: list[Any]) -> int | None:
+    mapped = [each for each in indexes if each.map_index >= 0]
+    return sum(each.state != "removed" for each in mapped) if mapped else None
+
+
 def listing_order(tasks: dict[str, list[Any]]) -> list[Any]:
     in_place, surplus = [], []
     for indexes in tasks.values():

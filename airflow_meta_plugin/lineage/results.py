@@ -9,6 +9,9 @@ from typing import Tuple
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.lineage.changes import Comparison
+from airflow_meta_plugin.lineage.chart import Chart
+from airflow_meta_plugin.lineage.durations import Durations
+from airflow_meta_plugin.lineage.graph import RunGraph
 
 # A task id and a map index.
 TaskKey = Tuple[str, int]
@@ -121,6 +124,13 @@ class Lineage:
     run: RunFacts
     summary: list[TaskSummary]
     tasks: list[TaskLineage]
+    # All the run's tasks, whatever the page. None for one task, and where the DAG's structure is unknown.
+    graph: RunGraph | None
+    # The ids of the tasks that set the run's length, in the order they ran.
+    critical_path: list[str]
+    chart: Chart
+    # Only for one task.
+    durations: Durations | None
     # None if the DAG has no other successful run.
     comparison: Comparison | None
     # Requests that concern the run, or do not name their tasks.

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,12 +14,16 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Kind
 from airflow_meta_plugin.lineage import gaps, ordering
 from airflow_meta_plugin.lineage.changes import Comparison, compare
+from airflow_meta_plugin.lineage.chart_plan import RunPlan, task_chart
+from airflow_meta_plugin.lineage.counts import Counts, load_counts
+from airflow_meta_plugin.lineage.durations import Durations, load_durations
+from airflow_meta_plugin.lineage.graph import RunGraph, run_graph
 from airflow_meta_plugin.lineage.profiles import last_success, load_profile, newest_version_used
 from airflow_meta_plugin.lineage.records import Selection
 from airflow_meta_plugin.lineage.requests import run_requests
-from airflow_meta_plugin.lineage.results import Lineage, RunFacts, TaskSummary
+from airflow_meta_plugin.lineage.results import Lineage, RunFacts, TaskKey, TaskLineage, TaskSummary
 from airflow_meta_plugin.lineage.sections import Sections
-from airflow_meta_plugin.lineage.tasks import mapping_length, neighbours, read_records, task_lineage
+from airflow_meta_plugin.lineage.tasks import neighbours, read_records, task_lineage
 from airflow_meta_plugin.metadb.database import Inquiry, Reader
 from airflow_meta_plugin.metadb.installed import BEHAVIOUR
 from airflow_meta_plugin.metadb.lookup import find_ref
@@ -34,6 +39,10 @@ class _Run:
     facts: RunFacts
     dag_hash: str | None
     instances: list[Any]
+
+    @property
+    def has_ended(self) -> bool:
+        return self.facts.state in ("success", "failed")
 
 
 def run_lineage(
@@ -52,10 +61,13 @@ def run_lineage(
     listed = [each for each in ordering.listing_order(by_task) if map_index in (None, each.map_index)]
     pages_reschedules = subject.task_id is not None and len(listed) == 1
     page = _select(run.facts, listed, limit, offset, pages_reschedules)
-    read = read_records(sections, page, shape)
-    tasks = [
-        task_lineage(key, read, shape, mapping_length(by_task[key[0]])) for key in page.tasks if key in read.instances
-    ]
+    until = _until(run, inquiry.now)
+    plan = RunPlan(by_task, shape, until) if subject.task_id is None else None
+    wanted = list(dict.fromkeys([*page.tasks, *(plan.keys if plan else ())]))
+    read = read_records(sections, replace(page, tasks=wanted), shape)
+    lengths = {task: ordering.mapping_length(indexes) for task, indexes in by_task.items()}
+    known = {key: task_lineage(key, read, shape, lengths[key[0]]) for key in wanted if key in read.instances}
+    tasks = [known[key] for key in page.tasks if key in known]
     total = tasks[0].reschedules.count if pages_reschedules and tasks else len(listed)
     comparison = sections.read(
         "comparison", Kind.TASKS, lambda reader: _compare(reader, inquiry, run.facts, subject.task_id)
@@ -66,6 +78,10 @@ def run_lineage(
         run=run.facts,
         summary=[_summary(task, indexes, shape) for task, indexes in by_task.items()],
         tasks=tasks,
+        graph=_graph(sections, run, by_task, known, shape) if plan and shape else None,
+        critical_path=plan.critical_path if plan else [],
+        chart=plan.chart(known) if plan else task_chart(tasks, until),
+        durations=None if plan else _durations(sections, subject),
         comparison=comparison,
         events=run_requests(read.actions),
         gaps=[
@@ -90,7 +106,7 @@ def _load_run(reader: Reader, subject: Ref) -> _Run:
         )
     )[0]
     instances = reader.rows(
-        sa.select(ti.c.task_id, ti.c.map_index, ti.c.state, ti.c.try_number)
+        sa.select(ti.c.task_id, ti.c.map_index, ti.c.state, ti.c.try_number, ti.c.start_date, ti.c.end_date)
         .where(ti.c.dag_id == subject.dag_id, ti.c.run_id == subject.run_id)
         .order_by(ti.c.start_date.is_(None), ti.c.start_date, ti.c.task_id)
     )
@@ -104,6 +120,27 @@ def _load_shape(reader: Reader, run: _Run) -> tuple[DagShape | None, bool]:
     present_hash = sa.select(serialized.c.dag_hash).where(serialized.c.dag_id == dag_id)
     changed = run.dag_hash is not None and run.dag_hash != reader.value(present_hash)
     return load_shape(reader, dag_id, version and version.id), changed
+
+
+def _until(run: _Run, now: datetime) -> datetime:
+    """How far an unfinished task is drawn. One left behind in an ended run stops with the run."""
+    if not (run.has_ended and run.facts.end):
+        return now
+    return now if any(each.start_date and each.start_date > run.facts.end for each in run.instances) else run.facts.end
+
+
+def _graph(
+    sections: Sections, run: _Run, by_task: dict[str, list[Any]], known: dict[TaskKey, TaskLineage], shape: DagShape
+) -> RunGraph:
+    counts = sections.read(
+        "counts", Kind.TASKS, lambda reader: load_counts(reader, run.facts, run.instances, known, sections.omitted)
+    )
+    badges = {task_id: (counts or Counts()).badges(task_id) for task_id in by_task}
+    return run_graph(by_task, shape, badges, run_has_ended=run.has_ended)
+
+
+def _durations(sections: Sections, task: Ref) -> Durations | None:
+    return sections.read("durations", Kind.TASKS, lambda reader: load_durations(reader, task, sections.inquiry.now))
 
 
 def _compare(reader: Reader, inquiry: Inquiry, run: RunFacts, task_id: str | None) -> Comparison | None:
@@ -128,7 +165,7 @@ def _select(run: RunFacts, listed: list[Any], limit: int, offset: int, pages_res
 
 def _summary(task_id: str, indexes: list[Any], shape: DagShape | None) -> TaskSummary:
     states = Counter(each.state or "none" for each in indexes)
-    return TaskSummary(task_id, neighbours(task_id, shape)[0], mapping_length(indexes), dict(states))
+    return TaskSummary(task_id, neighbours(task_id, shape)[0], ordering.mapping_length(indexes), dict(states))
 
 
 def _large_mappings(by_task: dict[str, list[Any]]) -> list[Message]:

@@ -15,6 +15,8 @@ T = TypeVar("T")
 _TITLES = {
     "structure": Message("The DAG's structure"),
     "comparison": Message("What changed"),
+    "counts": Message("The counts in the graph"),
+    "durations": Message("Recent durations"),
     "attempts": Message("Earlier tries"),
     "reschedules": Message("Reschedules"),
     "xcoms": Message("XComs"),

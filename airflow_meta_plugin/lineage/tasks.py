@@ -133,8 +133,3 @@ def _reschedules(rows: list[Any], page: Selection) -> Reschedules:
 def neighbours(task_id: str, shape: DagShape | None) -> tuple[list[str], list[str]]:
     task = shape.tasks.get(task_id) if shape else None
     return (list(task.upstream), list(task.downstream)) if task else ([], [])
-
-
-def mapping_length(indexes: list[Any]) -> int | None:
-    mapped = [each for each in indexes if each.map_index >= 0]
-    return sum(each.state != "removed" for each in mapped) if mapped else None

@@ -1,18 +1,28 @@
-"""The triage page and the table guide."""
+"""The triage page, the table guide and the schema diagram."""
 
 from __future__ import annotations
 
+from datetime import datetime
 from typing import Iterator, Mapping
 
 from airflow_meta_plugin.core.messages import Code, Message
-from airflow_meta_plugin.core.parameters import SEARCH, read_parameters
+from airflow_meta_plugin.core.parameters import SEARCH, Parameter, one_of, read_parameters
 from airflow_meta_plugin.core.units import Bytes
+from airflow_meta_plugin.guide.diagram import CORE, Schema, all_groups, draw_schema
+from airflow_meta_plugin.guide.joins import Join
 from airflow_meta_plugin.guide.tables import ListedTable, TableList, TablePage, describe_table, list_tables
 from airflow_meta_plugin.guide.triage import Triage, triage
 from airflow_meta_plugin.metadb.database import Inquiry
 from airflow_meta_plugin.metadb.schema import ForeignKey
 from airflow_meta_plugin.pages.page import NAME, Command, Page, View
 from airflow_meta_plugin.pages.render.terminal import Block, Facts, Grid, Heading, Paragraph
+
+
+def _group_name(typed: str, now: datetime) -> str:
+    return one_of(*(each.name for each in all_groups()))(typed, now)
+
+
+_GROUP = Parameter("group", Message("Which tables: `core`, `all`, or a group of the guide"), _group_name, CORE.name)
 
 
 def _triage(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
@@ -28,6 +38,11 @@ def _tables(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
 def _table(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
     table = describe_table(inquiry, read_parameters((NAME,), typed, inquiry.now)["name"])
     return View(table, Message("Table {name}", name=Code(table.name)), "table.html", _table_blocks)
+
+
+def _schema(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
+    group = read_parameters((_GROUP,), typed, inquiry.now)["group"]
+    return View(draw_schema(inquiry, group), Message("How the tables join"), "schema.html", _schema_blocks)
 
 
 def _triage_blocks(result: Triage) -> Iterator[Block]:
@@ -62,6 +77,7 @@ def _list_blocks(result: TableList) -> Iterator[Block]:
 
 
 def _table_blocks(table: TablePage) -> Iterator[Block]:
+    joins = table.neighbours.joins if table.neighbours else []
     yield Paragraph(table.purpose)
     yield Facts(
         [
@@ -75,6 +91,7 @@ def _table_blocks(table: TablePage) -> Iterator[Block]:
             (Message("Primary key"), table.primary_key),
             *((Message("Index"), index.columns) for index in table.indexes),
             *((Message("Foreign key"), _key(key)) for key in [*table.foreign_keys, *table.referenced_by]),
+            *((Message("Join without a foreign key"), _key(join)) for join in joins if not join.declared),
             (Message("Queries"), [query.name for query in table.queries]),
         ]
     )
@@ -82,6 +99,25 @@ def _table_blocks(table: TablePage) -> Iterator[Block]:
     yield Heading(Message("Columns"))
     columns = [Message("Column"), Message("Type"), Message("Meaning")]
     yield Grid(columns, [[column.name, column.type, column.meaning] for column in table.columns])
+
+
+def _schema_blocks(result: Schema) -> Iterator[Block]:
+    yield Paragraph(result.group.summary)
+    yield Facts(
+        [
+            (Message("Tables"), [table.name for table in result.tables if not table.neighbour]),
+            (Message("Groups"), [each.name for each in result.groups]),
+        ]
+    )
+    if not result.tables:
+        yield Paragraph(Message("This database has no table of that group."))
+    yield Grid(
+        [Message("Join"), Message("Enforced by")],
+        [
+            [_key(join), Message("a foreign key") if join.declared else Message("Airflow's code only")]
+            for join in result.joins
+        ],
+    )
 
 
 def _rows(table: ListedTable | TablePage) -> Message | None:
@@ -94,15 +130,17 @@ def _size(table: ListedTable | TablePage) -> Bytes | None:
     return None if table.bytes is None else Bytes(table.bytes)
 
 
-def _key(key: ForeignKey) -> str:
+def _key(key: ForeignKey | Join) -> str:
     return f"{key.table} ({', '.join(key.columns)}) -> {key.referred_table} ({', '.join(key.referred_columns)})"
 
 
 TRIAGE = Page("triage", _triage, Message("Triage"))
 TABLES = Page("tables", _tables, Message("Tables"))
 TABLE = Page("tables/<name>", _table)
+SCHEMA = Page("schema", _schema, Message("Schema"))
 
 TRIAGE_COMMAND = Command("triage", Message("Show the order in which to investigate, and a glossary"), TRIAGE)
 TABLES_COMMAND = Command(
     "tables", Message("List the metadata tables, or describe one"), TABLES, (NAME,), (SEARCH,), named_page=TABLE
 )
+SCHEMA_COMMAND = Command("schema", Message("Show how the metadata tables join"), SCHEMA, (), (_GROUP,))

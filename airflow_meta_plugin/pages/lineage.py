@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import timedelta
 from typing import Iterator, Mapping
 
 from airflow_meta_plugin.core.messages import Code, Message
@@ -53,7 +54,7 @@ def _choice_blocks(result: RunChoices) -> Iterator[Block]:
 
 
 def _lineage_blocks(result: Lineage) -> Iterator[Block]:
-    run = result.run
+    run, median = result.run, result.durations.median if result.durations else None
     yield Facts(
         [
             (Message("DAG"), run.dag_id),
@@ -62,6 +63,10 @@ def _lineage_blocks(result: Lineage) -> Iterator[Block]:
             (Message("Logical date"), run.logical_date),
             (Message("Started"), run.start),
             (Message("Ended"), run.end),
+            (Message("Failed first"), _causes(result, "failed")),
+            (Message("Waiting here"), _causes(result, "waiting")),
+            (Message("Set the run's length"), " -> ".join(result.critical_path)),
+            (Message("Usually takes"), None if median is None else timedelta(seconds=median)),
             *((event.time, event.action) for event in result.events),
         ]
     )
@@ -77,6 +82,10 @@ def _lineage_blocks(result: Lineage) -> Iterator[Block]:
     yield from _more(result)
     yield Heading(Message("What this cannot show"))
     yield from map(Paragraph, result.gaps)
+
+
+def _causes(result: Lineage, cause: str) -> list[str]:
+    return [task.task_id for task in result.graph.tasks if task.cause == cause] if result.graph else []
 
 
 def _task_blocks(ref: Ref, task: TaskLineage) -> Iterator[Block]:

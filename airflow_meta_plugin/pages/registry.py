@@ -13,6 +13,7 @@ PAGES = (
     queries.QUERY,
     guide.TABLES,
     guide.TABLE,
+    guide.SCHEMA,
     search.SEARCH_PAGE,
 )
 COMMANDS = (
@@ -22,5 +23,6 @@ COMMANDS = (
     lineage.RUN_COMMAND,
     queries.QUERY_COMMAND,
     guide.TABLES_COMMAND,
+    guide.SCHEMA_COMMAND,
     search.SEARCH_COMMAND,
 )

@@ -14,7 +14,8 @@ def by_name(listing):
 
 def test_lists_every_table_with_the_revision_and_its_release(stage, ask):
     listing = ask("tables")
-    assert {name for name, table in by_name(listing).items() if table["present"]} == set(stage.tables)
+    present = {name for name, table in by_name(listing).items() if table["present"]}
+    assert present == set(stage.tables) - {"sqlite_sequence"}
     assert listing["revision"] == stage.row("alembic_version").version_num
     assert "{}.{}".format(*AIRFLOW_VERSION) in listing["revision_releases"]
     assert "unknown" not in column(listing["tables"], "category")

@@ -94,15 +94,17 @@ def test_twenty_thousand_pokes_are_counted_and_paged_from_the_latest(stage, ask)
     assert not oldest["truncated"] and len(ask.html("run", **RUN)) < 300_000
 
 
-def test_statements_do_not_grow_with_tasks(stage, ask):
+def test_statements_do_not_grow_with_tasks(stage, ask, altered_schema):
     counts = []
-    for dag_id, size in (("warm", 1), ("small", 2), ("large", 40)):
+    for dag_id, size in (("small", 2), ("large", 40)):
         stage.dag(chain(dag_id, *(f"t{number}" for number in range(size))))
         stage.run(dag_id, "r")
+        # Both read the schema anew, as its cache could otherwise expire between them.
+        altered_schema()
         with recorded_statements(stage.engine) as statements:
             ask("run", dag_id=dag_id, run_id="r")
         counts.append(len(statements))
-    assert counts[1] == counts[2]
+    assert counts[0] == counts[1]
 
 
 @pytest.mark.parametrize(

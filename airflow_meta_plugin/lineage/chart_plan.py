@@ -1,0 +1,68 @@
+"""Chooses what the timeline of a run shows, which is every task and not only those of the page."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any, Mapping
+
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.lineage.chart import Bar, Chart
+from airflow_meta_plugin.lineage.chart_rows import chart_row
+from airflow_meta_plugin.lineage.critical import critical_path, last_to_end
+from airflow_meta_plugin.lineage.graph import telling_state
+from airflow_meta_plugin.lineage.ordering import state_rank
+from airflow_meta_plugin.lineage.results import TaskKey, TaskLineage
+from airflow_meta_plugin.metadb.serialized import DagShape
+
+MOST_ROWS = 300
+
+
+class RunPlan:
+    """A row a task. A mapped task is a band for all its indexes, under one that failed or else the last to end."""
+
+    def __init__(self, by_task: Mapping[str, list[Any]], shape: DagShape | None, until: datetime) -> None:
+        self._by_task, self._until = by_task, until
+        ends = {task_id: last_to_end(indexes, until) for task_id, indexes in by_task.items()}
+        self._stretches = {task_id: stretch for task_id, stretch in ends.items() if stretch}
+        self.critical_path = critical_path(self._stretches, shape) if shape else []
+        self._critical = set(self.critical_path)
+        kept = set(sorted(by_task, key=self._importance)[:MOST_ROWS])
+        self.keys = [self._key(task_id) for task_id in by_task if task_id in kept]
+
+    def chart(self, tasks: Mapping[TaskKey, TaskLineage]) -> Chart:
+        rows = [
+            chart_row(
+                tasks[task_id, map_index],
+                self._until,
+                critical=task_id in self._critical,
+                state=telling_state(each.state for each in self._by_task[task_id]),
+                whole=self._all_indexes(task_id),
+            )
+            for task_id, map_index in self.keys
+            if (task_id, map_index) in tasks
+        ]
+        # Tasks that never ran come last, still in dependency order.
+        rows.sort(key=lambda row: (not row.bars, min((bar.start for bar in row.bars), default=self._until)))
+        return Chart(rows, len(self._by_task) - len(rows))
+
+    def _importance(self, task_id: str) -> tuple[bool, int]:
+        return task_id not in self._critical, state_rank(self._by_task[task_id][0].state)
+
+    def _key(self, task_id: str) -> TaskKey:
+        worst, last = self._by_task[task_id][0], self._stretches.get(task_id)
+        drawn = worst if last is None or worst.state in ("failed", "up_for_retry") else last.instance
+        return task_id, drawn.map_index
+
+    def _all_indexes(self, task_id: str) -> Bar | None:
+        indexes, last = self._by_task[task_id], self._stretches.get(task_id)
+        starts = [each.start_date for each in indexes if each.state and each.start_date]
+        if len(indexes) < 2 or not (starts and last and last.ran):
+            return None
+        start, count = min(*starts, last.end), len(indexes)
+        text = Message("All {count} indexes: {time} from {start}.", count=count, time=last.end - start, start=start)
+        return Bar("indexes", None, start, last.end, text)
+
+
+def task_chart(tasks: list[TaskLineage], until: datetime) -> Chart:
+    """Of one task: a row an index."""
+    return Chart([chart_row(task, until, critical=False, state=task.state, whole=None) for task in tasks], 0)

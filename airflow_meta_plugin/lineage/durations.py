@@ -1,0 +1,56 @@
+"""How long one task took in this run and in those before it."""
+
+from __future__ import annotations
+
+import statistics
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.metadb.conditions import instant, seconds_between
+from airflow_meta_plugin.metadb.database import Reader
+from airflow_meta_plugin.metadb.records import run_date
+
+RECENT_RUNS = 25
+_FEWEST_FOR_A_MEDIAN = 3
+
+
+@dataclass(frozen=True)
+class Duration:
+    run_id: str
+    date: datetime
+    # success, failed or running.
+    state: str
+    # Of the last try, so far if it is running; of a mapped task, its longest index.
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Durations:
+    # Oldest first. A run in which the task did not run is left out.
+    runs: list[Duration]
+    # Of the successes in the earlier runs, if there are enough.
+    median: float | None
+
+
+def load_durations(reader: Reader, task: Ref, now: datetime) -> Durations:
+    run, ti = reader.tables.dag_run, reader.tables.task_instance
+    of_dag, date = run.c.dag_id == task.dag_id, run_date(run)
+    until = reader.value(sa.select(date).where(of_dag, run.c.run_id == task.run_id))
+    latest = sa.select(run.c.run_id, date).where(of_dag, date <= until).order_by(date.desc(), run.c.id.desc())
+    dates = {row[0]: row[1] for row in reader.rows(latest.limit(RECENT_RUNS))}
+    seconds = sa.case((ti.c.state == "running", seconds_between(ti.c.start_date, instant(now))), else_=ti.c.duration)
+    rows = reader.rows(
+        # The states sort as they matter: failed, running, success.
+        sa.select(ti.c.run_id, sa.func.min(ti.c.state), sa.func.max(seconds))
+        .where(ti.c.dag_id == task.dag_id, ti.c.task_id == task.task_id, ti.c.run_id.in_(list(dates)))
+        .where(ti.c.state.in_(["failed", "running", "success"]))
+        .where(sa.true() if task.map_index in (None, -1) else ti.c.map_index == task.map_index)
+        .group_by(ti.c.run_id)
+    )
+    took = {run_id: (state, max(0.0, float(longest))) for run_id, state, longest in rows if longest is not None}
+    runs = [Duration(run_id, dates[run_id], *took[run_id]) for run_id in reversed(dates) if run_id in took]
+    usual = [each.seconds for each in runs if each.state == "success" and each.run_id != task.run_id]
+    return Durations(runs, statistics.median(usual) if len(usual) >= _FEWEST_FOR_A_MEDIAN else None)
