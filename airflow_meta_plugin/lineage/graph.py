@@ -83,7 +83,7 @@ def run_graph(
         cause, held_by = _cause(state, upstream, run_has_ended)
         nodes[task_id] = TaskNode(
             task_id=task_id,
-            groups=[],
+            groups=list(task.groups) if task else [],
             state=state,
             states=states,
             mapping_length=mapping_length(indexes),

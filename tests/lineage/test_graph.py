@@ -4,7 +4,7 @@ import pytest
 
 from airflow_meta_plugin.core.viewer import Kind
 from airflow_meta_plugin.lineage import chart_plan
-from tests.support.airflow_api import DAG, BashOperator
+from tests.support.airflow_api import DAG, BashOperator, TaskGroup
 from tests.support.asking import viewer
 from tests.support.samples import ago, chain, column, fan_out, ran
 
@@ -112,6 +112,22 @@ def test_no_picture_tells_of_records_that_the_viewer_may_not_read(ask, eventful)
             assert hook in ask.html("run", **RUN) and hook not in ask.html("run", **RUN, who=who)
     without_structure = ask("run", **RUN, who=viewer(without=[Kind.DAGS]))
     assert (without_structure["graph"], without_structure["critical_path"]) == (None, [])
+
+
+def test_a_group_sums_up_the_tasks_inside_it(stage, ask):
+    with DAG("d") as dag, TaskGroup("outer"):
+        first = BashOperator(task_id="a", bash_command="true")
+        with TaskGroup("inner"):
+            first >> BashOperator(task_id="b", bash_command="true")
+    stage.dag(dag)
+    stage.run("d", "r")
+    stage.failed_try("d", "r", "outer.a", retry=False)
+    stage.task("d", "r", "outer.inner.b", state="upstream_failed")
+    outer, inner = ask("run", **RUN)["graph"]["groups"]
+    assert (outer["group_id"], outer["state"], outer["cause"]) == ("outer", "failed", "failed")
+    assert (outer["states"], outer["badges"]["failed_tries"]) == ({"failed": 1, "upstream_failed": 1}, 1)
+    assert (inner["group_id"], inner["groups"], inner["cause"]) == ("outer.inner", ["outer"], "held")
+    assert 'data-group="outer.inner"' in ask.html("run", **RUN)
 
 
 def test_the_layout_library_loads_only_where_there_is_a_diagram(stage, ask):

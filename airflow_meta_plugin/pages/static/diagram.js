@@ -6,8 +6,22 @@ window.DiagnosticsDiagram = (function () {
   const MARGIN = 24;
   const GAP = 22;
   const ZOOM = { least: 0.05, readable: 0.75, most: 2, step: 1.25 };
-  // Nodes and edges together. Beyond this, dagre would freeze the page.
-  const MOST_TO_DRAW = 2500;
+  // Beyond these, dagre would freeze the page: nodes and edges together, and the columns that all edges cross.
+  const MOST = { parts: 2500, crossings: 15000 };
+
+  function isTooLarge(nodes, edges) {
+    if (nodes.length + edges.length > MOST.parts) return true;
+    const columns = new Map();
+    function column(node) {
+      if (!columns.has(node)) {
+        // Set first, since folded groups can form a cycle.
+        columns.set(node, 0);
+        columns.set(node, Math.max(0, ...edges.filter((edge) => edge.to === node).map((edge) => column(edge.from) + 1)));
+      }
+      return columns.get(node);
+    }
+    return edges.reduce((sum, edge) => sum + Math.abs(column(edge.to) - column(edge.from)), 0) > MOST.crossings;
+  }
 
   function svg(name, attributes) {
     const element = document.createElementNS("http://www.w3.org/2000/svg", name);
@@ -74,7 +88,7 @@ window.DiagnosticsDiagram = (function () {
     // A node is {name, element, parent, open}, where an open one is a frame around those whose parent it is.
     // An edge is {from, to, kind, title}, and gains its `element`. Returns whether it drew them.
     draw(nodes, edges, layout) {
-      const tooLarge = nodes.length + edges.length > MOST_TO_DRAW;
+      const tooLarge = isTooLarge(nodes, edges);
       this.figure.querySelector("[data-too-large]").hidden = !tooLarge;
       this.view.hidden = tooLarge;
       if (tooLarge) return false;
