@@ -28,3 +28,9 @@ def test_it_finds_only_what_the_viewer_may_read(stage, ask):
         ask("search", q="zoo", limit=1)["truncated"]
         and not ask("search", q="zoo", limit=1, who=viewer(["zoo_mine"]))["truncated"]
     )
+
+
+def test_a_pasted_airflow_url_goes_to_why(stage, ask):
+    stage.dag(chain("d", "a"), paused=True)
+    assert ask("search", q="https://airflow.example/team/dags/d/grid")["reasons"][0]["code"] == "dag_paused"
+    assert "dag_paused" in ask.html("search", q="https://airflow.example/dags/d")

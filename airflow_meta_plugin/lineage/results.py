@@ -12,6 +12,7 @@ from airflow_meta_plugin.lineage.changes import Comparison
 from airflow_meta_plugin.lineage.chart import Chart
 from airflow_meta_plugin.lineage.durations import Durations
 from airflow_meta_plugin.lineage.graph import RunGraph
+from airflow_meta_plugin.lineage.related import Related
 
 # A task id and a map index.
 TaskKey = Tuple[str, int]
@@ -133,6 +134,7 @@ class Lineage:
     durations: Durations | None
     # None if the DAG has no other successful run.
     comparison: Comparison | None
+    related: list[Related]
     # Requests that concern the run, or do not name their tasks.
     events: list[Event]
     # What Airflow deleted or never recorded, and what could not be read.

@@ -20,6 +20,7 @@ from airflow_meta_plugin.lineage.durations import Durations, load_durations
 from airflow_meta_plugin.lineage.graph import RunGraph, run_graph
 from airflow_meta_plugin.lineage.profiles import last_success, load_profile, newest_version_used
 from airflow_meta_plugin.lineage.records import Selection
+from airflow_meta_plugin.lineage.related import related_runs
 from airflow_meta_plugin.lineage.requests import run_requests
 from airflow_meta_plugin.lineage.results import Lineage, RunFacts, TaskKey, TaskLineage, TaskSummary
 from airflow_meta_plugin.lineage.sections import Sections
@@ -72,6 +73,10 @@ def run_lineage(
     comparison = sections.read(
         "comparison", Kind.TASKS, lambda reader: _compare(reader, inquiry, run.facts, subject.task_id)
     )
+    whole_run = Ref.run(run.facts.dag_id, run.facts.run_id)
+    related = sections.read(
+        "related", Kind.RUNS, lambda reader: related_runs(reader, inquiry.viewer, inquiry.now, whole_run)
+    )
     has_shape = shape is not None or "structure" in sections.omitted
     return Lineage(
         subject=subject,
@@ -83,6 +88,7 @@ def run_lineage(
         chart=plan.chart(known) if plan else task_chart(tasks, until),
         durations=None if plan else _durations(sections, subject),
         comparison=comparison,
+        related=related or [],
         events=run_requests(read.actions),
         gaps=[
             *sections.gaps,

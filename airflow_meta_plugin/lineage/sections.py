@@ -17,6 +17,7 @@ _TITLES = {
     "comparison": Message("What changed"),
     "counts": Message("The counts in the graph"),
     "durations": Message("Recent durations"),
+    "related": Message("Related runs"),
     "attempts": Message("Earlier tries"),
     "reschedules": Message("Reschedules"),
     "xcoms": Message("XComs"),

@@ -67,6 +67,7 @@ def _lineage_blocks(result: Lineage) -> Iterator[Block]:
             (Message("Waiting here"), _causes(result, "waiting")),
             (Message("Set the run's length"), " -> ".join(result.critical_path)),
             (Message("Usually takes"), None if median is None else timedelta(seconds=median)),
+            *((each.title, ref) for each in result.related for ref in each.runs),
             *((event.time, event.action) for event in result.events),
         ]
     )

@@ -6,7 +6,9 @@ from typing import Iterator, Mapping
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import SEARCH, Parameter, integer, read_parameters
+from airflow_meta_plugin.explain.urls import is_url
 from airflow_meta_plugin.metadb.database import Inquiry
+from airflow_meta_plugin.pages.explain.why import WHY
 from airflow_meta_plugin.pages.page import Command, Page, View
 from airflow_meta_plugin.pages.render.terminal import Block, Grid, Paragraph
 from airflow_meta_plugin.search import Matches, search
@@ -16,6 +18,8 @@ _LIMIT = Parameter("limit", Message("Matches of each kind, at most 1,000"), inte
 
 def _search(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
     values = read_parameters((SEARCH, _LIMIT), typed, inquiry.now)
+    if is_url(values["q"] or ""):
+        return WHY.answer(inquiry, {"q": values["q"]})
     return View(search(inquiry, values["q"] or "", values["limit"]), Message("Search"), "search.html", _blocks)
 
 

@@ -91,7 +91,7 @@ def route(path: str) -> tuple[Page, list[tuple[str, str]]]:
     """The page at a path, and the parameters that the path holds."""
     section, _, name = path.strip().strip("/").partition("/")
     wanted = f"{section.strip().lower()}/<name>" if NAME.read(name, datetime.now(timezone.utc)) else section.lower()
-    page = next((page for page in PAGES if page.path == wanted or not wanted), None)
+    page = next((page for page in PAGES if page.path == wanted), None)
     if page is None:
         raise NotFound(Message("Diagnostics has no page {path}.", path=Code(path[:200])))
     return page, [("name", name)] if page.path.endswith("<name>") else []
