@@ -51,7 +51,7 @@ class BareWords(HTMLParser):
     """The words that a template shows without translating them."""
 
     SPOKEN_ATTRIBUTES = frozenset({"title", "alt", "placeholder", "aria-label"})
-    SAME_IN_EVERY_LANGUAGE = frozenset({"JSON", "CSV", "SQL", "Prometheus"})
+    SAME_IN_EVERY_LANGUAGE = frozenset({"JSON", "CSV", "SQL", "NULL", "Prometheus"})
 
     def __init__(self, template):
         super().__init__()
@@ -90,6 +90,7 @@ def test_bare_words_are_found_in_text_and_in_spoken_attributes():
         (python_uses, 'Message.counted("{count} try", "{count} tries", 2)', ["{count} try", "{count} tries"]),
         (python_uses, 'Message("Yes" if flag else "No")', ["Yes", "No"]),
         (python_uses, 'Message("Outer {inner}", inner=Message("Inner"))', ["Outer {inner}", "Inner"]),
+        (python_uses, "Message(other.msgid, **values)", []),
         (python_uses, 'Message(f"Hello {name}"), Message("A" + b), Message(text)', [None, None, None]),
         (template_uses, '{{ t("Outer {x}", x=counted("a", "b", 1)) | plain }}', ["Outer {x}", "a", "b"]),
         (template_uses, '{% set x = t("A" ~ b) %}{{ t(text) }}', [None, None]),

@@ -63,6 +63,9 @@ def _dotted(node: ast.expr) -> str:
 
 
 def _python_literals(node: ast.expr) -> list[str | None]:
+    # A copy of another message, whose text is found where that one is made.
+    if isinstance(node, ast.Attribute) and node.attr == "msgid":
+        return []
     if isinstance(node, ast.IfExp):
         return _python_literals(node.body) + _python_literals(node.orelse)
     return [node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None]
