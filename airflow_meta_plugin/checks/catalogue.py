@@ -24,7 +24,7 @@ from airflow_meta_plugin.core.refs import Ref
 
 TOPICS: dict[Message, tuple[Check, ...]] = {
     Message("Components"): (components.scheduler, components.dag_processor, components.triggerer),
-    Message("DAGs"): (dags.import_errors, dags.stale_dags, dags.slow_parsing, dags.version_churn),
+    Message("DAGs"): (dags.import_errors, dags.stale_dags, dags.slow_parsing, dags.overdue_dags, dags.version_churn),
     Message("Work"): (
         tasks.stuck_queued,
         tasks.lost_tasks,

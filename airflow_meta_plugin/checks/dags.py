@@ -13,6 +13,9 @@ from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.explain import overview
+from airflow_meta_plugin.explain.causes import sentences
+from airflow_meta_plugin.explain.facts.store import GRACE
 from airflow_meta_plugin.metadb.conditions import in_scope
 from airflow_meta_plugin.metadb.liveness import thresholds
 from airflow_meta_plugin.metadb.records import error_is_about
@@ -170,6 +173,35 @@ def slow_parsing(probe: Probe) -> Verdict:
         "With many files, raise `parsing_processes` or list those without DAGs in `.airflowignore`."
     )
     return Verdict(WARN if findings else OK, summary, findings, advice)
+
+
+@check(
+    Message("Overdue DAGs"),
+    Message(
+        "Fails if a DAG's next run is well past due and has not been created, although the DAG is unpaused, parses, "
+        "and is under its limit of active runs."
+    ),
+    cost=Cost.MODERATE,
+    needs=(Kind.DAGS,),
+)
+def overdue_dags(probe: Probe) -> Verdict:
+    reasons = overview.overdue_dags(probe.inquiry)
+    if not reasons:
+        return Verdict(OK, Message("No DAG has been owed a run for over {limit}.", limit=GRACE))
+    return Verdict(
+        FAIL,
+        Message.counted(
+            "{count} DAG has been owed a run for over {limit}.",
+            "{count} DAGs have been owed a run for over {limit}.",
+            len(reasons),
+            limit=GRACE,
+        ),
+        [Finding(FAIL, reason.subject, reason.summary) for reason in reasons],
+        sentences(
+            Message("See first whether {scheduler} passes.", scheduler=Ref.named("check", "scheduler")),
+            *{reason.advice.msgid: reason.advice for reason in reasons}.values(),
+        ),
+    )
 
 
 @check(

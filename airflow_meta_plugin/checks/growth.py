@@ -11,6 +11,7 @@ from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.core.units import Bytes
+from airflow_meta_plugin.explain.causes import sentences
 from airflow_meta_plugin.metadb.ages import Ages, row_ages
 from airflow_meta_plugin.metadb.cleanup import age_column, also_cleaned, clean_command, cleaned_through
 from airflow_meta_plugin.metadb.expected_schema import expected_tables, login_tables
@@ -89,53 +90,45 @@ def table_growth(probe: Probe) -> Verdict:
 
 def _measure(probe: Probe, name: str, size: int | None, rows: dict[str, int], cutoff: datetime) -> _Table:
     through = cleaned_through(probe.reader, name)
-    dated = through or name
-    column = age_column(probe.reader, dated) if dated in rows else None
-    ages = row_ages(probe.reader, dated, column, rows[dated], cutoff, probe.now) if column else None
-    count = ages.rows if ages and dated == name else rows[name]
+    column = age_column(probe.reader, through) if through and through in rows else None
+    ages = row_ages(probe.reader, through, column, rows[through], cutoff, probe.now) if through and column else None
+    count = ages.rows if ages and through == name else rows[name]
     return _Table(name, size, count, through, ages, column not in _EXPIRY_COLUMNS)
 
 
 def _piles_up(table: _Table, cutoff: datetime) -> bool:
-    if table.cleaned_through is None or table.ages is None:
-        return True
+    if table.ages is None:
+        return table.cleaned_through is None
     # The command keeps each DAG's last run, however old, so a few old rows are always there.
     worth_cleaning = table.ages.old_rows * 100 >= table.ages.rows
     return worth_cleaning and table.ages.oldest is not None and table.ages.oldest < cutoff - _GRACE
 
 
 def _describe(table: _Table, cutoff: datetime) -> Message:
-    ages, own = table.ages, table.cleaned_through in (None, table.name)
+    ages, own = table.ages, table.cleaned_through == table.name
     exact = table.rows <= EXACT_UP_TO or (own and ages is not None and not ages.sampled)
-    sentences = [
+    facts = [
         Message.counted("It has {count} row.", "It has {count} rows.", table.rows)
         if exact
         else Message("It has about {count} rows.", count=table.rows)
     ]
     if table.size is not None:
-        sentences.append(Message("It takes {size}.", size=Bytes(table.size)))
+        facts.append(Message("It takes {size}.", size=Bytes(table.size)))
     if own and ages and ages.oldest and table.shows_growth:
-        growth = {"oldest": ages.oldest, "count": round(ages.rows_per_day)}
-        sentences.append(
+        growth = {"oldest": ages.oldest, "count": ages.rows_per_day}
+        facts.append(
             Message("The oldest row in a sample is from {oldest}; rows gained a day: about {count}.", **growth)
             if ages.sampled
             else Message("The oldest row is from {oldest}; rows gained a day: {count}.", **growth)
         )
     if table.cleaned_through is None:
-        sentences.append(
-            Message("No cleanup is suggested: `airflow db clean` does not cover it, or its old rows are in use.")
-        )
+        facts.append(Message("It is not for `airflow db clean` to shrink."))
     elif not own:
-        sentences.append(Message("It shrinks when {owner} is cleaned.", owner=Ref.table(table.cleaned_through)))
+        facts.append(Message("It shrinks when {owner} is cleaned.", owner=Ref.table(table.cleaned_through)))
     elif ages and ages.old_rows:
         removed = {"cutoff": cutoff, "count": ages.old_rows, "share": ages.old_rows / ages.rows}
-        sentences.append(
-            Message("Cleaning up to {cutoff} would remove about {count} of them, or {share:.0%}.", **removed)
-        )
-    text = sentences[0]
-    for sentence in sentences[1:]:
-        text = Message("{before} {after}", before=text, after=sentence)
-    return text
+        facts.append(Message("Cleaning up to {cutoff} would remove about {count} of them, or {share:.0%}.", **removed))
+    return sentences(*facts)
 
 
 def _advice(probe: Probe, to_clean: list[str]) -> Message:

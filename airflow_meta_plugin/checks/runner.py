@@ -94,7 +94,10 @@ class Runner:
 
     def _judge(self, check: Check, reader: Callable[[], Reader]) -> CheckResult:
         scope = _admit(self.inquiry.viewer, check)
-        probe = Probe(self.inquiry, scope, self.offset + self.limit + 1, reader, self._shared)
+        db = self.inquiry.db
+        # For a check that has another feature do its reading.
+        limited = replace(db, deadline=min(db.deadline, time.monotonic() + db.settings[CHECK_TIMEOUT]))
+        probe = Probe(replace(self.inquiry, db=limited), scope, self.offset + self.limit + 1, reader, self._shared)
         verdict = check.judge(probe)
         if not scope.everything and PER_DAG.intersection(check.needs):
             probe.notes.append(Message("Only the DAGs that you may read are included."))

@@ -11,11 +11,15 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.core.units import Bytes
 from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.explain.causes import sentences
 from airflow_meta_plugin.metadb.expected_schema import expected_tables
 from airflow_meta_plugin.metadb.server import dead_rows, id_collations, serialized_dags_over, server_settings
 
 DEAD_SHARE = percent("dead_rows_percent", 40, "On PostgreSQL, the share of dead rows in a table that warns.")
 DEAD_ROWS = Setting("dead_rows_minimum", 50_000, "On PostgreSQL, the fewest dead rows in a table that can warn.")
+
+# Airflow's own migration leaves its `dag_id` in the database's collation, and no foreign key uses it.
+_MIGRATED_WITHOUT_COLLATION = ("backfill",)
 
 # Its subject, what is wrong, and the remedy.
 _Problem = Tuple[Ref, Message, Message]
@@ -52,9 +56,7 @@ def db_settings(probe: Probe) -> Verdict:
         fine = Message("The id columns have Airflow's collation, and every serialized DAG fits the sort buffer.")
     if not problems:
         return Verdict(OK, fine)
-    advice, *more = dict.fromkeys(remedy for _, _, remedy in problems)
-    for remedy in more:
-        advice = Message("{before} {after}", before=advice, after=remedy)
+    advice = sentences(*dict.fromkeys(remedy for _, _, remedy in problems))
     summary = Message.counted(
         "{count} thing in the database's setup hurts Airflow.",
         "{count} things in the database's setup hurt Airflow.",
@@ -117,7 +119,12 @@ def _collations(probe: Probe) -> Iterator[_Problem]:
     tables = expected_tables()
     for table, column, collation in id_collations(probe.reader):
         expected = tables[table].collations.get(column) if table in tables else None
-        if expected and collation and _canonical(collation) != _canonical(expected):
+        if (
+            expected
+            and collation
+            and table not in _MIGRATED_WITHOUT_COLLATION
+            and _canonical(collation) != _canonical(expected)
+        ):
             values = {"column": Code(column), "found": Code(collation), "expected": Code(expected)}
             yield (
                 Ref.table(table),

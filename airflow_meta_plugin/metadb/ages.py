@@ -25,7 +25,7 @@ class Ages:
     # Rows from before the instant that was asked about.
     old_rows: int
     # Over the last week.
-    rows_per_day: float
+    rows_per_day: int
     sampled: bool
 
 
@@ -37,9 +37,15 @@ def row_ages(reader: Reader, name: str, column: str, estimated_rows: int, before
     if counted is None or not sampled:
         counted = _count(reader, sa.select(table.c[column].label("at")), before, now)
     seen, oldest, old, recent = counted
-    scale = estimated_rows / seen if sampled else 1
     days = min(max(now - oldest, _DAY), _RECENT) / _DAY if oldest else 1
-    return Ages(round(seen * scale), oldest, round(old * scale), recent * scale / days, sampled)
+    if not sampled:
+        return Ages(seen, oldest, old, round(recent / days), sampled)
+    rows, old_rows, rows_per_day = (_roughly(each * estimated_rows / seen) for each in (seen, old, recent / days))
+    return Ages(rows, oldest, old_rows, rows_per_day, sampled)
+
+
+def _roughly(number: float) -> int:
+    return int(float(f"{number:.2g}"))
 
 
 def _count(reader: Reader, times: Any, before: datetime, now: datetime) -> Any:

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from tests.support.asking import viewer
@@ -57,6 +59,38 @@ def test_a_file_that_takes_long_to_parse_warns(stage, check):
     stage.update("dag", {}, last_parse_duration=25)
     result = check("slow_parsing")
     assert result.status == "warn" and "25 s" in result.summary and "15 s" in result.summary
+
+
+@pytest.fixture
+def every_five_minutes(stage):
+    stage.job(start_date=ago(days=2))
+    stage.dag(chain("d", "a", schedule=timedelta(minutes=5), max_active_runs=1))
+    stage.run("d", "scheduled__old", "success", logical_date=ago(days=1), start_date=ago(days=1), end_date=ago(days=1))
+
+    def due(when):
+        stage.update("dag", {}, next_dagrun=when or ago(days=1), next_dagrun_create_after=when)
+
+    return due
+
+
+def test_a_dag_that_silently_stops_getting_runs_fails(stage, check, every_five_minutes):
+    every_five_minutes(None)
+    result = check("overdue_dags")
+    assert (result.status, result.named) == ("fail", ["d"])
+    assert check("overdue_dags", who=viewer(["other"])).findings == []
+    stage.run("d", "scheduled__active", logical_date=ago(hours=1))
+    assert check("overdue_dags").status == "ok"
+
+
+def test_a_dag_is_overdue_only_well_past_its_time_and_also_without_a_scheduler(stage, check, every_five_minutes):
+    every_five_minutes(ago(seconds=10))
+    assert check("overdue_dags").status == "ok"
+    every_five_minutes(ago(hours=1))
+    assert check("overdue_dags").status == "fail"
+    stage.delete("job")
+    assert check("overdue_dags").status == "fail"
+    stage.update("dag", {}, is_paused=True)
+    assert check("overdue_dags").status == "ok"
 
 
 @pytest.mark.airflow(min="3")

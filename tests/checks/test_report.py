@@ -30,6 +30,11 @@ def test_the_report_is_one_document_that_needs_nothing_else(ask, incident):
     assert VERSION in html and "Lineage of" in html and "<code>task_instance</code>" in html
 
 
+def test_the_report_says_why_work_is_stuck(ask, incident):
+    stuck = ask.html("report").partition("Health checks")[0]
+    assert "pool_missing" in stuck and "absent_pool" in stuck and "import_error" in stuck
+
+
 def test_the_report_holds_no_secret_and_no_traceback(ask, incident):
     for wanted in ("html", "json"):
         body = ask.get("report", dag_id="sales", run_id="nightly", format=wanted).body

@@ -30,6 +30,14 @@ def cards(html):
     return dict(re.findall(r'id="check-(\w+)" data-status="(\w+)"', html))
 
 
+def test_the_checks_are_those_that_scripts_know_by_name():
+    promised = """scheduler dag_processor triggerer import_errors stale_dags slow_parsing overdue_dags stuck_queued
+        lost_tasks pool_pressure long_running slower_tasks failure_spike sla_misses callback_backlog schema_version
+        schema_drift table_growth id_headroom large_xcoms orphan_rows leftover_tables blocking_locks db_connections
+        db_settings secrets_at_rest version_churn upgrade_blockers"""
+    assert set(CHECKS) >= set(promised.split())
+
+
 def test_a_healthy_new_airflow_raises_nothing(stage, ask, healthy):
     raised = {name for name, status in statuses(ask("checks")).items() if status not in ("ok", "not_applicable")}
     assert raised == ({"db_settings"} if stage.engine.dialect.name == "sqlite" else set())

@@ -24,6 +24,14 @@ def test_an_id_column_in_another_collation_warns(stage, check):
 
 
 @pytest.mark.database("mysql")
+@pytest.mark.airflow(min="3")
+def test_the_collation_that_airflows_own_upgrade_leaves_is_fine(stage, check):
+    modify = "ALTER TABLE backfill MODIFY dag_id VARCHAR(250) COLLATE {} NOT NULL"
+    with temporarily(stage.engine, modify.format("utf8mb4_unicode_ci"), modify.format("utf8mb3_bin")):
+        assert check("db_settings").status == "ok"
+
+
+@pytest.mark.database("mysql")
 def test_a_dag_larger_than_the_sort_buffer_warns(stage, check):
     stage.dag(chain("huge", "a"))
     stage.update("serialized_dag", {}, data={"padding": "x" * 200_000})

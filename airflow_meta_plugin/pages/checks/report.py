@@ -18,6 +18,7 @@ from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import DAG_ID, MAX_LIMIT, RUN_ID, read_parameters
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.explain.overview import Overview, stuck_groups
 from airflow_meta_plugin.guide.tables import ListedTable, list_tables
 from airflow_meta_plugin.lineage.results import Lineage
 from airflow_meta_plugin.lineage.run import run_lineage
@@ -48,6 +49,7 @@ class Versions:
 class Report:
     now: datetime
     versions: Versions
+    stuck: Overview | None
     checks: list[CheckResult]
     tables: list[ListedTable] | None
     lineage: Lineage | None
@@ -76,13 +78,14 @@ def _report(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
     lineage = dag_id and part(
         Message("Lineage"), lambda: run_lineage(inquiry, dag_id, run_id, None, None, MAX_LIMIT, 0)
     )
+    stuck = part(Message("Stuck work"), lambda: stuck_groups(inquiry))
     tables = part(Message("Table sizes"), lambda: _largest_first(inquiry, notes))
     # Last, since they take whatever time is left.
     checks = Runner(inquiry, _FINDINGS).run(list(CHECKS.values()))
     if not inquiry.viewer.scope(Kind.DAGS).everything:
         notes.append(Message("Only the DAGs that you may read are included."))
     versions = Versions(VERSION, version("airflow-meta-plugin"), python_version(), database, revision)
-    report = Report(inquiry.now, versions, checks, tables, lineage, notes)
+    report = Report(inquiry.now, versions, stuck, checks, tables, lineage, notes)
     return View(report, Message("Airflow diagnostics report"), "report.html", lambda result: ())
 
 
