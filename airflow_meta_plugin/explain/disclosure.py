@@ -74,6 +74,8 @@ class Disclosure:
         if isinstance(what, Access):
             scope = self._viewer.scope(what.kind)
             return scope.permitted and (what.id is None or what.id in scope)
+        if what.kind == "pool":
+            return self.may_read(Access(Kind.POOLS, what.name))
         if what.kind == "asset":
             return self.may_read(Access(Kind.ASSETS))
         return all(what.dag_id in self._viewer.scope(kind) for kind in _KINDS_OF_REF.get(what.kind, ()))

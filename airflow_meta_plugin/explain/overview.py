@@ -124,7 +124,7 @@ def _live_work(facts: Facts, disclosure: Disclosure, dags: list[Dag]) -> Iterato
             else []
         )
         if tasks and disclosure.may_read(tasks[0].ref):
-            yield from ((task.ref, _waiting_since(run, task)) for task in tasks)
+            yield from ((task.ref, _waiting_since(facts, run, task)) for task in tasks)
         else:
             yield run.ref, run.waiting_since
     running = {(run.dag_id, run.run_id) for run in runs if run.state == "running"}
@@ -137,10 +137,12 @@ def _live_work(facts: Facts, disclosure: Disclosure, dags: list[Dag]) -> Iterato
         yield dag.ref, due if due and due < facts.now else None
 
 
-def _waiting_since(run: Run, task: Task) -> datetime | None:
+def _waiting_since(facts: Facts, run: Run, task: Task) -> datetime | None:
     if task.state == "scheduled":
         return scheduled_since(run, task)
-    return {None: None, "queued": task.queued_dttm}.get(task.state, task.start_date) or run.start_date
+    if task.state in (None, "queued"):
+        return (task.queued_dttm if task.state else None) or run.start_date
+    return (facts.started(task) if task.state == "up_for_reschedule" else task.start_date) or run.start_date
 
 
 def _may_be_owed_a_run(facts: Facts, dag: Dag) -> bool:

@@ -142,11 +142,11 @@ def task_heartbeats(tables: Tables) -> tuple[Any, Any, Any]:
 
 
 def heartbeat_is_lost(task: Any, threshold: Threshold, now: datetime) -> bool:
-    """For a row with `state`, `start_date` and the columns of `task_heartbeats`."""
+    """For a row with `state` and the columns of `task_heartbeats`."""
     if task.state not in ("running", "restarting"):
         return False
     # A process that is told to restart ends its job a moment before the task's state changes.
     if task.state == "running" and task.job_state not in (None, "running"):
         return True
-    last_sign = task.heartbeat or task.start_date
-    return last_sign is not None and now - last_sign > threshold.length
+    # A task with no heartbeat at all was not started by a worker, and Airflow leaves it alone.
+    return task.heartbeat is not None and now - task.heartbeat > threshold.length

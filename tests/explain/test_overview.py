@@ -27,6 +27,13 @@ def statements(database):
         sa.event.remove(database.engine, "before_cursor_execute", note)
 
 
+@pytest.fixture
+def lasting_schema(monkeypatch, database):
+    """The schema is read again each minute, which would add statements to whichever request came then."""
+    monkeypatch.setattr("airflow_meta_plugin.metadb.schema._CACHE_SECONDS", 3600)
+    database.schema_cache.clear()
+
+
 def test_normal_waiting_is_no_alarm(scene):
     scene.simple(tasks=("done", "busy", "next"), chain=True)
     scene.set("success", "done")
@@ -158,7 +165,7 @@ def add_dags_like_d(scene, dag_ids, with_run):
         scene.copies("task_instance", task, ids[:with_run])
 
 
-def test_statements_do_not_grow_with_waiting_tasks(scene, database):
+def test_statements_do_not_grow_with_waiting_tasks(scene, database, lasting_schema):
     scene.pool("p", 1)
     scene.simple("holder", pool="p")
     scene.set("running", dag_id="holder")
@@ -182,7 +189,7 @@ def test_statements_do_not_grow_with_waiting_tasks(scene, database):
     assert counts[0] == counts[1] <= 40, "\n".join(statement[:80] for statement in seen)
 
 
-def test_a_long_line_of_runs_that_depend_on_their_past_takes_few_statements(scene, database):
+def test_a_long_line_of_runs_that_depend_on_their_past_takes_few_statements(scene, database, lasting_schema):
     scene.simple(run="0", depends_on_past=True, dag={"max_active_runs": 500})
     first, task = scene.row("dag_run"), scene.row("task_instance")
     later = range(1, 200)

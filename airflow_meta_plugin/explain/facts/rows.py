@@ -32,6 +32,7 @@ class Dag(NamedTuple):
     allowed_run_types: str | None
     timetable_partitioned: bool | None
     bundle_name: str | None
+    is_subdag: bool | None
     import_error_id: int | None
     import_error_time: datetime | None
 
@@ -45,7 +46,8 @@ class Dag(NamedTuple):
 
     @property
     def is_manual(self) -> bool:
-        return (self.timetable_description or "").startswith("Never, external triggers only")
+        """A SubDAG has a schedule only for form's sake: its parent's task starts it."""
+        return bool(self.is_subdag) or (self.timetable_description or "").startswith("Never, external triggers only")
 
     @property
     def file(self) -> Ref:
@@ -134,6 +136,12 @@ class Backfill(NamedTuple):
     is_paused: bool
     max_active_runs: int
     updated_at: datetime | None
+
+
+class Pokes(NamedTuple):
+    # Of the current try.
+    first: datetime | None
+    next: datetime
 
 
 class Trigger(NamedTuple):

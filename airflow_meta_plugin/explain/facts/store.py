@@ -12,12 +12,13 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.explain.facts import assets, past, rows
 from airflow_meta_plugin.explain.facts.batches import Batch
-from airflow_meta_plugin.explain.facts.rows import Backfill, Dag, Pool, Run, RunTasks, Task, Trigger
+from airflow_meta_plugin.explain.facts.rows import Backfill, Dag, Pokes, Pool, Run, RunTasks, Task, Trigger
 from airflow_meta_plugin.metadb import liveness
 from airflow_meta_plugin.metadb.conditions import TASK_KEY, same_run, same_task
 from airflow_meta_plugin.metadb.database import Reader
+from airflow_meta_plugin.metadb.installed import BEHAVIOUR
 from airflow_meta_plugin.metadb.payloads import waits
-from airflow_meta_plugin.metadb.records import reschedules_with_tasks
+from airflow_meta_plugin.metadb.records import reschedule_try_number, reschedules_with_tasks
 from airflow_meta_plugin.metadb.scheduling import scheduler_settings
 from airflow_meta_plugin.metadb.serialized import DagShape, NoShape, ShapeKey, load_shapes
 from airflow_meta_plugin.metadb.shapes import Target
@@ -158,14 +159,28 @@ class Facts:
         return {row[0]: row[1] for row in self._reader.rows(sa.select(link.c.dag_bundle_name, link.c.team_name))}
 
     @cached_property
-    def next_pokes(self) -> dict[Any, datetime]:
+    def pokes(self) -> dict[Any, Pokes]:
+        """Of each sensor that sleeps, or is awake for a look."""
         ti, reschedule = self._tables.task_instance, self._tables.task_reschedule
-        return self._by_task(
-            sa.func.max(reschedule.c.reschedule_date),
-            lambda keys: keys.select_from(reschedules_with_tasks(self._tables)).where(
-                ti.c.state == "up_for_reschedule"
-            ),
+        current_try = ti.c.try_number
+        if not BEHAVIOUR.numbers_tries_when_scheduled:
+            current_try += sa.case((ti.c.state == "running", 0), else_=1)
+        of_try = reschedule_try_number(self._tables) >= current_try
+        key = rows.columns(ti, TASK_KEY)
+        statement = (
+            sa.select(
+                *key, sa.func.min(sa.case((of_try, reschedule.c.start_date))), sa.func.max(reschedule.c.reschedule_date)
+            )
+            .select_from(reschedules_with_tasks(self._tables))
+            .where(ti.c.state.in_(["up_for_reschedule", "running"]))
+            .group_by(*key)
         )
+        return {tuple(row[:4]): Pokes(*row[4:]) for row in self._reader.rows(statement)}
+
+    def started(self, task: Task) -> datetime | None:
+        """When a sensor's try began. Each look overwrites `start_date`."""
+        pokes = self.pokes.get(task.key)
+        return (pokes and pokes.first) or task.start_date
 
     @cached_property
     def open_questions(self) -> dict[Any, datetime]:

@@ -78,7 +78,9 @@ def inactive(facts: Facts, dag_id: str) -> list[Cause]:
 
 @shared
 def not_serialized(facts: Facts, key: ShapeKey) -> list[Cause]:
-    if facts.shapes[key] is not NoShape.MISSING:
+    dag = facts.dags[key[0]]
+    # A SubDAG is stored inside its parent.
+    if facts.shapes[key] is not NoShape.MISSING or (dag and dag.is_subdag):
         return []
     ref = Ref.dag(key[0])
     summary = Message("{dag} has no row in `serialized_dag`, so the scheduler passes it over.", dag=ref)

@@ -64,8 +64,8 @@ def _unscheduled(facts: Facts, run: Run, task: Task, dag: DagShape | None, shape
         found += [*own, *past.past_gates(facts, run, task, dag)]
     found += order.retry_delay(facts, run, task, shape)
     if task.state == "up_for_reschedule":
-        poke = facts.next_pokes.get(task.key)
-        if poke is None or facts.is_recent(poke) or found or runs.driver_down(facts, run):
+        pokes = facts.pokes.get(task.key)
+        if pokes is None or facts.is_recent(pokes.next) or found or runs.driver_down(facts, run):
             found.append(waits.while_rescheduled(facts, run, task, shape))
     found += runs.driver_down(facts, run)
     # An empty operator succeeds without a slot.
@@ -148,7 +148,10 @@ def _failed(facts: Facts, run: Run, task: Task, shape: TaskShape | None) -> list
     )
     if child and child.state == "failed":
         return [external.about_child("child_run_failed", task, child)]
-    if task.hostname:
+    # A try that never starts keeps the host and the start of the try before.
+    if task.queued_dttm and (task.start_date is None or task.queued_dttm > task.start_date):
+        summary = Message("{task} failed in the queue, before any worker started it.", task=task.ref)
+    elif task.hostname:
         summary = Message(
             "{task} failed on try {number}, on {host}.", task=task.ref, number=task.try_number, host=Code(task.hostname)
         )

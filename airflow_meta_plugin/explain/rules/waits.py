@@ -21,7 +21,7 @@ def while_running(facts: Facts, run: Run, task: Task, shape: TaskShape | None) -
         return found
     if shape and shape.is_sensor:
         summary = Message("{task} is a sensor, and holds its slot while it keeps looking.", task=task.ref)
-        return _sensor(task, shape, summary, found)
+        return _sensor(facts, task, shape, summary, found)
     summary = Message("{task} is running on {host}.", task=task.ref, host=Code(task.hostname or "?"))
     evidence = [
         Evidence("task_instance", "state", task.state),
@@ -34,8 +34,9 @@ def while_rescheduled(facts: Facts, run: Run, task: Task, shape: TaskShape | Non
     found = _other_dag(facts, run, task, shape)
     if not isinstance(found, Cause):
         summary = Message("{task} has not yet seen what it waits for, and sleeps until its next look.", task=task.ref)
-        found = _sensor(task, shape, summary, found)
-    found.until = facts.next_pokes.get(task.key)
+        found = _sensor(facts, task, shape, summary, found)
+    pokes = facts.pokes.get(task.key)
+    found.until = pokes.next if pokes else None
     found.evidence = [*found.evidence, Evidence("task_reschedule", "reschedule_date", found.until)]
     return found
 
@@ -66,7 +67,7 @@ def _other_dag(facts: Facts, run: Run, task: Task, shape: TaskShape | None) -> C
     watch = external.watch_of(facts, run, task, shape)
     found = external.judge_watch(facts, task, watch) if watch else None
     if isinstance(found, Cause):
-        found.since, found.has_log = task.start_date, True
+        found.since, found.has_log = facts.started(task), True
         if shape.operator != "ExternalTaskSensor":
             subclass = Message(
                 "It also assumes that {operator} waits as `ExternalTaskSensor` does.", operator=Code(shape.operator)
@@ -75,7 +76,7 @@ def _other_dag(facts: Facts, run: Run, task: Task, shape: TaskShape | None) -> C
     return found
 
 
-def _sensor(task: Task, shape: TaskShape | None, summary: Message, met_since: datetime | None) -> Cause:
+def _sensor(facts: Facts, task: Task, shape: TaskShape | None, summary: Message, met_since: datetime | None) -> Cause:
     note = None
     if met_since:
         note = Message(
@@ -91,7 +92,7 @@ def _sensor(task: Task, shape: TaskShape | None, summary: Message, met_since: da
         sentences(summary, note),
         evidence,
         inferred=bool(note),
-        since=task.start_date,
+        since=facts.started(task),
         has_log=True,
     )
 
