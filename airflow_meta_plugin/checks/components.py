@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -75,6 +75,9 @@ def _neglected_runs(probe: Probe, component: Component, cutoff: datetime) -> dic
     run, job = probe.tables.dag_run, probe.tables.job
     # A run that has just ended counts too: the next one of its DAG starts a moment later.
     decided = sa.select(run.c.id).where(run.c.last_scheduling_decision >= cutoff)
+    if not probe.tables.has("backfill"):
+        # On Airflow 2 a backfill's own process writes that column.
+        decided = decided.where(run.c.run_type != "backfill")
     signs_of_work = sa.or_(
         decided.where(run.c.state == "running").exists(),
         decided.where(run.c.dag_id.in_(sorted({each.dag_id or "" for each in neglected})[:500])).exists(),
@@ -188,7 +191,7 @@ def _by_heartbeat(probe: Probe, component: Component, advice: Message) -> Verdic
         never = Finding(FAIL, subject, Message("It has no row in {table}.", table=Ref.table("job")))
         return Verdict(FAIL, Message("No {name} has ever run against this database.", name=subject), [never], advice)
     jobs = component.live_jobs or component.jobs[:1]
-    age = probe.now - jobs[0].latest_heartbeat
+    age = max(probe.now - jobs[0].latest_heartbeat, timedelta(0))
     limit = {
         "name": subject,
         "age": age,

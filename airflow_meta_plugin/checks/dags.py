@@ -254,7 +254,7 @@ def version_churn(probe: Probe) -> Verdict:
         ],
         Message(
             "Something in the DAG differs at each parse. Take out run-time values such as {example}, and sort sets "
-            "before looping over them. Then remove the old versions with `airflow db clean`.",
+            "before looping over them.",
             example=Code("datetime.now()"),
         ),
         count=count,

@@ -137,8 +137,9 @@ def _advice(probe: Probe, to_clean: list[str]) -> Message:
             "`airflow db clean` will not help. Find what writes these rows; back up before deleting by hand."
         )
     advice = Message(
-        "Back up, then clean, in several steps of dates if there is much. The command leaves each DAG's last "
-        "scheduled run, runs and tasks that never started, and the files of task logs. Without `--skip-archive` it "
+        "Back up, then clean, in several steps of dates if there is much. The command leaves runs and tasks that never "
+        "started, and the files of task logs. It leaves each DAG's last scheduled run but not that run's tasks, so a "
+        "`depends_on_past` task of a DAG that has not run since may then wait. Without `--skip-archive` it "
         "keeps a copy of all that it deletes. The server reuses the space, but returns it to the disk only after "
         "`VACUUM FULL` or `OPTIMIZE TABLE`."
     )

@@ -41,7 +41,9 @@ def leftover_tables(probe: Probe) -> Verdict:
     if sizes:
         total = Bytes(sum(sizes.get(name, 0) for name in names))
         summary = Message("{summary} The size in all is {size}.", summary=summary, size=total)
-    by_hand = [name for name in names if not (DROP_ARCHIVES and name.startswith(ARCHIVE_PREFIX))]
+    # The command would take this one too, which is the only copy of the XComs that an upgrade set aside.
+    by_command = DROP_ARCHIVES and XCOM_ARCHIVE not in names
+    by_hand = [name for name in names if not (by_command and name.startswith(ARCHIVE_PREFIX))]
     steps = []
     if DROP_ARCHIVES and by_hand != names:
         steps.append(Step(Message("Drop the cleanup's archives:"), DROP_ARCHIVES))
@@ -105,11 +107,17 @@ def orphan_rows(probe: Probe) -> Verdict:
 
 
 def orphan_finding(status: str, orphans: Orphans) -> Finding:
+    owner = Ref.table(orphans.key.referred_table)
+    if not orphans.samples:
+        summary = Message.counted(
+            "{count} row has no {owner}.", "{count} rows have no {owner}.", orphans.count, owner=owner
+        )
+        return Finding(status, Ref.table(orphans.key.table), summary)
     summary = Message.counted(
         "{count} row has no {owner}: {samples}.",
         "{count} rows have no {owner}, such as {samples}.",
         orphans.count,
-        owner=Ref.table(orphans.key.referred_table),
+        owner=owner,
         samples=[Code(" / ".join(sample)) for sample in orphans.samples],
     )
     return Finding(status, Ref.table(orphans.key.table), summary)

@@ -13,6 +13,7 @@ from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Kind
 from airflow_meta_plugin.metadb.conditions import same_run
+from airflow_meta_plugin.metadb.remedies import set_pool
 from airflow_meta_plugin.queries import resources
 
 USED = percent("pool_used_percent", 90, "How full a pool must be to warn, when more waits for it than it has room for.")
@@ -57,7 +58,7 @@ def pool_pressure(probe: Probe) -> Verdict:
         [
             Step(
                 Message("Create {pool}, with as many slots as it should have:", pool=Code(name)),
-                Code.command("airflow", "pools", "set", name, _slots_to_create(name, waiting[name]), ""),
+                set_pool(name, _slots_to_create(name, waiting[name]), None, include_deferred=False),
             )
             for name in missing[:5]
         ],

@@ -52,8 +52,12 @@ class Runner:
 
     def run(self, checks: Sequence[Check]) -> list[CheckResult]:
         """Each in a transaction of its own; the cheapest first, in case the request runs out of time."""
-        by_cost = sorted(checks, key=lambda check: list(Cost).index(check.cost))
-        results = {check.name: self._run_until_one_fails([check], None)[0] for check in by_cost}
+        results: dict[str, CheckResult] = {}
+        patience = None
+        for check in sorted(checks, key=lambda check: list(Cost).index(check.cost)):
+            (results[check.name],) = self._run_until_one_fails([check], patience)
+            if check.cost is Cost.QUICK and results[check.name].error == TooSlow.code:
+                patience = _SECONDS_AFTER_A_TIMEOUT
         return [results[check.name] for check in checks]
 
     def run_together(self, checks: Sequence[Check], patience: float | None = None) -> list[CheckResult]:
@@ -89,8 +93,9 @@ class Runner:
     def _read(self, check: Check, patience: float | None) -> Any:
         settings = self.inquiry.db.settings
         whole, usual = settings[CHECK_TIMEOUT], settings[STATEMENT_TIMEOUT]
-        statement = whole if check.cost is Cost.SCAN else min(usual, patience or usual, whole)
-        return read_within(self.inquiry.db, whole, statement, lock_wait=usual)
+        lock_wait = min(usual, patience or usual, whole)
+        statement = {Cost.QUICK: lock_wait, Cost.MODERATE: min(usual, whole), Cost.SCAN: whole}[check.cost]
+        return read_within(self.inquiry.db, whole, statement, lock_wait)
 
     def _judge(self, check: Check, reader: Callable[[], Reader]) -> CheckResult:
         scope = _admit(self.inquiry.viewer, check)

@@ -25,6 +25,7 @@ from airflow_meta_plugin.metadb.sessions import (
     Session,
     connection_limits,
     grant_to_see_sessions,
+    server_time,
     sessions,
     statement_to_end,
 )
@@ -56,20 +57,19 @@ def blocking_locks(probe: Probe) -> Verdict:
     found = sessions(probe.reader)
     if found is None:
         return _cannot_see(dialect)
+    # Sessions are live even in a restored backup, and timed by the server.
+    now = server_time(probe.reader)
     by_id = {session.id: session for session in found}
-    blockers = _waiters_by_blocker(by_id, probe.now - limits["wait"])
+    blockers = _waiters_by_blocker(by_id, now - limits["wait"])
     lingering = [
         session
         for session in by_id.values()
         if session.is_client and session.id not in blockers and not session.blocked_by
-        if session.transaction_began and session.transaction_began <= probe.now - limits["age"]
+        if session.transaction_began and session.transaction_began <= now - limits["age"]
     ]
     findings = [
-        *(
-            Finding(FAIL, None, _blocking(each, by_id.get(each), waiters, probe.now))
-            for each, waiters in blockers.items()
-        ),
-        *(Finding(WARN, None, _who(session.id, session, probe.now)) for session in lingering),
+        *(Finding(FAIL, None, _blocking(each, by_id.get(each), waiters, now)) for each, waiters in blockers.items()),
+        *(Finding(WARN, None, _who(session.id, session, now)) for session in lingering),
     ]
     if not findings:
         if any(session.is_client and session.state is None for session in by_id.values()):

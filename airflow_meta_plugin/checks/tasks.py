@@ -70,11 +70,14 @@ def _was_requeued(probe: Probe) -> Any:
     if not log.has("try_number"):
         return sa.false()
     since = probe.now - max(probe.duration(QUEUED), thresholds().task_queued.length) * 2
+    later = log.alias("later")
     gave_up = sa.exists().where(
         same_task(log, ti),
         log.c.try_number == ti.c.try_number,
         log.c.event == "stuck in queued reschedule",
         log.c.dttm >= since,
+        # A sensor, or a deferred task, that has run since is queued again for an ordinary reason.
+        ~sa.exists().where(same_task(later, log), later.c.event == "running", later.c.dttm > log.c.dttm),
     )
     # Somebody who allows longer than Airflow does has said that one such wait is no alarm.
     return gave_up if probe.duration(QUEUED) <= thresholds().task_queued.length else sa.false()

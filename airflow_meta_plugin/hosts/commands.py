@@ -9,7 +9,7 @@ from datetime import datetime, timezone
 from importlib.metadata import version
 from typing import IO
 
-from airflow_meta_plugin.core.errors import DiagnosticsError
+from airflow_meta_plugin.core.errors import DiagnosticsError, Unavailable
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import Parameter
 from airflow_meta_plugin.core.times import parse_instant
@@ -56,7 +56,7 @@ def _answer_or_refuse(arguments: argparse.Namespace, words: Words, out: IO[str],
         export = arguments.command.page.exports.get(wanted)
         if wanted == "json":
             out.write(error_json(error, words))
-        elif export and export.when_failed:
+        elif export and export.when_failed and isinstance(error, Unavailable):
             out.write(export.when_failed)
         Terminal(err, words).show([Paragraph(error.message)])
         return error.exit_status

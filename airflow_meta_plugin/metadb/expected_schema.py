@@ -8,12 +8,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Iterator
 
-import airflow
 import sqlalchemy as sa
 from airflow.configuration import conf
 from airflow.models.base import Base
 
 from airflow_meta_plugin.metadb.installed import RELEASE
+from airflow_meta_plugin.metadb.revisions import migration_scripts
 from airflow_meta_plugin.metadb.schema import ForeignKey, Index
 from airflow_meta_plugin.metadb.tables import model_tables
 
@@ -97,9 +97,7 @@ def _foreign_key(table: str, constraint: Any) -> ForeignKey:
 
 @lru_cache(maxsize=1)
 def _migrations_by_predecessor() -> dict[str, str]:
-    from alembic.script import ScriptDirectory
-
-    scripts = ScriptDirectory(str(Path(airflow.__file__).with_name("migrations"))).walk_revisions()
+    scripts = migration_scripts().walk_revisions()
     return {script.down_revision: script.path for script in scripts if isinstance(script.down_revision, str)}
 
 

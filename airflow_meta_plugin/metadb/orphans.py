@@ -42,7 +42,9 @@ def find_orphans(reader: Reader, keys: Iterable[ForeignKey]) -> Iterator[Orphans
         lost = ~sa.exists().where(*(owner.c[name] == column for name, column in zip(key.referred_columns, columns)))
         count = reader.value(sa.select(sa.func.count()).select_from(child).where(lost))
         if count:
-            samples = reader.rows(sa.select(*columns).where(lost).distinct().order_by(*columns).limit(_SAMPLES))
+            # An asset's URI can hold a credential, and its name is the URI by default.
+            sample = sa.select(*columns).where(lost).distinct().order_by(*columns).limit(_SAMPLES)
+            samples = [] if "uri" in key.columns else reader.rows(sample)
             listed, rows = ", ".join(quoted(reader, name) for name in key.columns), _rows_in_sql(reader, key)
             select, delete = Code(f"SELECT {listed} {rows}"), Code(f"DELETE {rows}")
             yield Orphans(key, count, [list(map(str, row)) for row in samples], select, delete)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import airflow
 import sqlalchemy as sa
@@ -52,6 +53,10 @@ def releases_of(revision: str | None) -> str | None:
 @lru_cache(maxsize=1)
 def expected_revision() -> str:
     """The last migration that the installed Airflow ships."""
+    return str(migration_scripts().get_current_head())
+
+
+def migration_scripts() -> Any:
     from alembic.script import ScriptDirectory
 
-    return str(ScriptDirectory(str(Path(airflow.__file__).with_name("migrations"))).get_current_head())
+    return ScriptDirectory(str(Path(airflow.__file__).with_name("migrations")))

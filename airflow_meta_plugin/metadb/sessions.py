@@ -113,6 +113,11 @@ def sessions(reader: Reader) -> list[Session] | None:
         raise
 
 
+def server_time(reader: Reader) -> datetime:
+    clock = "clock_timestamp()" if reader.dialect == "postgresql" else "UTC_TIMESTAMP(6)"
+    return reader.value(sa.select(sa.literal_column(clock, UtcDateTime()).label("server_time")))
+
+
 def _mysql_sessions(reader: Reader) -> list[Session]:
     # Asked alone, because InnoDB checks the privilege only when its table is really read.
     ((instrumented, _),) = reader.rows(

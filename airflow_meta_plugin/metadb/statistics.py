@@ -10,19 +10,23 @@ from airflow_meta_plugin.metadb.database import Reader
 
 EXACT_UP_TO = 10_000
 
+# A partitioned table has no rows or pages of its own, so each table is summed over its parts.
 _POSTGRESQL_TABLES = """
-    FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
-    WHERE relkind IN ('r', 'p') AND (nspname = :schema OR (:schema = '' AND pg_table_is_visible(pg_class.oid)))
+    FROM pg_class whole JOIN pg_namespace ON pg_namespace.oid = whole.relnamespace
+    LEFT JOIN pg_inherits ON inhparent = whole.oid AND whole.relkind = 'p'
+    JOIN pg_class ON pg_class.oid = COALESCE(inhrelid, whole.oid)
+    WHERE whole.relkind IN ('r', 'p') AND (nspname = :schema OR (:schema = '' AND pg_table_is_visible(whole.oid)))
+    GROUP BY whole.relname
 """
 _MYSQL_TABLES = "FROM information_schema.tables WHERE table_schema = COALESCE(NULLIF(:schema, ''), DATABASE())"
 _ESTIMATES = {
     # reltuples is -1 until the first ANALYZE.
-    "postgresql": "SELECT relname, CASE WHEN reltuples > 0 THEN reltuples "
-    "ELSE pg_stat_get_live_tuples(pg_class.oid) END" + _POSTGRESQL_TABLES,
+    "postgresql": "SELECT whole.relname, SUM(CASE WHEN pg_class.reltuples > 0 THEN pg_class.reltuples "
+    "ELSE pg_stat_get_live_tuples(pg_class.oid) END)" + _POSTGRESQL_TABLES,
     "mysql": "SELECT table_name, table_rows " + _MYSQL_TABLES,
 }
 _SIZES = {
-    "postgresql": "SELECT relname, pg_total_relation_size(pg_class.oid)" + _POSTGRESQL_TABLES,
+    "postgresql": "SELECT whole.relname, SUM(pg_total_relation_size(pg_class.oid))" + _POSTGRESQL_TABLES,
     "mysql": "SELECT table_name, data_length + index_length " + _MYSQL_TABLES,
     "sqlite": "SELECT tbl_name, SUM(pgsize) FROM dbstat JOIN sqlite_master USING (name) GROUP BY tbl_name",
 }

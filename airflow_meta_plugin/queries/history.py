@@ -153,7 +153,8 @@ def sensor_reschedules(asked: Asked) -> Any:
     how_to_read=Message(
         "Each task's latest success, or its running try, against the mean of up to 5 of its own successes before that, "
         "within its DAG's last 10 runs. `ratio` 3 is three times as long. A task with fewer than 3 earlier "
-        "successes is left out. Each index of a mapped task is compared with the same index."
+        "successes is left out, as is a try that was deferred. Each index of a mapped task is compared with the "
+        "same index."
     ),
     when_empty=Message("No task with enough history is that much slower than usual."),
     needs=(Kind.RUNS, Kind.TASKS),
@@ -196,6 +197,8 @@ def _timed_against_history(asked: Asked) -> Any:
             sa.func.row_number().over(**own).label("recency"),
         )
         .join_from(runs, ti, sa.and_(ti.c.dag_id == runs.c.dag_id, ti.c.run_id == runs.c.run_id))
+        # Queued again after its start, it was rescheduled or deferred: its time is waiting, not work.
+        .where(ti.c.queued_dttm.is_(None) | (ti.c.queued_dttm <= ti.c.start_date))
         .where(runs.c.position <= _RUNS_LOOKED_AT, ti.c.state.in_(["success", "running"]), *asked.equal(ti, "task_id"))
     )
 

@@ -52,15 +52,17 @@ def test_a_locked_table_that_somebody_waits_for_fails(stage, check, configure):
 
 
 @on_a_server
-def test_a_transaction_that_stays_open_warns(stage, ask, check):
+def test_a_transaction_that_stays_open_warns_by_the_servers_clock(stage, ask, check, configure):
     stage.dag(chain("d", "a"))
     with open_transaction(stage.engine, UPDATE) as session:
 
-        def in_minutes(minutes):
-            return ask.command("check", "blocking_locks", "--now", ago(minutes=-minutes).isoformat()).out
+        def at(now):
+            return ask.command("check", "blocking_locks", "--now", now.isoformat()).out
 
-        assert f"Session {session} " in wait_for(lambda: ": warn" in in_minutes(11) and in_minutes(11), "a warning", 30)
-        assert "blocking_locks: ok" in in_minutes(9)
+        assert "blocking_locks: ok" in at(ago(days=-1))
+        configure(long_transaction_seconds=0)
+        wait_for(lambda: f"Session {session} " in at(ago(days=1)), "a warning", 30)
+        assert check("blocking_locks").status == "warn"
 
 
 @on_a_server

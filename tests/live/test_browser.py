@@ -69,6 +69,7 @@ def test_from_the_menu_to_a_root_cause_to_lineage_to_a_table_and_back_to_airflow
     assert "airflow pools set browser_pool" in frame.inner_text(".diag")
     admin.inspect(frame)
     follow(frame, frame.locator(f".diag a[href*='run?dag_id={DAG_ID}&run_id=']:visible"))
+    frame.wait_for_selector("[data-diagram][data-drawn] [data-task=load][data-cause]")
     assert "Lineage of" in frame.inner_text(".diag h1")
     admin.inspect(frame)
     lineage = frame.url

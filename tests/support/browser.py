@@ -70,5 +70,5 @@ class Visit:
         """Fails on a serious accessibility finding, or on any problem so far."""
         frame.wait_for_load_state()
         frame.evaluate(AXE.read_text() + ";0")
-        assert frame.evaluate(SERIOUS_FINDINGS) == [], frame.url
-        assert self.problems == [], frame.url
+        found = frame.evaluate(SERIOUS_FINDINGS) + self.problems
+        assert not found, f"{frame.url}: {found}"
