@@ -37,7 +37,8 @@ FULL_LEGS = [
         leg(database, airflow, database, "not live and not slow")
         for airflow, main in MAIN_DATABASE.items()
         for database in ("sqlite", "postgres", "mysql")
-        if database != main
+        # `make test` is the leg on 2.11 and SQLite.
+        if database != main and (airflow, database) != ("2.11", "sqlite")
     ),
     *(leg("slow", airflow, database, "slow") for airflow, database in MAIN_DATABASE.items()),
     leg("postgres", "3.1", "postgres", "not slow"),
