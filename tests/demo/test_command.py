@@ -28,9 +28,8 @@ INCIDENTS = {
     ("pool_too_small", "search_reindex"): {"search_reindex"},
     ("dag_paused", "crm_sync"): {"crm_sync"},
     ("task_failed", "ledger_close"): {"ledger_close"},
-    ("run_empty", "partner_export"): {"partner_export"},
 }
-INCIDENT_DAGS = set().union(*INCIDENTS.values())
+INCIDENT_DAGS = {"partner_export"}.union(*INCIDENTS.values())
 RESCHEDULED_TASK = "JOIN task_instance ON task_instance.id = ti_id" if AIRFLOW_3 else ""
 
 
@@ -123,6 +122,11 @@ class RunningDemo:
         assert response.status_code == 200, response.text
         return {dag["dag_id"] for dag in response.json()["dags"]}
 
+    def why(self, browser, dag_id):
+        """About the DAG's only run."""
+        [(run_id,)] = self.select(f"SELECT run_id FROM dag_run WHERE dag_id = '{dag_id}'")
+        return browser.get(f"{self.url}/diagnostics/why", params={"dag_id": dag_id, "run_id": run_id, "format": "json"})
+
     def assert_ends_leaving_nothing(self, status):
         assert self.process.wait(timeout=120) == status
         assert self.seen
@@ -156,12 +160,11 @@ def assert_the_overview_shows_the_incidents(demo, admin):
         for group in groups
     }
     assert shown == INCIDENTS
+    assert demo.why(admin, "partner_export").json()["chain"][-1]["code"] == "run_empty"
 
 
 def assert_the_chain_stops_at_the_unreadable_dag(demo, restricted):
-    [(run_id,)] = demo.select("SELECT run_id FROM dag_run WHERE dag_id = 'finance_report'")
-    sensor = {"dag_id": "finance_report", "run_id": run_id, "task_id": "wait_for_orders"}
-    why = restricted.get(f"{demo.url}/diagnostics/why", params={**sensor, "format": "json"})
+    why = demo.why(restricted, "finance_report")
     first = why.json()["chain"][0]
     assert (first["code"], first["culprits"]) == ("external_pending", [{"kind": "hidden", "count": 1}])
     overview = restricted.get(f"{demo.url}/diagnostics/?format=json")

@@ -44,7 +44,7 @@ def live_settings(database_kind):
     parser = "DAG_PROCESSOR" if AIRFLOW_3 else "SCHEDULER"
     settings = {
         "CORE__EXECUTOR": "SequentialExecutor" if sequential else "LocalExecutor",
-        "CORE__PARALLELISM": 8,
+        "CORE__PARALLELISM": 16,
         "CORE__DAGBAG_IMPORT_TIMEOUT": 120,
         "CORE__MIN_SERIALIZED_DAG_UPDATE_INTERVAL": 0,
         "SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": 0.5,

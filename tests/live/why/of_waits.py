@@ -1,0 +1,141 @@
+"""Tasks that wait for something outside their run."""
+
+import re
+from datetime import datetime
+
+from tests.live.why.on_call import assert_asks_for, dag, iso, named
+from tests.live.why.scenario import ALL_STAGED, Wait
+
+RESCHEDULED = "up_for_reschedule"
+
+
+def a_sensor_between_pokes(see, do):
+    sensor = do.trigger(dag("sensor")).task()
+    yield see.state(sensor, RESCHEDULED)
+    yield ALL_STAGED
+    chain = yield from see.why(sensor, RESCHEDULED, ["sensor_waiting"], [], "clears_itself")
+    do.open_gate(sensor)
+    yield from see.succeeds(sensor)
+    assert chain[0]["until"] <= iso(do.row(sensor).end_date)
+
+
+def a_deferred_task_holds_its_downstream_and_the_next_run(see, do):
+    run = do.trigger(dag("deferred"))
+    deferred, after = run.task(), run.task("after")
+    yield see.state(deferred, "deferred")
+    next_run = do.trigger(run, "second")
+    yield ALL_STAGED
+    yield from see.why(deferred, "deferred", ["deferred"], [], "clears_itself")
+    yield from see.why(after, None, ["upstream_pending", "deferred"], [deferred], "clears_itself")
+    yield from see.why(next_run, "queued", ["max_active_runs", "deferred"], [run], "clears_itself")
+    do.open_gate(deferred)
+    yield from see.succeeds(deferred, after, next_run)
+
+
+def a_sensor_waits_for_another_dag_that_waits_for_a_closed_pool(see, do):
+    pool = do.create_pool("why_closed", 0)
+    target = do.trigger(dag("closed_pool")).task()
+    sensor = do.trigger(dag("awaits_closed_pool")).task()
+    yield see.state(target, "scheduled")
+    yield see.state(sensor, RESCHEDULED)
+    yield ALL_STAGED
+    yield from see.why(target, "scheduled", ["pool_closed"], [pool], "needs_action")
+    chain = yield from see.why(sensor, RESCHEDULED, ["external_pending", "pool_closed"], [target], "needs_action")
+    assert [reason["subject"] for reason in chain] == [sensor.ref, target.ref]
+
+    def groups_of_the_pool():
+        return [group for group in do.page("")["groups"] if pool in group["root"]["culprits"]]
+
+    [group] = yield from see.steadily(sensor, RESCHEDULED, groups_of_the_pool)
+    assert (group["root"]["code"], group["outlook"], group["count"]) == ("pool_closed", "needs_action", 2)
+    assert sorted(group["affected"], key=lambda ref: ref["dag_id"]) == [sensor.ref, target.ref]
+    yield from see.command(group["root"]["fix"], "pools set")
+    yield from see.succeeds(target, sensor)
+    assert groups_of_the_pool() == []
+
+
+def a_sensor_whose_target_failed(see, do):
+    target = do.trigger(dag("failed_target")).task()
+    yield see.state(target.run(), "failed")
+    sensor = do.trigger(dag("awaits_failed_target")).task()
+    yield see.state(sensor, RESCHEDULED)
+    yield ALL_STAGED
+    chain = yield from see.why(sensor, RESCHEDULED, ["external_failed", "task_failed"], [target], "needs_action")
+    do.open_gate(target)
+    yield from see.command(chain[-1]["fix"], "tasks clear")
+    yield from see.succeeds(target, sensor)
+
+
+def a_sensor_whose_date_matches_no_run(see, do):
+    other_day = do.trigger(dag("never_ran"), "second")
+    sensor = do.trigger(dag("awaits_never_ran")).task()
+    yield see.state(other_day, "success")
+    yield see.state(sensor, RESCHEDULED)
+    yield ALL_STAGED
+    culprits = [dag("never_ran"), other_day]
+    # The database does not say whether the sensor shifts its date.
+    chain = yield from see.why(sensor, RESCHEDULED, ["external_run_missing"], culprits, "unknown")
+    assert chain[0]["inferred"]
+    assert_asks_for(chain[0]["fix"], "create that run")
+    wanted = re.search(r"dated (.+?) UTC", chain[0]["summary"])[1]
+    do.trigger(other_day, date=datetime.fromisoformat(f"{wanted}+00:00"))
+    yield from see.succeeds(sensor)
+
+
+def a_sensor_holds_the_slot_that_its_target_needs(see, do):
+    do.create_pool("why_shared", 1)
+    sensor = do.trigger(dag("awaits_crowded_out")).task()
+    yield see.state(sensor, "running")
+    target = do.trigger(dag("crowded_out")).task()
+    yield see.state(target, "scheduled")
+    yield ALL_STAGED
+    codes = ["pool_full", "external_pending", "deadlock"]
+    chain = yield from see.why(target, "scheduled", codes, [sensor], "needs_action")
+    see.codes.add("deadlock")
+    yield from see.command(chain[-1]["fix"], "pools set")
+    yield from see.succeeds(target, sensor)
+
+
+def a_parent_whose_child_dag_is_paused(see, do):
+    parent, child = do.trigger(dag("parent_of_paused")).task(), dag("paused_child").run()
+    yield see.state(child, "queued")
+    yield Wait(
+        "the parent to name its child", lambda: do.airflow.db.rows("xcom", dag_id=parent.dag_id, key="trigger_run_id")
+    )
+    yield ALL_STAGED
+    chain = yield from see.why(parent, "running", ["child_run_pending", "dag_paused"], [child], "needs_action")
+    yield from see.command(chain[-1]["fix"], "dags unpause")
+    yield from see.succeeds(child, parent)
+
+
+def a_parent_whose_child_run_failed(see, do):
+    child = dag("failed_child").run()
+    do.set_paused(child, False)
+    parent = do.trigger(dag("parent_of_failed")).task()
+    yield see.state(parent.run(), "failed")
+    yield ALL_STAGED
+    chain = yield from see.why(parent, "failed", ["child_run_failed", "task_failed"], [child], "needs_action")
+    do.open_gate(child)
+    yield from see.command(chain[-1]["fix"], "tasks clear")
+    yield from see.succeeds(child)
+    assert_asks_for(chain[0]["fix"], "mark this task as successful")
+    do.mark_successful(parent)
+    yield from see.succeeds(parent.task("after"))
+
+
+def the_triggerer_and_then_the_scheduler_stop(see, do):
+    with do.stopped("triggerer"):
+        task = do.trigger(dag("no_triggerer")).task()
+        yield see.state(task, "deferred")
+        do.open_gate(task)
+        yield from _component_is_down(see, task, "deferred", "triggerer")
+    yield from see.succeeds(task)
+    with do.stopped("scheduler"):
+        run = do.trigger(dag("no_scheduler"))
+        yield from _component_is_down(see, run, "queued", "scheduler")
+    yield from see.succeeds(run)
+
+
+def _component_is_down(see, subject, state, component):
+    chain = yield from see.why(subject, state, [f"{component}_down"], [named("component", component)], "needs_action")
+    assert_asks_for(chain[0]["fix"], f"`airflow {component}`")
