@@ -38,7 +38,7 @@ def run_child(name, **arguments):
 
 for name in ("paused", "manual", "future_run", "left_behind", "never_ran", "paused_child", "no_scheduler"):
     EmptyOperator(task_id="task", dag=dag(name))
-EmptyOperator(task_id="task", dag=dag("frequent", schedule=timedelta(seconds=40)))
+EmptyOperator(task_id="task", dag=dag("frequent", schedule="* * * * *"))
 
 Work(task_id="task", pool="why_missing", dag=dag("missing_pool"))
 Work(task_id="task", pool="why_small", pool_slots=3, dag=dag("small_pool"))

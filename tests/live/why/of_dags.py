@@ -30,7 +30,8 @@ def a_dag_that_is_not_due(see, do):
 
     def is_far_from_due():
         due = do.row(subject).next_dagrun_create_after
-        return due and due > datetime.now(timezone.utc) + timedelta(seconds=15)
+        ended = {row.state for row in do.runs(subject).values()} == {"success"}
+        return ended and due and due > datetime.now(timezone.utc) + timedelta(seconds=15)
 
     do.set_paused(subject, False)
     try:
