@@ -103,7 +103,10 @@ def components(reader: Reader, now: datetime) -> dict[str, Component]:
     )
     # One type at a time reads an index.
     by_type = [sa.select(beats.where(job.c.job_type == kind).subquery(name)) for name, kind in JOB_TYPES.items()]
-    rows = sorted(reader.rows(sa.union_all(*by_type)), key=lambda row: row.latest_heartbeat, reverse=True)
+    dag = reader.tables.dag
+    parse = sa.select(*(sa.null() for _ in range(4)), sa.func.max(dag.c.last_parsed_time)).where(dag.c.is_active)
+    signs = [row for row in reader.rows(sa.union_all(*by_type, parse)) if row.latest_heartbeat]
+    rows = sorted(signs, key=lambda row: row.latest_heartbeat, reverse=True)
     found = {}
     for name, job_type in JOB_TYPES.items():
         threshold = getattr(limits, name)
@@ -115,13 +118,12 @@ def components(reader: Reader, now: datetime) -> dict[str, Component]:
         last_seen = jobs[0].latest_heartbeat if jobs else None
         found[name] = Component(name, any(each.alive for each in jobs), last_seen, threshold, True, jobs)
     if not limits.dag_processor_has_job and not found["dag_processor"].alive:
-        found["dag_processor"] = _processor_by_its_parses(reader, now, limits.parse_interval)
+        last_parse = next((row.latest_heartbeat for row in rows if row.job_type is None), None)
+        found["dag_processor"] = _processor_by_its_parses(last_parse, now, limits.parse_interval)
     return found
 
 
-def _processor_by_its_parses(reader: Reader, now: datetime, interval: Threshold) -> Component:
-    dag = reader.tables.dag
-    last_parse = reader.value(sa.select(sa.func.max(dag.c.last_parsed_time)).where(dag.c.is_active))
+def _processor_by_its_parses(last_parse: datetime | None, now: datetime, interval: Threshold) -> Component:
     threshold = Threshold(max(interval.length, timedelta(seconds=30)) * _MISSED_PARSES, interval.setting)
     alive = None if last_parse is None else now - last_parse < threshold.length
     return Component("dag_processor", alive, last_parse, threshold, has_job=False)

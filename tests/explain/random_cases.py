@@ -31,18 +31,19 @@ def task_arguments(random, pools, *, mapped):
     def sometimes(chance, *values):
         return random.choice(values) if random.random() < chance else None
 
+    # Airflow 2.3's own checks crash on a mapped task that backs off or depends on its past.
+    safe = not mapped or AIRFLOW_VERSION >= (2, 4)
     arguments = {
         "trigger_rule": sometimes(0.7, *(rule for rule in RULES if not (mapped and rule == "always"))),
         "pool": sometimes(0.6, *pools),
         "pool_slots": sometimes(0.3, 2, 3),
-        "depends_on_past": sometimes(0.2, True),
-        "wait_for_downstream": sometimes(0.1, True),
+        "depends_on_past": sometimes(0.2, True) if safe else None,
+        "wait_for_downstream": sometimes(0.1, True) if safe else None,
         "ignore_first_depends_on_past": sometimes(0.5, True, False),
         "max_active_tis_per_dag": sometimes(0.2, 1, 2),
         "max_active_tis_per_dagrun": sometimes(0.2, 1) if AIRFLOW_VERSION >= (2, 6) else None,
         "retry_delay": sometimes(0.7, timedelta(minutes=20), timedelta(hours=3)),
-        # Airflow 2.3 crashes on a mapped task that backs off.
-        "retry_exponential_backoff": sometimes(0.5, True) if not mapped or AIRFLOW_VERSION >= (2, 4) else None,
+        "retry_exponential_backoff": sometimes(0.5, True) if safe else None,
         "max_retry_delay": sometimes(0.2, timedelta(minutes=50)),
         "start_date": None if mapped else sometimes(0.1, DAY_1 + timedelta(days=3)),
     }

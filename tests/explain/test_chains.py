@@ -3,6 +3,7 @@ from datetime import timedelta
 from importlib import import_module
 
 import pytest
+from pendulum import from_timestamp
 
 from tests.explain.scenes import DAY_1, DAY_2, DAY_3, ago, ahead, bash, codes, names, workflow_trigger
 from tests.support.airflow_api import DAG, Asset, BashOperator, ShortCircuitOperator, TaskGroup
@@ -148,9 +149,9 @@ def test_a_trigger_that_waits_for_the_clock_says_until_when(scene):
     trigger = import_module(f"airflow{'.providers.standard' * AIRFLOW_3}.triggers.temporal").DateTimeTrigger
     moment = ahead(hours=2).replace(microsecond=0)
     scene.simple()
-    scene.defer(trigger(moment))
+    scene.defer(trigger(from_timestamp(moment.timestamp())))
     assert scene.why()["chain"][0]["until"] == moment.isoformat()
-    scene.defer(trigger(DAY_2))
+    scene.defer(trigger(from_timestamp(DAY_2.timestamp())))
     assert scene.chain() == (["trigger_stalled"], "needs_action")
 
 
@@ -231,3 +232,17 @@ def test_a_long_running_task_with_no_heartbeat_on_record_is_not_called_lost(scen
     scene.simple()
     scene.set("running", start_date=ago(hours=9))
     assert scene.chain() == (["running"], "fine")
+
+
+def test_a_child_run_is_guessed_only_while_no_xcom_names_it_and_one_run_fits(scene):
+    scene.simple("other")
+    scene.update("dag_run", {}, queued_at=ago(minutes=1))
+    scene.parent()
+    assert scene.why()["chain"][0]["inferred"] is False
+    scene.delete("xcom")
+    reason = scene.why()["chain"][0]
+    assert (reason["code"], reason["inferred"]) == ("child_run_pending", True)
+    scene.run("other", "second", queued_at=ago(minutes=1))
+    assert scene.chain() == (["running"], "fine")
+    scene.xcom("d", "r", "t", "trigger_run_id", '"second"')
+    assert names(scene.why()["chain"][0]["culprits"]) == ["second"]

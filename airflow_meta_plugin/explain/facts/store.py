@@ -52,6 +52,7 @@ class Facts:
         self.settings = scheduler_settings()
         self.thresholds = liveness.thresholds()
         self.memory: dict[Any, Any] = {}
+        self._knows_every_dag = False
         # Where a key is a number, it is `dag_run.id`.
         self.dags: Batch[str, Dag | None] = Batch(self._dags, None)
         self.runs: Batch[tuple[str, str], Run | None] = Batch(self._runs, None)
@@ -95,6 +96,7 @@ class Facts:
     def all_dags(self) -> list[Dag]:
         dags = rows.read_dags(self._reader, sa.true())
         self.dags.know(dags)
+        self._knows_every_dag = True
         return sorted(dags.values(), key=lambda dag: dag.dag_id)
 
     @cached_property
@@ -214,7 +216,7 @@ class Facts:
         return [kind._make(row) for row in self._reader.rows(statement)]
 
     def _dags(self, dag_ids: set[str]) -> dict[str, Dag]:
-        return rows.read_dags(self._reader, self._tables.dag.c.dag_id.in_(dag_ids))
+        return {} if self._knows_every_dag else rows.read_dags(self._reader, self._tables.dag.c.dag_id.in_(dag_ids))
 
     def _runs(self, keys: set[tuple[str, str]]) -> dict[tuple[str, str], Run]:
         run = self._tables.dag_run

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple, Sequence
 
@@ -154,6 +155,23 @@ def child_run(facts: Facts, run: Run, task: Task, shape: TaskShape) -> Run | Non
     run_id = facts.decisions[run.id].child_runs.get((task.task_id, task.map_index))
     target = target_of(facts, run, task, shape) if run_id else None
     return facts.runs[target.dag_id, run_id] if target and run_id else None
+
+
+def likely_child(facts: Facts, run: Run, task: Task, shape: TaskShape) -> Cause | None:
+    """For when the XCom is missing or in another backend: the one live run triggered since this try began."""
+    target = target_of(facts, run, task, shape)
+    triggered = [
+        each
+        for each in (facts.live_runs.get(target.dag_id, []) if target else [])
+        if each.run_type in ("manual", "operator_triggered")
+        and each.queued_at
+        and each.queued_at >= (task.start_date or facts.now)
+    ]
+    if len(triggered) != 1 or triggered[0] == run:
+        return None
+    cause = about_child("child_run_pending", task, triggered[0])
+    guess = Message("No XCom names that run, so this assumes that it is the one triggered since the task started.")
+    return replace(cause, summary=sentences(cause.summary, guess), evidence=cause.evidence[1:], inferred=True)
 
 
 def about_child(code: str, task: Task, child: Run) -> Cause:

@@ -62,8 +62,7 @@ def _other_dag(facts: Facts, run: Run, task: Task, shape: TaskShape | None) -> C
     if shape is None or shape.link is None:
         return None
     if shape.link == "trigger":
-        child = external.child_run(facts, run, task, shape) if shape.waits_for_child is not False else None
-        return child and (external.about_child("child_run_pending", task, child) if child.is_live else child.end_date)
+        return None if shape.waits_for_child is False else _child(facts, run, task, shape)
     watch = external.watch_of(facts, run, task, shape)
     found = external.judge_watch(facts, task, watch) if watch else None
     if isinstance(found, Cause):
@@ -74,6 +73,13 @@ def _other_dag(facts: Facts, run: Run, task: Task, shape: TaskShape | None) -> C
             )
             found.summary, found.inferred = sentences(found.summary, subclass), True
     return found
+
+
+def _child(facts: Facts, run: Run, task: Task, shape: TaskShape) -> Cause | datetime | None:
+    child = external.child_run(facts, run, task, shape)
+    if child is None:
+        return external.likely_child(facts, run, task, shape)
+    return external.about_child("child_run_pending", task, child) if child.is_live else child.end_date
 
 
 def _sensor(facts: Facts, task: Task, shape: TaskShape | None, summary: Message, met_since: datetime | None) -> Cause:

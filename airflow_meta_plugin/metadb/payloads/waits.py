@@ -50,6 +50,9 @@ def decisions(reader: Reader, run_keys: Collection[int]) -> dict[int, Decisions]
     found = {key: Decisions() for key in run_keys}
     for run_key, task_id, map_index, key, stored in rows:
         value = plain_json(stored)
+        # Airflow 3 stores some values as the text of their JSON.
+        if isinstance(value, str) and value.startswith(('"', "{")):
+            value = plain_json(value) or value
         if key == "trigger_run_id" and isinstance(value, str):
             found[run_key].child_runs[task_id, map_index] = value
         elif key == "skipmixin_key" and isinstance(value, dict) and value.keys() & {"followed", "skipped"}:
