@@ -9,12 +9,11 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.checks.declaration import Cost, Probe, check, seconds
 from airflow_meta_plugin.checks.results import FAIL, NOT_APPLICABLE, OK, WARN, Finding, Verdict
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.core.viewer import Kind
 from airflow_meta_plugin.explain import overview
-from airflow_meta_plugin.explain.causes import sentences
 from airflow_meta_plugin.explain.facts.store import GRACE
 from airflow_meta_plugin.metadb.conditions import in_scope
 from airflow_meta_plugin.metadb.liveness import thresholds

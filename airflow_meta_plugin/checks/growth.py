@@ -7,11 +7,10 @@ from datetime import datetime, timedelta
 
 from airflow_meta_plugin.checks.declaration import Cost, Probe, check
 from airflow_meta_plugin.checks.results import OK, UNKNOWN, WARN, Finding, Gauge, Step, Verdict, gravest
-from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.messages import Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.core.units import Bytes
-from airflow_meta_plugin.explain.causes import sentences
 from airflow_meta_plugin.metadb.ages import Ages, row_ages
 from airflow_meta_plugin.metadb.cleanup import age_column, also_cleaned, clean_command, cleaned_through
 from airflow_meta_plugin.metadb.expected_schema import expected_tables, login_tables

@@ -6,12 +6,11 @@ from typing import Iterator, Tuple
 
 from airflow_meta_plugin.checks.declaration import Cost, Probe, check, percent
 from airflow_meta_plugin.checks.results import OK, WARN, Finding, Verdict
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.core.units import Bytes
 from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.explain.causes import sentences
 from airflow_meta_plugin.metadb.expected_schema import expected_tables
 from airflow_meta_plugin.metadb.server import dead_rows, id_collations, serialized_dags_over, server_settings
 

@@ -45,3 +45,9 @@ class Code:
     def command(cls, *words: object) -> Code:
         """A shell command that is safe to paste, whatever the words hold."""
         return cls(shlex.join(str(word) for word in words))
+
+
+def sentences(*parts: Any) -> Any:
+    """Whole sentences, one after another."""
+    first, *rest = [part for part in parts if part]
+    return Message("{first} {second}", first=first, second=sentences(*rest)) if rest else first

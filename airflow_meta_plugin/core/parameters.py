@@ -92,7 +92,7 @@ def read_parameters(declared: Sequence[Parameter], typed: Mapping[str, str], now
     names = [parameter.name for parameter in declared]
     for name in typed:
         if name not in names:
-            known = [Code(each) for each in names] or Message("none")
+            known = [Code(each) for each in names] or Message("no parameters")
             unknown = Message("Unknown parameter {name}. Known here: {known}.", name=Code(name[:100]), known=known)
             raise BadParameter(unknown)
     return {parameter.name: parameter.read(typed.get(parameter.name), now) for parameter in declared}

@@ -72,6 +72,8 @@ class Cause:
     group: Hashable = None
     # The subject is simply under way, so a chain names it and does not follow it.
     moving: bool = False
+    # Its outlook is unknown, but most likely it is normal waiting, so the overview leaves it out.
+    quiet: bool = False
     # Not what holds the subject now, but what will next.
     later: bool = False
     # Stands for the reasons of the most decisive member of `wait`, as a run stands for its tasks.
@@ -82,12 +84,6 @@ class Cause:
     @property
     def own_outlook(self) -> Outlook:
         return self.outlook or CODES[self.code].outlook or CLEARS
-
-
-def sentences(*parts: Any) -> Any:
-    """Whole sentences, one after another."""
-    first, *rest = [part for part in parts if part]
-    return Message("{first} {second}", first=first, second=sentences(*rest)) if rest else first
 
 
 def setting(name: str) -> Ref:

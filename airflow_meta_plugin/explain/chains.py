@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Callable, NamedTuple
 
-from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.messages import Message, sentences
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.explain.causes import Cause, Node, Wait, sentences
+from airflow_meta_plugin.explain.causes import Cause, Node, Wait
 from airflow_meta_plugin.explain.codes import CLEARS, CODES, FINE, NEEDS_ACTION, UNKNOWN, Outlook
 
 _OUTLOOKS = (CLEARS, UNKNOWN, NEEDS_ACTION)
@@ -61,6 +61,9 @@ class Chains:
         cause = self.reasons(subject)[0]
         followed = self._choose(cause.wait) if cause.wait else None
         if followed is None or self.reasons(followed)[0].moving:
+            return Step(cause, None)
+        # What is fine in itself, such as a skip, is no root for the one whom it holds up for good.
+        if cause.own_outlook is NEEDS_ACTION and self.reasons(followed)[0].own_outlook is FINE:
             return Step(cause, None)
         return Step(cause, followed) if self._may_read(followed) else Step(cause, None, cut=True)
 

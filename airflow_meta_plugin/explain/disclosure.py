@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Sequence
 
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Kind, Viewer, missing_permission
-from airflow_meta_plugin.explain.causes import Access, Cause, Evidence, OnlyWith, sentences
+from airflow_meta_plugin.explain.causes import Access, Cause, Evidence, OnlyWith
 from airflow_meta_plugin.explain.codes import CODES, Outlook
 from airflow_meta_plugin.explain.facts.store import Facts
 from airflow_meta_plugin.metadb.ui_paths import airflow_path

@@ -166,7 +166,7 @@ def _stuck(chains: Chains, subjects: dict[Ref, datetime | None]) -> Iterator[_Wa
             outlook, ending = chains.outlook(first), chains.ending(subject)
             # A DAG whose assets have no known producer is idle, not stuck.
             stuck = outlook is NEEDS_ACTION if subject.kind == "dag" else SEVERITY[outlook] or ending.notable
-            if stuck:
+            if stuck and not (ending.root.quiet and outlook is not NEEDS_ACTION):
                 yield _Waiter(subject, since, ending.root, outlook)
 
 

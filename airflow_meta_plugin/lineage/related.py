@@ -83,6 +83,8 @@ def _trigger_tasks(reader: Reader, run: Ref) -> list[Task]:
     ti, xcom = reader.tables.task_instance, reader.tables.xcom
     value = xcom.secret("value")
     spellings = {json.dumps(run.run_id, ensure_ascii=escaped) for escaped in (True, False)}
+    # Airflow 3 stores some values as the text of their JSON.
+    spellings |= {json.dumps(each) for each in spellings}
     names_it = value.in_(spellings if isinstance(value.type, sa.String) else [each.encode() for each in spellings])
     is_its_own = sa.and_(xcom.c.dag_id == run.dag_id, xcom.c.run_id == run.run_id)
     return read_tasks(reader, same_task(ti, xcom), xcom.c.key == "trigger_run_id", is_its_own | names_it)

@@ -145,7 +145,7 @@ def task_heartbeats(tables: Tables) -> tuple[Any, Any, Any]:
 
 def heartbeat_is_lost(task: Any, threshold: Threshold, now: datetime) -> bool:
     """For a row with `state` and the columns of `task_heartbeats`."""
-    if task.state not in ("running", "restarting"):
+    if task.state not in ("running", "restarting", "shutdown"):
         return False
     # A process that is told to restart ends its job a moment before the task's state changes.
     if task.state == "running" and task.job_state not in (None, "running"):

@@ -26,9 +26,10 @@ def trigger(dag_id: str, logical_date: datetime | None = None) -> Code:
     return _airflow("dags", "trigger", *([option, logical_date.isoformat()] if logical_date else []), operands=[dag_id])
 
 
-def set_pool(name: str, slots: int, description: str | None, include_deferred: bool) -> Code:
+def set_pool(name: str, slots: int, description: str | None, include_deferred: bool, team: str | None = None) -> Code:
     """The command overwrites every field, so it repeats those that should stay."""
     options = ["--include-deferred"] if include_deferred else []
+    options += [f"--team-name={team}"] if team else []
     return _airflow("pools", "set", *options, operands=[name, slots, description or ""])
 
 

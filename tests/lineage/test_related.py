@@ -33,6 +33,12 @@ def test_parent_and_child_link_to_each_other_and_not_to_a_run_of_the_same_id(ask
     assert "parent" in ask.command("run", "child", "same").out
 
 
+@pytest.mark.airflow(min="3")
+def test_a_run_id_that_airflow_3_encoded_twice_is_found(stage, ask, family):
+    stage.update("xcom", {"key": "trigger_run_id"}, value='"same"')
+    assert related(ask, "child", "same") == {"triggered_by": ["parent"]}
+
+
 def test_a_run_that_may_not_be_read_is_counted(ask, family):
     assert related(ask, "child", "same", who=viewer(["child"])) == {"triggered_by": [1]}
     assert "dag_id=parent" not in ask.html("run", dag_id="child", run_id="same", who=viewer(["child"]))

@@ -42,7 +42,8 @@ class Dag(NamedTuple):
 
     @property
     def is_broken(self) -> bool:
-        return bool(self.has_import_errors) or self.import_error_id is not None
+        # The flag stays set for good on a DAG that its file no longer defines.
+        return self.import_error_id is not None or bool(self.has_import_errors and self.is_active)
 
     @property
     def is_manual(self) -> bool:

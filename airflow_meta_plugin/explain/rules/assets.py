@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Container, Iterator
 
-from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.messages import Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.explain.causes import Access, Cause, Evidence, Node, OnlyWith, Wait, sentences
+from airflow_meta_plugin.explain.causes import Access, Cause, Evidence, Node, OnlyWith, Wait
 from airflow_meta_plugin.explain.codes import CLEARS, FINE, UNKNOWN
 from airflow_meta_plugin.explain.facts.assets import Asset, Condition
 from airflow_meta_plugin.explain.facts.rows import Dag

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.explain.causes import Access, Cause, Evidence, Wait, sentences
+from airflow_meta_plugin.explain.causes import Access, Cause, Evidence, Wait
 from airflow_meta_plugin.explain.codes import CODES, UNKNOWN
 from airflow_meta_plugin.explain.facts.store import Facts, shared
 from airflow_meta_plugin.metadb import remedies

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.explain.causes import Access, Cause, Evidence, OnlyWith, Wait, dag_key, sentences, setting
+from airflow_meta_plugin.explain.causes import Access, Cause, Evidence, OnlyWith, Wait, dag_key, setting
 from airflow_meta_plugin.explain.codes import CLEARS, NEEDS_ACTION
 from airflow_meta_plugin.explain.facts.assets import is_scheduled_on_assets
 from airflow_meta_plugin.explain.facts.rows import Dag, Run
@@ -200,7 +200,9 @@ def _not_due(facts: Facts, dag: Dag, shape: DagShape | None) -> Cause:
 def _late(facts: Facts, dag: Dag) -> Cause:
     due, last = dag.next_dagrun_create_after, facts.last_runs[dag.dag_id]
     # A DAG that is catching up is always due, yet gets run after run.
-    under_way = facts.is_recent(due) or bool(last and facts.is_recent(last.end_date) and last.run_type == "scheduled")
+    under_way = facts.is_recent(due) or bool(
+        last and last.run_type == "scheduled" and any(map(facts.is_recent, (last.queued_at, last.end_date)))
+    )
     return Cause(
         "overdue",
         dag.ref,

@@ -6,10 +6,10 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple, Sequence
 
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.states import FINISHED
-from airflow_meta_plugin.explain.causes import Cause, Evidence, OnlyWith, Wait, sentences
+from airflow_meta_plugin.explain.causes import Cause, Evidence, OnlyWith, Wait
 from airflow_meta_plugin.explain.codes import CLEARS, NEEDS_ACTION
 from airflow_meta_plugin.explain.facts.rows import Run, Task
 from airflow_meta_plugin.explain.facts.store import Facts
@@ -41,7 +41,10 @@ def watch_of(facts: Facts, run: Run, task: Task, shape: TaskShape) -> Watch | No
     if target and awaited and awaited.logical_dates:
         return Watch(target, awaited.logical_dates, awaited.allowed_states or ["success"], exact=True)
     own_date = run.logical_date or run.run_after
-    return Watch(target, [own_date], ["success"], exact=False) if target and own_date else None
+    # A sensor on its own DAG waits for an earlier run, so its own date is the one assumption sure to be wrong.
+    if target is None or own_date is None or target.dag_id == task.dag_id:
+        return None
+    return Watch(target, [own_date], ["success"], exact=False)
 
 
 def judge_watch(facts: Facts, task: Task, watch: Watch) -> Cause | datetime:
@@ -143,11 +146,30 @@ def _run_missing(facts: Facts, task: Task, watch: Watch, date: datetime) -> Caus
     elif dag.next_dagrun == date:
         cause.wait, cause.outlook, cause.command = Wait([ref]), CLEARS, None
         cause.advice = OnlyWith(ref, Message("Wait: that is the next run that the DAG gets."), None)
-    elif watch.exact and dag.next_dagrun and dag.next_dagrun > date:
+    elif dag.next_dagrun and dag.next_dagrun < date:
+        # A run made by hand would take the date that the scheduled one needs.
+        cause.command, cause.quiet = None, True
+        cause.advice = OnlyWith(ref, Message("Wait: the DAG's schedule has not reached that date yet."), None)
+    elif watch.exact and dag.next_dagrun:
         cause.outlook = NEEDS_ACTION
+    elif not watch.exact and _passed_before_with_no_such_run(facts, task, dag_id):
+        cause.quiet = True
+        cause.advice = Message(
+            "Its last run passed with no run of its own date either, so it likely has an offset. Its log has the date."
+        )
     told = known and OnlyWith(nearest[0].ref if nearest else ref, known)
     cause.summary = sentences(cause.summary, told, cause.inferred and _SAME_DATE)
     return cause
+
+
+def _passed_before_with_no_such_run(facts: Facts, task: Task, watched_dag: str) -> bool:
+    run = facts.runs[task.dag_id, task.run_id]
+    previous = facts.previous[run] if run else None
+    if previous is None or previous.logical_date is None:
+        return False
+    facts.runs_at.want([(watched_dag, previous.logical_date)])
+    passed = any(row.state == "success" for row in facts.tasks[previous.id].get(task.task_id, {}).values())
+    return passed and facts.runs_at[watched_dag, previous.logical_date] is None
 
 
 def child_run(facts: Facts, run: Run, task: Task, shape: TaskShape) -> Run | None:

@@ -6,10 +6,10 @@ from collections import Counter
 from datetime import datetime, timedelta
 from typing import Any, Iterator
 
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.explain.causes import Access, Cause, Evidence, OnlyWith, Wait, dag_key, sentences, setting
+from airflow_meta_plugin.explain.causes import Access, Cause, Evidence, OnlyWith, Wait, dag_key, setting
 from airflow_meta_plugin.explain.codes import NEEDS_ACTION
 from airflow_meta_plugin.explain.facts.rows import Pool, Run, Task
 from airflow_meta_plugin.explain.facts.store import Facts, shared
@@ -82,22 +82,26 @@ def passed_over(facts: Facts, run: Run, task: Task) -> Cause | None:
     return None if facts.is_recent(since) else _waiting_turn(task, limit, since)
 
 
-def is_contested(facts: Facts, task: Task) -> bool:
-    """Whether its pool is busy enough to explain a long wait that is just ending."""
-    return task.pool in _contested_pools(facts)
+def is_contested(facts: Facts, run: Run, task: Task) -> bool:
+    """Whether its limits are busy enough to explain a long wait that is just ending."""
+    with_a_line, just_served = _busy_pools(facts)
+    used = slots.usage(facts).used
+    over_half = any(2 * (used[limit.key] + limit.needed) > limit.size for limit in slots.limits_of(facts, run, task))
+    return task.pool in with_a_line or (over_half and task.pool in just_served)
 
 
 @shared
-def _contested_pools(facts: Facts) -> set[str]:
+def _busy_pools(facts: Facts) -> tuple[set[str], set[str]]:
     coming = slots.next_pass(facts)
-    left = {each.task.pool for each in coming.line if each.task.key not in coming.queued}
-    return left | {
-        task.pool for task in facts.active_tasks if task.state != "scheduled" and facts.is_recent(task.queued_dttm)
-    }
+    return (
+        {each.task.pool for each in coming.line if each.task.key not in coming.queued},
+        {task.pool for task in facts.active_tasks if task.state != "scheduled" and facts.is_recent(task.queued_dttm)},
+    )
 
 
 def _set_pool(name: str, pool: Pool | None, size: int) -> OnlyWith:
-    command = remedies.set_pool(name, size, pool.description if pool else None, bool(pool and pool.include_deferred))
+    kept = (pool.description, bool(pool.include_deferred), pool.team_name) if pool else (None, False, None)
+    command = remedies.set_pool(name, size, *kept)
     return OnlyWith(Access(Kind.POOLS, name), command, None)
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.explain.causes import Access, Cause, Evidence, OnlyWith, sentences
+from airflow_meta_plugin.explain.causes import Access, Cause, Evidence, OnlyWith
 from airflow_meta_plugin.explain.codes import CLEARS
 from airflow_meta_plugin.explain.facts.rows import Task
 from airflow_meta_plugin.explain.facts.store import Facts

@@ -7,10 +7,10 @@ import math
 from datetime import datetime, timedelta
 from typing import Iterator
 
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import UNMAPPED, Ref
 from airflow_meta_plugin.core.states import FINISHED
-from airflow_meta_plugin.explain.causes import Cause, Evidence, Wait, dag_key, sentences
+from airflow_meta_plugin.explain.causes import Cause, Evidence, Wait, dag_key
 from airflow_meta_plugin.explain.codes import NEEDS_ACTION
 from airflow_meta_plugin.explain.facts.rows import Run, Task
 from airflow_meta_plugin.explain.facts.store import Facts

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from typing import Iterator, NamedTuple
 
 from airflow_meta_plugin.core.messages import Code, Message
@@ -57,6 +58,16 @@ def past_gates(facts: Facts, run: Run, task: Task, dag: DagShape) -> Iterator[Ca
         yield _waiting("depends_on_past", run, task, own, summary)
     if shape.wait_for_downstream:
         yield from _downstream(run, task, shape, previous, _outcome(facts, previous.id, shape.downstream))
+
+
+def last_change(facts: Facts, run: Run, shape: TaskShape | None, dag: DagShape | None) -> datetime | None:
+    """When the last task that this one may have waited for in the previous run ended."""
+    previous = _previous_run(facts, run, shape, dag) if shape and dag and shape.depends_on_past else None
+    if previous is None or shape is None:
+        return None
+    awaited = (shape.task_id, *(shape.downstream if shape.wait_for_downstream else ()))
+    rows = [row for task_id in awaited for row in facts.tasks[previous.id].get(task_id, {}).values()]
+    return max((row.end_date for row in rows if row.end_date), default=None)
 
 
 def _previous_run(facts: Facts, run: Run, shape: TaskShape, dag: DagShape) -> Run | None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Iterator
 
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.states import FINISHED
-from airflow_meta_plugin.explain.causes import Cause, Evidence, Wait, dag_key, sentences
+from airflow_meta_plugin.explain.causes import Cause, Evidence, Wait, dag_key
 from airflow_meta_plugin.explain.facts.rows import Run, Task
 from airflow_meta_plugin.explain.facts.store import Facts, every_task, shared
 from airflow_meta_plugin.explain.rules import dags, trigger_rules
@@ -51,12 +51,11 @@ def driver_down(facts: Facts, run: Run) -> list[Cause]:
 @shared
 def about_to_start(facts: Facts, run: Run) -> Cause:
     """For a queued run with no closed gate."""
-    limit, peers = _limit(facts, run).value, _peers(facts, run)
-    running = sum(peer.state == "running" for peer in peers)
-    queue = [peer for peer in peers if peer.state == "queued"]
+    limit = _limit(facts, run).value
+    running, places, is_starting_runs = _queue(facts, _peers(facts, run)[0])
     evidence = [Evidence("dag_run", "state", run.state), Evidence("dag_run", "queued_at", run.queued_at)]
     fresh = facts.is_recent(run.queued_at)
-    if limit is not None and running + queue.index(run) >= limit and not fresh:
+    if limit is not None and running + places[run.id] >= limit and not fresh:
         summary = Message(
             "{run} likely waits its turn: {running} of {limit} allowed runs are running, and older runs start first.",
             run=run.ref,
@@ -70,7 +69,16 @@ def about_to_start(facts: Facts, run: Run) -> Cause:
         "`max_active_runs`, a stalled backfill and a dead scheduler. For a few seconds this is normal.",
         run=run.ref,
     )
-    return Cause("unexplained", run.ref, summary, evidence, since=run.queued_at, moving=fresh or len(queue) > 1)
+    return Cause("unexplained", run.ref, summary, evidence, since=run.queued_at, moving=fresh or is_starting_runs)
+
+
+@shared
+def _queue(facts: Facts, first: Run) -> tuple[int, dict[int, int], bool]:
+    """Of the runs that share a limit: how many run, each queued one's place, and whether one has just started."""
+    peers = _peers(facts, first)
+    running = [peer for peer in peers if peer.state == "running"]
+    places = {peer.id: place for place, peer in enumerate(peer for peer in peers if peer.state == "queued")}
+    return len(running), places, any(facts.is_recent(peer.start_date) for peer in running)
 
 
 @shared

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from datetime import datetime
 
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import UNMAPPED, Ref
 from airflow_meta_plugin.core.states import FINISHED
-from airflow_meta_plugin.explain.causes import Cause, Evidence, Wait, sentences
+from airflow_meta_plugin.explain.causes import Cause, Evidence, Wait
 from airflow_meta_plugin.explain.facts.rows import Run, Task
 from airflow_meta_plugin.explain.facts.store import Facts
 from airflow_meta_plugin.explain.rules import dags, external, limits, lost, order, past, runs, waits
@@ -71,7 +71,8 @@ def _unscheduled(facts: Facts, run: Run, task: Task, dag: DagShape | None, shape
     # An empty operator succeeds without a slot.
     ahead = [] if shape and shape.is_empty else list(limits.faults(facts, run, task))
     if not found:
-        return ahead or [_no_gate(facts, task, order.ready_since(facts, run, task, shape), shape)]
+        opened = [order.ready_since(facts, run, task, shape), past.last_change(facts, run, shape, dag)]
+        return ahead or [_no_gate(facts, task, max(filter(None, opened), default=None), shape)]
     return [*found, *(replace(cause, later=True) for cause in ahead)]
 
 
@@ -91,7 +92,7 @@ def _scheduled(facts: Facts, run: Run, task: Task) -> list[Cause]:
         "and of the task, `parallelism`, its executor and a dead scheduler. For a few seconds this is normal.",
         task=task.ref,
     )
-    moving = facts.is_recent(since) or limits.is_contested(facts, task)
+    moving = facts.is_recent(since) or limits.is_contested(facts, run, task)
     return [
         limits.passed_over(facts, run, task)
         or Cause("unexplained", task.ref, summary, [_state(task)], since=since, moving=moving)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.explain.causes import Access, Cause, Evidence, OnlyWith, sentences
-from airflow_meta_plugin.explain.codes import UNKNOWN
+from airflow_meta_plugin.explain.causes import Access, Cause, Evidence, OnlyWith
+from airflow_meta_plugin.explain.codes import NEEDS_ACTION, UNKNOWN
 from airflow_meta_plugin.explain.facts.rows import Run, Task
 from airflow_meta_plugin.explain.facts.store import Facts
 from airflow_meta_plugin.explain.rules import external
@@ -50,7 +50,7 @@ def while_deferred(facts: Facts, run: Run, task: Task, shape: TaskShape | None) 
     found = _other_dag(facts, run, task, shape) or _moment(facts, task)
     if isinstance(found, Cause):
         return [*dead, found]
-    if found and not dead and found < facts.now and not facts.is_recent(found):
+    if found and not dead and found < facts.now and not facts.is_recent(found + _poll_interval(facts, task)):
         stalled = _stalled(facts, run, task, shape, found)
         if stalled:
             return [stalled]
@@ -89,6 +89,8 @@ def _sensor(facts: Facts, task: Task, shape: TaskShape | None, summary: Message,
             "What it watches has succeeded for its own logical date. Unless it passes at its next look, it wants "
             "another date or state, which Airflow does not store."
         )
+    elif shape and shape.link == "sensor" and shape.target and shape.target.dag_id == task.dag_id:
+        note = Message("It watches its own DAG, most likely an earlier run. Airflow does not store which.")
     elif shape and shape.link == "sensor":
         note = Message("It watches another DAG, but its target is not stored in a form that can be read.")
     evidence = [Evidence("task_instance", "state", task.state)]
@@ -106,6 +108,11 @@ def _sensor(facts: Facts, task: Task, shape: TaskShape | None, summary: Message,
 def _moment(facts: Facts, task: Task) -> datetime | None:
     awaited = facts.awaited.get(task.trigger_id) if task.trigger_id else None
     return awaited.moment if awaited else None
+
+
+def _poll_interval(facts: Facts, task: Task) -> timedelta:
+    awaited = facts.awaited.get(task.trigger_id) if task.trigger_id else None
+    return awaited.interval if awaited else timedelta(0)
 
 
 def _stalled(facts: Facts, run: Run, task: Task, shape: TaskShape | None, happened: datetime) -> Cause | None:
@@ -147,6 +154,9 @@ def _deferred(facts: Facts, task: Task, fires_at: datetime | None, *, is_served:
         has_log=True,
     )
     if trigger is None:
+        if task.trigger_timeout is None and not facts.is_recent(task.updated_at or task.start_date):
+            cause.summary = Message("{task} is deferred, but has no trigger and no timeout to wake it.", task=task.ref)
+            cause.outlook, cause.advice = NEEDS_ACTION, Message("Clear the task, so that it defers anew.")
         return cause
     cause.evidence = [
         *cause.evidence,
@@ -155,7 +165,7 @@ def _deferred(facts: Facts, task: Task, fires_at: datetime | None, *, is_served:
     if is_served and trigger.triggerer_id is None and not facts.is_recent(trigger.created_date):
         unassigned = Message("No triggerer has taken its trigger: they may be at capacity, or none serves its queue.")
         cause.summary = sentences(cause.summary, OnlyWith(Access(Kind.TRIGGERS), unassigned))
-        cause.outlook = UNKNOWN if trigger.queue else None
+        cause.outlook, cause.group = UNKNOWN, "unassigned_trigger"
     return cause
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from typing import Any, Collection
 
 import sqlalchemy as sa
@@ -18,7 +18,13 @@ from airflow_meta_plugin.metadb.database import Reader
 from airflow_meta_plugin.metadb.payloads.capped import capped, plain_json
 from airflow_meta_plugin.metadb.shapes import Target, target_in
 
-_TRIGGERS_WITH_DATES = (".external_task.WorkflowTrigger", ".external_task.TaskStateTrigger", ".DateTimeTrigger")
+_TRIGGERS_WITH_DATES = (
+    ".external_task.WorkflowTrigger",
+    ".external_task.TaskStateTrigger",
+    ".DagStateTrigger",
+    ".DateTimeTrigger",
+)
+_LONGEST_POLL = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -84,6 +90,8 @@ class Awaited:
     allowed_states: tuple[str, ...]
     # When a trigger that only waits for the clock fires.
     moment: datetime | None
+    # How long it sleeps between looks.
+    interval: timedelta
 
 
 def awaited_by_triggers(reader: Reader) -> dict[int, Awaited]:
@@ -106,6 +114,7 @@ def _awaited(stored: str) -> Awaited:
         tuple(_time(each) for each in dates),
         tuple(state for state in map(_unwrapped, states) if state in (*FINISHED, *UNFINISHED)),
         _time(arguments["moment"]) if "moment" in arguments else None,
+        min(timedelta(seconds=arguments.get("poke_interval") or arguments.get("poll_interval") or 0), _LONGEST_POLL),
     )
 
 
