@@ -27,6 +27,12 @@ def test_each_language_on_offer_has_a_folder():
 
 
 @each_catalogue
+def test_no_text_is_missing_from_a_catalogue_or_left_over_in_it(catalogue):
+    wanted, held = set(english()[catalogue.domain]), {entry.id for entry in catalogue.read() if entry.id}
+    assert {"missing": wanted - held, "obsolete": held - wanted} == {"missing": set(), "obsolete": set()}, UPDATE
+
+
+@each_catalogue
 def test_every_entry_has_a_sound_translation(catalogue):
     catalog = catalogue.read()
     assert len(catalog) > 500
