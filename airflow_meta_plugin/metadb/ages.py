@@ -12,7 +12,7 @@ from airflow_meta_plugin.metadb.conditions import same_run
 from airflow_meta_plugin.metadb.database import Reader
 from airflow_meta_plugin.metadb.tables import Table
 
-_SAMPLE_ROWS = 200_000
+SAMPLE_ROWS = 200_000
 _PROBES = 900
 _DAY = timedelta(days=1)
 _RECENT = timedelta(days=7)
@@ -31,7 +31,7 @@ class Ages:
 
 def row_ages(reader: Reader, name: str, column: str, estimated_rows: int, before: datetime, now: datetime) -> Ages:
     table = reader.tables[name]
-    sample = _sample(reader, table, column, estimated_rows) if estimated_rows > _SAMPLE_ROWS else None
+    sample = _sample(reader, table, column, estimated_rows) if estimated_rows > SAMPLE_ROWS else None
     counted = None if sample is None else _count(reader, sample, before, now)
     sampled = bool(counted and counted[0])
     if counted is None or not sampled:
@@ -56,7 +56,7 @@ def _count(reader: Reader, times: Any, before: datetime, now: datetime) -> Any:
 
 def _sample(reader: Reader, table: Table, column: str, rows: int) -> Any:
     if reader.dialect == "postgresql":
-        pages = sa.tablesample(table.source, sa.func.system(100 * _SAMPLE_ROWS / rows), seed=sa.literal(0))
+        pages = sa.tablesample(table.source, sa.func.system(100 * SAMPLE_ROWS / rows), seed=sa.literal(0))
         return sa.select(pages.c[column].label("at"))
     times = sa.select(table.c[column].label("at"))
     for key in ("id", "dag_run_id"):

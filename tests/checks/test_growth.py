@@ -71,7 +71,7 @@ def test_a_large_table_that_the_command_does_not_cover_says_so(stage, check, con
 
 
 def test_a_large_table_is_sampled_to_about_the_right_figures(stage, check, configure, monkeypatch):
-    monkeypatch.setattr("airflow_meta_plugin.metadb.ages.EXACT_UP_TO", 6000)
+    monkeypatch.setattr("airflow_meta_plugin.metadb.ages.SAMPLE_ROWS", 6000)
     log_events(stage, reversed(range(200)), each_day=60)
     execute(stage.engine, "ANALYZE TABLE log" if stage.engine.dialect.name == "mysql" else "ANALYZE log")
     configure(large_table_rows=10_000)
@@ -81,7 +81,7 @@ def test_a_large_table_is_sampled_to_about_the_right_figures(stage, check, confi
 
 @pytest.mark.parametrize("table, column", [("task_instance", "start_date"), ("xcom", "timestamp")])
 def test_a_table_without_an_integer_id_is_sampled_through_its_runs(stage, database, monkeypatch, table, column):
-    monkeypatch.setattr(ages, "EXACT_UP_TO", 999)
+    monkeypatch.setattr(ages, "SAMPLE_ROWS", 999)
     stage.dag(chain("d", "a"))
     for days in (100, 1):
         stage.run("d", f"r{days}")

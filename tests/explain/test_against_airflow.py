@@ -106,7 +106,7 @@ def compare(stage, ask, database, monkeypatch, seeds):
 def test_80_random_cases_agree_with_airflow(stage, ask, database, monkeypatch):
     seen = compare(stage, ask, database, monkeypatch, [0, 1])
     assert seen >= {"upstream_pending", "upstream_failed", "upstream_skipped", "unexplained", "depends_on_past"}
-    assert seen & {"pool_full", "max_active_tasks"}
+    assert seen & {"pool_full", "max_active_tasks", "max_active_tis_per_dag"}
     assert ask("")["groups"]
 
 

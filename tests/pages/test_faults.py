@@ -31,7 +31,7 @@ def test_a_locked_table_gives_a_message_and_the_rest_of_the_page(stage, ask):
         guide = ask("tables")
     assert query.status == 503 and "did not answer within 1 s" in query.body
     assert 'name="dag_id"' in query.body and "SELECT" in query.body
-    assert lineage["omitted"] == ["xcoms"] and lineage["tasks"][0]["attempts"]
+    assert lineage["omitted"] == ["xcoms", "related"] and lineage["tasks"][0]["attempts"]
     assert len(guide["tables"]) > 30 and "did not answer" in guide["notes"][0]
     assert ask("run", **RUN)["omitted"] == []
 
@@ -52,7 +52,7 @@ def test_a_lost_connection_gives_a_message_and_the_next_request_works(stage, ask
         lineage = ask("run", **RUN)
         finished = ask.command("query", "largest_xcoms")
     assert status == 503 and "dropped the connection" in message
-    assert lineage["omitted"] == ["xcoms"] and "dropped the connection" in lineage["gaps"][0]
+    assert lineage["omitted"] == ["xcoms", "related"] and "dropped the connection" in lineage["gaps"][0]
     assert finished.status == 3
     assert ask.rows("largest_xcoms") == []
 

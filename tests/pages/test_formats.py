@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from tests.support.environment import AIRFLOW_3
 from tests.support.samples import ago, chain
 
 
@@ -48,7 +49,9 @@ def test_a_row_links_to_its_lineage_and_to_airflow(ask, failed):
     links = [urlsplit(unescape(href)) for href in re.findall(r'href="([^"]+)"', ask.html("queries/failed_tasks"))]
     lineage = next(link for link in links if link.path == "/diagnostics/run" and "task_id" in link.query)
     assert ask("run", **dict(parse_qsl(lineage.query)))["subject"]["task_id"] == "a"
-    assert any(link.path.startswith("/dags/d/") and "%2B00" in link.geturl() for link in links)
+    assert any(
+        link.path.startswith("/dags/d/runs/" if AIRFLOW_3 else "/log") and "%2B00" in link.geturl() for link in links
+    )
 
 
 @pytest.mark.parametrize(

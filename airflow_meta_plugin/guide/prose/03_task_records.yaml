@@ -339,3 +339,22 @@ tables:
         so Diagnostics never shows it.
       created_at: When the sensor first registered; later tries reuse the row and leave this alone.
       updated_at: Moves when the sensor registers again or its state changes, not at every poll.
+  sla_miss:
+    purpose: Tasks that had not succeeded within their `sla`, and whether anyone was told.
+    written_by: >-
+      The DAG processor adds rows when it checks a DAG's SLAs, and updates them after notifying. `airflow db clean`
+      removes old rows.
+    look_when: An SLA alert arrived, or one that you expected did not.
+    traps:
+      - An SLA counts from the run's scheduled time, not from the task's start, and missing it does not stop the task.
+      - Only dates on the DAG's schedule are checked, and a row can name a date for which no run exists yet.
+    when_absent: Airflow 2 only. Airflow 3.0 removed SLAs, and 3.1 brought deadline alerts in their place.
+    replaced_by: [deadline]
+    columns:
+      task_id: The late task, which sets `sla` itself or through `default_args`.
+      dag_id: The DAG of the late task, whose `sla_miss_callback` is called.
+      execution_date: Logical date of the late run; with `dag_id` it joins to `dag_run`, if that run exists.
+      email_sent: True when a message about this miss went to the tasks' `email` addresses.
+      timestamp: When Airflow noticed the miss, which can be well after the limit passed.
+      description: Room for a remark that Airflow's own check never fills in, so normally NULL.
+      notification_sent: True once the callback or an email succeeded. While it is false, each check tries again.

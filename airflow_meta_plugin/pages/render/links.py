@@ -20,8 +20,9 @@ class Links:
     base: str = ""
 
     def page(self, path: str, /, **parameters: Any) -> str:
-        query = urlencode({name: value for name, value in parameters.items() if value not in (None, "")})
-        return f"{self.base}{URL_PREFIX}/{quote(path)}" + (f"?{query}" if query else "")
+        given = {name: value for name, value in parameters.items() if value not in (None, "")}
+        query = urlencode(given, errors="replace")
+        return f"{self.base}{URL_PREFIX}/{quote(path, errors='replace')}" + (f"?{query}" if query else "")
 
     def about(self, path: str, ref: Ref) -> str:
         """One of our pages, for a DAG, run or task."""
