@@ -57,7 +57,7 @@ def test_a_partitioned_table_is_as_large_as_its_parts(stage, check, configure, a
         "ALTER TABLE log RENAME TO set_aside",
         "CREATE TABLE log (LIKE set_aside) PARTITION BY RANGE (dttm)",
         "CREATE TABLE log_part PARTITION OF log DEFAULT",
-        "INSERT INTO log (id, dttm) SELECT n, now() - interval '400 days' FROM generate_series(1, 60000) n",
+        "INSERT INTO log (id, event, dttm) SELECT n, 'e', now() - interval '400 days' FROM generate_series(1, 60000) n",
         "ANALYZE log_part",
     )
     try:
