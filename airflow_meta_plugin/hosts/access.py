@@ -31,6 +31,11 @@ _ENTITIES = {
 }
 _VIEWS = {Kind.IMPORT_ERRORS: "IMPORT_ERRORS", Kind.JOBS: "JOBS", Kind.TRIGGERS: "TRIGGERS"}
 _NAMED_THINGS = {Kind.CONNECTIONS: "connection", Kind.VARIABLES: "variable", Kind.POOLS: "pool"}
+_STORED_NAMES = {
+    Kind.CONNECTIONS: ("connection", "conn_id"),
+    Kind.VARIABLES: ("variable", "key"),
+    Kind.POOLS: ("slot_pool", "pool"),
+}
 
 
 def not_logged_in() -> NotLoggedIn:
@@ -99,11 +104,22 @@ class ManagerAccess:
             return DENIED
         if kind is Kind.IMPORT_ERRORS:
             return self._dags
-        list_ids = getattr(self.manager, f"get_authorized_{_NAMED_THINGS.get(kind)}s", None)
-        if self.stock or list_ids is None:
-            return EVERYTHING
+        return EVERYTHING if self.stock or kind not in _NAMED_THINGS else self._named_things(kind)
+
+    def _named_things(self, kind: Kind) -> Scope:
+        thing = _NAMED_THINGS[kind]
+        # Where Airflow has this, it also knows each one's team.
+        list_ids = getattr(self.manager, f"get_authorized_{thing}s", None)
+        table, column = _STORED_NAMES[kind]
         with airflow_database().read() as reader:
-            return Scope.of(list_ids(user=self.user, session=reader.session))
+            if list_ids:
+                return Scope.of(list_ids(user=self.user, session=reader.session))
+            names = reader.values(sa.select(reader.tables[table].c[column]))
+        allows, details = (
+            getattr(self.manager, f"is_authorized_{thing}"),
+            getattr(self.details, f"{thing.title()}Details"),
+        )
+        return Scope.of(name for name in names if allows(method="GET", details=details(name), user=self.user))
 
     def _may_read(self, kind: Kind) -> bool:
         if kind in _VIEWS:

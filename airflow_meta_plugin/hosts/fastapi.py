@@ -84,7 +84,8 @@ def _threads() -> CapacityLimiter:
 
 
 def _admit(user: Any) -> Viewer:
-    if user is None:
+    # Early FAB providers go on accepting the token of a user who was deactivated.
+    if user is None or not getattr(user, "active", True):
         raise access.not_logged_in()
     manager = get_auth_manager()
     lineage = _lineage_of(manager)

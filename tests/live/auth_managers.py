@@ -16,5 +16,5 @@ class Choosy(SimpleAuthManager):
     def is_authorized_pool(self, **_):
         raise RuntimeError("s3cr3t: the policy server is down")
 
-    def filter_authorized_connections(self, *, conn_ids, **_):
-        return conn_ids & {"plain_mine"}
+    def is_authorized_connection(self, *, details=None, **_):
+        return details is None or details.conn_id == "plain_mine"
