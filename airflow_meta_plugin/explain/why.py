@@ -59,6 +59,12 @@ class Why:
     # What this answer could not see.
     gaps: list[Message]
 
+    @property
+    def stuck_run(self) -> Part | None:
+        """For a DAG that is itself in order: its worst run, if that needs action."""
+        in_order = self.subject.kind == "dag" and self.outlook is not Outlook.NEEDS_ACTION
+        return next((part for part in self.parts if in_order and part.outlook is Outlook.NEEDS_ACTION), None)
+
 
 def why(inquiry: Inquiry, address: Address) -> Why:
     with inquiry.db.read() as reader:

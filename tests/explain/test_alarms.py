@@ -115,6 +115,15 @@ def test_a_skipped_target_is_not_the_root_of_a_sensor_that_needs_action(scene):
     assert verdict(scene) == (["external_failed"], "needs_action", ["external_failed"])
 
 
+def test_a_dag_with_a_stuck_run_does_not_say_that_nothing_is_wrong(scene):
+    scene.simple()
+    scene.set("running")
+    assert "Nothing is wrong" in scene.ask.html("why", dag_id="d")
+    scene.set("scheduled", pool="missing")
+    assert "Nothing is wrong" not in scene.ask.html("why", dag_id="d")
+    assert "its run `r` does" in scene.ask.command("why", "d").out
+
+
 @pytest.mark.airflow(min="3.3")
 def test_enlarging_a_teams_pool_keeps_its_team():
     from airflow.cli.cli_parser import get_parser

@@ -73,6 +73,10 @@ def _why_blocks(result: Why) -> Iterator[Block]:
             (Message("Outlook"), result.outlook.value),
         ]
     )
+    if result.stuck_run:
+        yield Paragraph(
+            Message("The DAG itself needs no action, but its run {run} does.", run=result.stuck_run.subject)
+        )
     for number, reason in enumerate(result.chain, 1):
         if number == len(result.chain) > 1:
             yield Heading(Message("{number}. {code}, the root cause", number=number, code=Code(reason.code)))
