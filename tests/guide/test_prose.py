@@ -23,7 +23,7 @@ def test_restating_the_name_is_no_meaning():
 
 def test_every_table_and_column_of_this_airflow_has_prose(stage):
     inspector = sa.inspect(stage.engine)
-    tables = set(inspector.get_table_names()) - {"sqlite_sequence"}
+    tables = [name for name in inspector.get_table_names() if not name.startswith("sqlite_")]
     live = {(table, column["name"]) for table in tables for column in inspector.get_columns(table)}
     described = {(table, column) for table, entry in entries().items() for column in entry.columns}
     assert len(live) > 200
