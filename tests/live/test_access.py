@@ -186,3 +186,15 @@ def test_any_other_auth_manager_is_asked_and_a_failure_refuses(airflow, requests
         assert [statuses[f"queries/{name}"] for name in ("largest_xcoms", "variables", "pools")] == [403] * 3
         assert "mine_run" in get(admin, "queries/recent_runs", dag_id="mine").text
         assert "plain_mine" in get(admin, "queries/connections").text
+
+
+@pytest.mark.slow
+@pytest.mark.airflow(below="3")
+def test_on_airflow_2_every_link_keeps_the_base_urls_prefix(airflow, requests):
+    with airflow.second_webserver(prefix="/team") as web:
+        admin = web.login("admin")
+        for path in ("run", "why", "queries/run_tasks"):
+            ours = get(admin, path, **MINE).text.partition('<div class="diag"')[2].partition("<footer")[0]
+            links = re.findall(r'(?:href|action)="(/[^"]*)"', ours)
+            assert any("/dags/mine/grid" in link for link in links) and all(link.startswith("/team/") for link in links)
+        assert urlsplit(get(web.anonymous(), "tables").headers["Location"]).path.startswith("/team/login")
