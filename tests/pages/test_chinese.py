@@ -97,11 +97,15 @@ def test_no_page_has_english_left(ask, troubled, dags):
 
 
 def test_json_changes_only_its_prose(ask, troubled):
+    def fetch(request, language):
+        return dict(leaves(json.loads(ask.get(request.path, lang=language, **request.parameters).body)))
+
     for request in requests(ask, "json"):
-        english, chinese = (
-            dict(leaves(json.loads(ask.get(request.path, lang=language, **request.parameters).body)))
-            for language in ("en", "zh-CN")
-        )
+        # The server's own vacuuming can change table sizes, and so their order, between two requests.
+        for _ in range(5):
+            english, chinese = fetch(request, "en"), fetch(request, "zh-CN")
+            if list(chinese) == list(english) and for_scripts(chinese) == for_scripts(english):
+                break
         assert list(chinese) == list(english), request
         assert for_scripts(chinese) == for_scripts(english), request
         prose = [str(value) for path, value in chinese.items() if path[-1] not in ("sql", "command")]

@@ -72,7 +72,9 @@ def test_a_row_links_to_its_lineage_and_to_airflow(ask, failed):
 )
 def test_a_command_gives_what_its_page_gives(ask, failed, command, path, parameters):
     failed()
-    assert json.loads(ask.command(*command, "--format", "json").out) == ask(path, **parameters)
+    # The server's own vacuuming can change a table's size between two requests.
+    before = ask(path, **parameters)
+    assert json.loads(ask.command(*command, "--format", "json").out) in (before, ask(path, **parameters))
     assert ask.command(*command).status == 0
 
 
