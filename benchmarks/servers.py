@@ -23,7 +23,8 @@ class Metered:
         """The cost of every statement that runs in `database` during the block."""
         cost = Cost()
         with self._meter.connect() as connection:
-            connection.exec_driver_sql(self.reset_meter)
+            for statement in self.reset_meter:
+                connection.exec_driver_sql(statement)
             yield cost
             statements, read, sql_ms = connection.execute(sa.text(self.read_meter), {"name": database}).one()
         cost.statements, cost.read, cost.sql_ms = int(statements or 0), int(read or 0), float(sql_ms or 0)
@@ -46,7 +47,7 @@ class Postgres(Metered, servers.Postgres):
         "--shared_preload_libraries=pg_stat_statements",
         "--pg_stat_statements.track_planning=on",
     )
-    reset_meter = "CREATE EXTENSION IF NOT EXISTS pg_stat_statements; SELECT pg_stat_statements_reset()"
+    reset_meter = ("CREATE EXTENSION IF NOT EXISTS pg_stat_statements", "SELECT pg_stat_statements_reset()")
     read_meter = """
         SELECT sum(calls) FILTER (WHERE query NOT IN ('BEGIN', 'COMMIT', 'ROLLBACK', 'SELECT $1')),
             sum(shared_blks_hit + shared_blks_read), sum(total_plan_time + total_exec_time)
@@ -62,10 +63,16 @@ class Mysql(Metered, servers.Mysql):
         "--max-allowed-packet=1G",
         "--secure-file-priv=",
     )
-    reset_meter = "TRUNCATE performance_schema.events_statements_summary_by_digest"
+    reset_meter = (
+        "TRUNCATE performance_schema.events_statements_summary_by_digest",
+        "TRUNCATE performance_schema.table_io_waits_summary_by_table",
+    )
+    # A statement's own count of rows examined leaves out most of what its subqueries read.
     read_meter = """
         SELECT sum(IF(digest_text IN ('COMMIT', 'ROLLBACK', 'SELECT ?'), 0, count_star)),
-            sum(sum_rows_examined), sum(sum_timer_wait) / 1e9
+            (SELECT sum(count_fetch) FROM performance_schema.table_io_waits_summary_by_table
+                WHERE object_schema = :name),
+            sum(sum_timer_wait) / 1e9
         FROM performance_schema.events_statements_summary_by_digest WHERE schema_name = :name"""
 
 

@@ -14,7 +14,7 @@ from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Kind
 from airflow_meta_plugin.metadb.liveness import Component, components
-from airflow_meta_plugin.metadb.records import run_date
+from airflow_meta_plugin.metadb.records import in_run_state, run_date
 from airflow_meta_plugin.metadb.release.scheduling import RULES
 from airflow_meta_plugin.metadb.sql.hints import starting_from
 
@@ -81,7 +81,7 @@ def _neglected_runs(probe: Probe, component: Component, cutoff: datetime) -> dic
         # A backfill's own process writes that column.
         decided = decided.where(run.c.run_type != "backfill")
     signs_of_work = sa.or_(
-        decided.where(run.c.state == "running").exists(),
+        decided.where(in_run_state(run, "running")).exists(),
         decided.where(run.c.dag_id.in_(sorted({each.dag_id or "" for each in neglected})[:500])).exists(),
         # One that has only just started has had no time yet.
         ~sa.exists().where(job.c.id.in_([each.id for each in component.live_jobs]), job.c.start_date < cutoff),
@@ -94,13 +94,13 @@ def _ready_runs(probe: Probe) -> Any:
     run, dag, serialized = probe.tables.dag_run, probe.tables.dag, probe.tables.serialized_dag
     other = run.alias("other")
     has_room = sa.and_(
-        dag.c.max_active_runs > 0, ~sa.exists().where(other.c.dag_id == run.c.dag_id, other.c.state == "running")
+        dag.c.max_active_runs > 0, ~sa.exists().where(other.c.dag_id == run.c.dag_id, in_run_state(other, "running"))
     )
     return (
         sa.select(run.c.dag_id, run.c.run_id, run.c.state, run.c.last_scheduling_decision, run.c.start_date)
         .add_columns(run.c.queued_at, run.c.logical_date, run_date(run).label("due"))
         .join_from(run, dag, dag.c.dag_id == run.c.dag_id)
-        .where(sa.or_(run.c.state == "running", sa.and_(run.c.state == "queued", has_room)))
+        .where(sa.or_(in_run_state(run, "running"), sa.and_(in_run_state(run, "queued"), has_room)))
         # Backfills have a process, or a pause, of their own.
         .where(run.c.run_type != "backfill", ~dag.c.is_paused, dag.c.is_active)
         .where(sa.exists().where(serialized.c.dag_id == run.c.dag_id))

@@ -12,6 +12,7 @@ from airflow_meta_plugin.checks.results import FAIL, OK, WARN, Finding, Step, Ve
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.metadb.records import in_run_state
 from airflow_meta_plugin.metadb.release.remedies import DEFAULT_POOL, set_pool, slots_to_give
 from airflow_meta_plugin.metadb.sql.conditions import same_run
 from airflow_meta_plugin.metadb.sql.hints import starting_from
@@ -70,7 +71,7 @@ def _waiting_by_pool(probe: Probe) -> dict[str, list[Any]]:
         starting_from(sa.select(scheduled), scheduled)
         .join_from(scheduled, run, same_run(scheduled, run))
         .join(dag, dag.c.dag_id == scheduled.c.dag_id)
-        .where(run.c.state == "running", ~dag.c.is_paused)
+        .where(in_run_state(run, "running"), ~dag.c.is_paused)
     )
     by_pool = defaultdict(list)
     for group in groups:

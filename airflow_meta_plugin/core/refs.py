@@ -7,8 +7,12 @@ from dataclasses import dataclass
 UNMAPPED = -1
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(init=False)
 class Ref:
+    """Never changed. Not frozen, as that makes it three times dearer to build, and each live task has one."""
+
+    __slots__ = ("_hash", "count", "dag_id", "kind", "map_index", "name", "run_id", "task_id")
+
     kind: str
     dag_id: str | None
     run_id: str | None
@@ -17,7 +21,6 @@ class Ref:
     name: str | None
     count: int | None
 
-    # The generated `__init__` and `__hash__` took a fifth of the overview's time, which has a ref for each live task.
     def __init__(
         self,
         kind: str,
@@ -28,12 +31,12 @@ class Ref:
         name: str | None = None,
         count: int | None = None,
     ) -> None:
-        fields = vars(self)
-        fields.update(kind=kind, dag_id=dag_id, run_id=run_id, task_id=task_id, map_index=map_index)
-        fields.update(name=name, count=count, _hash=hash((dag_id, run_id, task_id, map_index, name)))
+        self.kind, self.name, self.count = kind, name, count
+        self.dag_id, self.run_id, self.task_id, self.map_index = dag_id, run_id, task_id, map_index
+        self._hash = hash((dag_id, run_id, task_id, map_index, name))
 
     def __hash__(self) -> int:
-        return self._hash  # type: ignore[attr-defined]
+        return self._hash
 
     @classmethod
     def dag(cls, dag_id: str) -> Ref:

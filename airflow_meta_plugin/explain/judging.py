@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Iterator, Sequence
+from typing import Iterable, Iterator, Sequence, cast
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import Ref
@@ -11,6 +11,7 @@ from airflow_meta_plugin.explain.circles import doubt_circles
 from airflow_meta_plugin.explain.facts.batches import NotLoaded
 from airflow_meta_plugin.explain.facts.rows import Run
 from airflow_meta_plugin.explain.facts.store import Facts, shared
+from airflow_meta_plugin.explain.likeness import examples
 from airflow_meta_plugin.explain.rules.components import down
 from airflow_meta_plugin.explain.rules.dags import judge_dag
 from airflow_meta_plugin.explain.rules.runs import judge_run
@@ -42,10 +43,12 @@ def judge_all(facts: Facts, subjects: Iterable[Ref]) -> dict[Ref, list[Cause]]:
 
 
 def _members(facts: Facts, wait: Wait) -> Sequence[Node]:
-    """Where one member is enough and the first is under way, the others cannot matter: a full pool has hundreds."""
+    """Those that can matter: one of each sort, or just the first if that is enough and under way."""
     first = wait.members[0] if wait.any_of and wait.members else None
     if isinstance(first, Ref) and all(cause.moving and not cause.stands_in for cause in _judge(facts, first)):
         wait.members = [first]
+    elif len(wait.members) > 1 and not wait.any_of and all(isinstance(each, Ref) for each in wait.members):
+        wait.members = list(dict.fromkeys(examples(facts, cast("list[Ref]", wait.members)).values()))
     return wait.members
 
 

@@ -20,6 +20,7 @@ from airflow_meta_plugin.explain.facts.assets import is_scheduled_on_assets
 from airflow_meta_plugin.explain.facts.rows import Dag, Run, Task
 from airflow_meta_plugin.explain.facts.store import Facts, every_task
 from airflow_meta_plugin.explain.judging import judge_all
+from airflow_meta_plugin.explain.likeness import examples
 from airflow_meta_plugin.explain.rules.components import down
 from airflow_meta_plugin.explain.rules.dags import is_at_run_limit
 from airflow_meta_plugin.explain.rules.limits import scheduled_since
@@ -76,11 +77,16 @@ class _Waiter(NamedTuple):
 def stuck_groups(inquiry: Inquiry, limit: int = 100, offset: int = 0) -> Overview:
     with inquiry.db.read() as reader, closing(Facts(reader, inquiry.now)) as facts:
         disclosure = Disclosure(inquiry.viewer, facts)
-        subjects = dict(_live_work(facts, disclosure, facts.all_dags()))
-        chains = Chains(judge_all(facts, subjects), disclosure.may_read)
+        subjects = dict(sorted(_live_work(facts, disclosure, facts.all_dags()), key=lambda pair: pair[1] or facts.now))
+        facts.load_wanted()
+        example_of = examples(facts, subjects)
+        judged = list(dict.fromkeys(example_of.values()))
+        chains = Chains(judge_all(facts, judged), disclosure.may_read)
+        stuck = dict(_stuck(chains, judged))
         grouped: dict[Hashable, list[_Waiter]] = {}
-        for waiter in sorted(_stuck(chains, subjects), key=lambda each: each.since or facts.now):
-            grouped.setdefault(_group_key(waiter.root), []).append(waiter)
+        for subject, since in subjects.items():
+            if verdict := stuck.get(example_of[subject]):
+                grouped.setdefault(_group_key(verdict[0]), []).append(_Waiter(subject, since, *verdict))
         roots = {key: waiters[0].root for key, waiters in grouped.items()}
         # These matter before anything waits for them.
         for cause in (*down(facts, "scheduler"), *down(facts, "dag_processor")):
@@ -161,15 +167,15 @@ def _may_be_owed_a_run(facts: Facts, dag: Dag) -> bool:
     return due is None or due <= facts.now
 
 
-def _stuck(chains: Chains, subjects: dict[Ref, datetime | None]) -> Iterator[_Waiter]:
-    for subject, since in subjects.items():
+def _stuck(chains: Chains, subjects: list[Ref]) -> Iterator[tuple[Ref, tuple[Cause, Outlook]]]:
+    for subject in subjects:
         first = chains.reasons(subject)[0]
         if not first.moving:
             outlook, ending = chains.outlook(first), chains.ending(subject)
             # A DAG whose assets have no known producer is idle, not stuck.
             stuck = outlook is NEEDS_ACTION if subject.kind == "dag" else SEVERITY[outlook] or ending.notable
             if stuck and not (ending.root.quiet and outlook is not NEEDS_ACTION):
-                yield _Waiter(subject, since, ending.root, outlook)
+                yield subject, (ending.root, outlook)
 
 
 def _group_key(root: Cause) -> Hashable:

@@ -23,6 +23,7 @@ from airflow_meta_plugin.explain.facts.rows import Run
 from airflow_meta_plugin.explain.facts.store import Facts, every_task
 from airflow_meta_plugin.explain.finding import find_subject
 from airflow_meta_plugin.explain.judging import judge_all
+from airflow_meta_plugin.explain.likeness import examples
 from airflow_meta_plugin.explain.rules.components import down
 from airflow_meta_plugin.explain.urls import Address
 from airflow_meta_plugin.metadb.database import Inquiry
@@ -82,7 +83,10 @@ def why(inquiry: Inquiry, address: Address) -> Why:
 def _explain(facts: Facts, disclosure: Disclosure, subject: Ref) -> Why:
     run, subject, state, parts = _survey(facts, subject)
     parts = {ref: each for ref, each in parts.items() if disclosure.may_read(ref)}
-    chains = Chains(judge_all(facts, [subject, *parts]), disclosure.may_read)
+    facts.shapes.want([facts.shape_key(run)] if run and run.is_live else [])
+    facts.load_wanted()
+    example_of = examples(facts, parts)
+    chains = Chains(judge_all(facts, [subject, *example_of.values()]), disclosure.may_read)
     start = subject
     failed = [ref for ref, each in parts.items() if each == "failed"]
     # A failed task does not hold up its run, but the run's owner wants to hear of it before anything that will clear.
@@ -98,7 +102,7 @@ def _explain(facts: Facts, disclosure: Disclosure, subject: Ref) -> Why:
     shown = {
         cause: disclosure.reason(cause, chains.outlook(cause)) for cause in (*causes, *(step.cause for step in steps))
     }
-    firsts = {ref: chains.reasons(ref)[0] for ref in parts}
+    firsts = {ref: chains.reasons(example)[0] for ref, example in example_of.items()}
     listed = sorted(
         (Part(ref, parts[ref], first.code, chains.outlook(first)) for ref, first in firsts.items()),
         key=lambda part: (-SEVERITY[part.outlook], part.state is None),

@@ -58,10 +58,10 @@ def _failed_tries(
         key, started = (instance.task_id, instance.map_index), instance.try_number or 0
         if key in known:
             failed[instance.task_id] += sum(attempt.state == "failed" for attempt in known[key].attempts)
-            continue
-        earlier, latest = archived.get(key, (0, 0))
-        numbered = earlier + (instance.state in _FAILED and started > latest)
-        failed[instance.task_id] += max(numbered, min(reported.get(key, (0, 0))[0], max(started, 1)))
+        elif instance.state in _FAILED or key in archived or key in reported:
+            earlier, latest = archived.get(key, (0, 0))
+            numbered = earlier + (instance.state in _FAILED and started > latest)
+            failed[instance.task_id] += max(numbered, min(reported.get(key, (0, 0))[0], max(started, 1)))
     return failed
 
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, Mapping
+from typing import Any, Mapping, NamedTuple
 
 from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.metadb.shapes import DagShape
@@ -13,8 +12,7 @@ from airflow_meta_plugin.metadb.shapes import DagShape
 _CLOCK_SKEW = timedelta(seconds=1)
 
 
-@dataclass(frozen=True)
-class Stretch:
+class Stretch(NamedTuple):
     """The time that a task instance took, or has taken so far."""
 
     instance: Any
@@ -59,4 +57,5 @@ def _stretch(instance: Any, until: datetime) -> Stretch | None:
 
 def _latest(stretches: list[Stretch]) -> Stretch | None:
     """Of several that end together, the longest."""
-    return max(stretches, key=lambda each: (each.end, each.end - each.start), default=None)
+    last = max((each.end for each in stretches), default=None)
+    return min((each for each in stretches if each.end == last), key=lambda each: each.start, default=None)

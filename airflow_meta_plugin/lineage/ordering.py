@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import heapq
 from collections import defaultdict
+from functools import lru_cache
 from typing import Any, Iterable
 
 from airflow_meta_plugin.metadb.shapes import DagShape
@@ -16,6 +16,7 @@ _WORST_FIRST = ("failed", "up_for_retry", "upstream_failed")
 _UNREMARKABLE = ("success", "skipped", "removed")
 
 
+@lru_cache(maxsize=None)
 def state_rank(state: str | None) -> int:
     if state in _WORST_FIRST:
         return _WORST_FIRST.index(state)
@@ -25,16 +26,7 @@ def state_rank(state: str | None) -> int:
 def dependency_order(task_ids: Iterable[str], shape: DagShape | None) -> list[str]:
     """Each task after its upstreams. Tasks that the shape does not know come last, in the order given."""
     present = dict.fromkeys(task_ids)
-    tasks = shape.tasks if shape else {}
-    waiting = {task_id: len(task.upstream) for task_id, task in tasks.items()}
-    ready = sorted(task_id for task_id, count in waiting.items() if count == 0)
-    order = []
-    while ready:
-        order.append(heapq.heappop(ready))
-        for follower in tasks[order[-1]].downstream:
-            waiting[follower] -= 1
-            if waiting[follower] == 0:
-                heapq.heappush(ready, follower)
+    order = shape.dependency_order if shape else []
     return [task_id for task_id in dict.fromkeys([*order, *present]) if task_id in present]
 
 

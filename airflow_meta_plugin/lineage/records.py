@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from airflow_meta_plugin.lineage.attempts import ENDING_EVENTS
 from airflow_meta_plugin.lineage.results import RunFacts, TaskKey
 from airflow_meta_plugin.metadb.database import Reader
-from airflow_meta_plugin.metadb.records import logged_for_run, reschedule_try_number, reschedules_with_tasks
+from airflow_meta_plugin.metadb.records import logged_for_run
 from airflow_meta_plugin.metadb.sql.conditions import among_tasks
 from airflow_meta_plugin.metadb.tables import Table
 
@@ -30,6 +30,10 @@ class Selection:
 
     def rows_of(self, table: Table) -> list[Any]:
         return [table.c.dag_id == self.run.dag_id, table.c.run_id == self.run.run_id, among_tasks(table, self.tasks)]
+
+    def holds(self, back: Any) -> Any:
+        """For a record's place among its task's, where the latest is 1."""
+        return back.between(self.skip_latest + 1, self.skip_latest + self.per_task)
 
 
 def load_instances(reader: Reader, page: Selection) -> dict[TaskKey, Any]:
@@ -59,23 +63,6 @@ def load_map_lengths(reader: Reader, page: Selection) -> dict[TaskKey, int]:
     return {(row.task_id, row.map_index): row.length for row in rows}
 
 
-def load_reschedules(reader: Reader, page: Selection) -> dict[TaskKey, list[Any]]:
-    poke, ti = reader.tables.task_reschedule, reader.tables.task_instance
-    of_one_try = [ti.c.task_id, ti.c.map_index, reschedule_try_number(reader)]
-    numbered = (
-        sa.select(*of_one_try)
-        .add_columns(poke.c.start_date, poke.c.end_date, poke.c.reschedule_date)
-        .add_columns(sa.func.min(poke.c.start_date).over(partition_by=of_one_try).label("first_of_try"))
-        .add_columns(*_counted_back([ti.c.task_id, ti.c.map_index], [poke.c.id.desc()]))
-        .select_from(reschedules_with_tasks(reader.tables))
-        .where(*page.rows_of(ti))
-        .subquery()
-    )
-    # The latest always comes too, since it carries the total for a page that lies past the end.
-    wanted = sa.or_(_on_page(numbered, page), numbered.c.back == 1)
-    return _by_task(reader.rows(sa.select(numbered).where(wanted).order_by(numbered.c.back.desc())))
-
-
 def load_xcoms(reader: Reader, page: Selection) -> dict[TaskKey, list[Any]]:
     xcom = reader.tables.xcom
     # Unsorted, since MySQL cannot sort rows that hold large JSON.
@@ -89,32 +76,23 @@ def load_events(reader: Reader, page: Selection, recent: Any) -> dict[TaskKey, l
     log = reader.tables.log
     routine = sa.case((log.c.event.in_(_ROUTINE_EVENTS), 1), else_=0)
     ending = sa.case((log.c.event.in_(ENDING_EVENTS), 1), else_=0)
+    alike = [log.c.task_id, log.c.map_index, routine, ending]
     numbered = (
         _select(log, "id dttm event owner")
         .add_columns(log.optional("try_number"), routine.label("routine"), ending.label("ending"))
-        .add_columns(*_counted_back([log.c.task_id, log.c.map_index, routine, ending], [log.c.id.desc()]))
+        .add_columns(sa.func.row_number().over(partition_by=alike, order_by=log.c.id.desc()).label("back"))
+        .add_columns(sa.func.count().over(partition_by=alike).label("total"))
         .where(log.c.dag_id == page.run.dag_id, logged_for_run(log, page.run.run_id, page.run.logical_date))
         .where(among_tasks(log, page.tasks), log.c.dttm.isnot(None), recent)
         .subquery()
     )
     of_note = sa.and_(numbered.c.routine == 0, numbered.c.back <= MAX_EVENTS_OF_NOTE)
-    statement = sa.select(numbered).where(of_note | _on_page(numbered, page)).order_by(numbered.c.dttm, numbered.c.id)
-    return _by_task(reader.rows(statement))
+    statement = sa.select(numbered).where(of_note | page.holds(numbered.c.back))
+    return _by_task(reader.rows(statement.order_by(numbered.c.dttm, numbered.c.id)))
 
 
 def _select(table: Table, names: str) -> Any:
     return sa.select(table.c.task_id, table.c.map_index, *(table.c[name] for name in names.split()))
-
-
-def _counted_back(group: list[Any], latest_first: list[Any]) -> list[Any]:
-    return [
-        sa.func.row_number().over(partition_by=group, order_by=latest_first).label("back"),
-        sa.func.count().over(partition_by=group).label("total"),
-    ]
-
-
-def _on_page(numbered: Any, page: Selection) -> Any:
-    return numbered.c.back.between(page.skip_latest + 1, page.skip_latest + page.per_task)
 
 
 def _by_task(rows: Iterable[Any]) -> dict[TaskKey, list[Any]]:

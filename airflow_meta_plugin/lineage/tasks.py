@@ -9,9 +9,10 @@ from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.viewer import Kind
 from airflow_meta_plugin.lineage import gaps, records
 from airflow_meta_plugin.lineage.attempts import TryRecords, merge_attempts, tries_started
+from airflow_meta_plugin.lineage.pokes import Pokes, load_pokes
 from airflow_meta_plugin.lineage.records import Selection
 from airflow_meta_plugin.lineage.requests import task_requests
-from airflow_meta_plugin.lineage.results import Event, Reschedule, Reschedules, TaskKey, TaskLineage, XCom
+from airflow_meta_plugin.lineage.results import Event, Reschedules, TaskKey, TaskLineage, XCom
 from airflow_meta_plugin.lineage.sections import Sections
 from airflow_meta_plugin.lineage.timeline import timeline
 from airflow_meta_plugin.metadb.actions import Action, actions_on_run
@@ -31,7 +32,7 @@ class PageRecords:
     instances: dict[TaskKey, Any]
     history: dict[TaskKey, list[Any]]
     failures: dict[TaskKey, list[Any]]
-    reschedules: dict[TaskKey, list[Any]]
+    pokes: dict[TaskKey, Pokes]
     xcoms: dict[TaskKey, list[Any]]
     events: dict[TaskKey, list[Any]]
     actions: list[Action]
@@ -64,7 +65,7 @@ def read_records(sections: Sections, page: Selection, shape: DagShape | None) ->
         instances=instances,
         history=history,
         failures=failures,
-        reschedules=section("reschedules", Kind.RESCHEDULES, records.load_reschedules),
+        pokes=section("reschedules", Kind.RESCHEDULES, load_pokes),
         xcoms=section("xcoms", Kind.XCOMS, records.load_xcoms),
         events=events,
         actions=actions,
@@ -86,10 +87,10 @@ def task_lineage(key: TaskKey, read: PageRecords, shape: DagShape | None, length
         row.total <= read.page.per_task and not read.page.skip_latest for row in logged if row.routine
     )
     usable = [row for row in logged if all_starts_read or not row.routine]
-    first_pokes = {row.try_number: row.first_of_try for row in read.reschedules.get(key, [])}
-    tries = TryRecords(instance, read.history.get(key, []), read.failures.get(key, []), usable, first_pokes)
+    pokes = read.pokes.get(key) or Pokes()
+    tries = TryRecords(instance, read.history.get(key, []), read.failures.get(key, []), usable, pokes.first_by_try)
     attempts = merge_attempts(tries, BEHAVIOUR)
-    reschedules = _reschedules(read.reschedules.get(key, []), read.page)
+    reschedules = Reschedules(pokes.count, pokes.listed, read.page.skip_latest + len(pokes.listed) < pokes.count)
     xcoms = [XCom(row.key, row.bytes, row.timestamp) for row in read.xcoms.get(key, [])[-_MAX_XCOMS:]]
     own_events = [Event(row.dttm, row.event, row.owner) for row in logged]
     events = sorted(own_events + read.requests[key], key=lambda event: event.time)
@@ -124,16 +125,6 @@ def _unlisted(key: TaskKey, read: PageRecords, reschedules: Reschedules) -> Iter
     yield from gaps.cut_short(Message("XComs"), min(xcom_count, _MAX_XCOMS), xcom_count)
     if read.rendered_fields.get(key, []) is None:
         yield Message("Its rendered fields are too large to read their names.")
-
-
-def _reschedules(rows: list[Any], page: Selection) -> Reschedules:
-    items = [
-        Reschedule(row.try_number, row.start_date, row.end_date, row.reschedule_date)
-        for row in rows
-        if row.back > page.skip_latest
-    ]
-    count = rows[0].total if rows else 0
-    return Reschedules(count, items, truncated=page.skip_latest + len(items) < count)
 
 
 def neighbours(task_id: str, shape: DagShape | None) -> tuple[list[str], list[str]]:

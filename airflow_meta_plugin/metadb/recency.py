@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from airflow_meta_plugin.metadb.database import Reader
+from airflow_meta_plugin.metadb.records import run_date
 from airflow_meta_plugin.metadb.tables import Table
 
 # Hosts' clocks differ, and a row is written a little after the time in it.
@@ -17,6 +18,7 @@ _OUT_OF_ORDER = timedelta(hours=1)
 STEPS_BACK = [round(1000 * 1.25**power) for power in range(70)]
 _STEPS_AT_ONCE = 26
 _RUNS_CREATED_BEFORE = 20
+_RUNS_SEARCHED = 1000
 
 
 def written_since(reader: Reader, table: Table, column: str, since: datetime | None) -> Any:
@@ -46,17 +48,21 @@ def logged_since_creation(reader: Reader, dag_id: str, run_id: str) -> Any:
     """A range of `log` that holds all events of a run, so that its DAG's earlier events are not read.
 
     No column keeps when a run was created. A clear renews `queued_at`, but not that of the runs created before it.
+    Should all of those be cleared too, a run is still no older than its date, or that of a scheduled run before it.
     """
     run, earlier = reader.tables.dag_run, reader.tables.dag_run.alias("earlier")
+    before = (earlier.c.id <= run.c.id, earlier.c.id > run.c.id - _RUNS_SEARCHED)
+    scheduled = sa.select(run_date(earlier)).where(*before, earlier.c.run_type == "scheduled")
     own = reader.first(
-        sa.select(run.c.id, run.c.logical_date, run.c.start_date, run.optional("run_after")).where(
-            run.c.dag_id == dag_id, run.c.run_id == run_id
-        )
+        sa.select(run.c.id, run.c.start_date, run.c.logical_date, run.optional("run_after"))
+        .add_columns(scheduled.order_by(earlier.c.id.desc()).limit(1).scalar_subquery().label("scheduled_before"))
+        .where(run.c.dag_id == dag_id, run.c.run_id == run_id)
     )
     if own is None:
         return sa.true()
+    dates = (min(filter(None, (own.logical_date, own.run_after)), default=None), own.scheduled_before)
     queued = sa.select(earlier.c.queued_at).where(earlier.c.id <= own.id).order_by(earlier.c.id.desc())
-    times = [*own[1:], *reader.values(queued.limit(_RUNS_CREATED_BEFORE))]
+    times = [max(filter(None, dates), default=None), own.start_date, *reader.values(queued.limit(_RUNS_CREATED_BEFORE))]
     return written_since(reader, reader.tables.log, "dttm", min(filter(None, times), default=None))
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import heapq
 import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
+from functools import cached_property
 from typing import Any, Iterator
 
 from airflow_meta_plugin.metadb.release.scheduling import DagDefaults
@@ -73,6 +75,24 @@ class DagShape:
     run_timeout: timedelta | None
     # A cron or interval schedule, which only an end date ends.
     repeats: bool
+
+    @cached_property
+    def dependency_order(self) -> list[str]:
+        """Each task after its upstreams."""
+        waiting = {task_id: len(task.upstream) for task_id, task in self.tasks.items()}
+        ready = sorted(task_id for task_id, count in waiting.items() if count == 0)
+        order = []
+        while ready:
+            order.append(heapq.heappop(ready))
+            for follower in self.tasks[order[-1]].downstream:
+                waiting[follower] -= 1
+                if waiting[follower] == 0:
+                    heapq.heappush(ready, follower)
+        return order
+
+    @cached_property
+    def has_setups(self) -> bool:
+        return any(task.is_setup for task in self.tasks.values())
 
 
 def parse_shape(document: dict[str, Any], defaults: DagDefaults) -> DagShape:

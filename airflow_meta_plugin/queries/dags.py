@@ -43,14 +43,14 @@ def dag_status(asked: Asked) -> Any:
     due = (run_date(run) <= asked.now, readable)
     recent = _ranked_lately(asked, due)
 
+    # The index of dates holds the id, so only the one row is read.
+    latest = by_date(sa.select(run.c.id), run).where(run.c.dag_id == dag.c.dag_id, *due)
+    latest_id = latest.order_by(*latest_runs_first(run)).limit(1).correlate(dag.source).scalar_subquery()
+
     def of_last_run(name: str) -> Any:
-        last = (
-            by_date(sa.select(run.c[name]), run)
-            .where(run.c.dag_id == dag.c.dag_id, *due)
-            .order_by(*latest_runs_first(run))
-            .limit(1)
-        )
-        return last.scalar_subquery() if recent is None else sa.func.coalesce(recent.c[name], last.scalar_subquery())
+        last_run = run.alias("last_run")
+        last = sa.select(last_run.c[name]).where(last_run.c.id == latest_id).scalar_subquery()
+        return last if recent is None else sa.func.coalesce(recent.c[name], last)
 
     source = dag.source
     if recent is not None:

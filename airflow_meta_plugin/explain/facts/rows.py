@@ -179,11 +179,11 @@ def read_tasks(reader: Reader, *conditions: Any) -> list[Task]:
     return _tasks(reader, _select_tasks(reader).where(*conditions))
 
 
-def read_tasks_of_runs(reader: Reader, *conditions: Any) -> list[Task]:
-    """One of the conditions chooses rows of `dag_run`."""
+def read_tasks_of_runs(reader: Reader, which_runs: Any, *conditions: Any) -> list[Task]:
     ti, run = reader.tables.task_instance, reader.tables.dag_run
-    of_runs = _select_tasks(reader).where(same_run(ti, run), *conditions)
-    return _tasks(reader, through_runs(of_runs, run))
+    # As a plain join, PostgreSQL may scan all runs so that it can share the work among processes.
+    runs = sa.select(run.c.dag_id, run.c.run_id).where(which_runs).distinct().subquery("runs")
+    return _tasks(reader, through_runs(_select_tasks(reader).where(same_run(ti, runs), *conditions), runs))
 
 
 def _select_tasks(reader: Reader) -> Any:

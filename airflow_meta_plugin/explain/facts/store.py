@@ -139,7 +139,7 @@ class Facts:
             if each.state == "running"
         }
         of_dags = sa.true() if dag_ids == self.live_runs.keys() else run.c.dag_id.in_(dag_ids)
-        others = rows.read_tasks_of_runs(self._reader, in_run_state(run, "running"), of_dags, idle)
+        others = rows.read_tasks_of_runs(self._reader, sa.and_(in_run_state(run, "running"), of_dags), idle)
         active = [task for task in self.active_tasks if task[:2] in ids]
         self.tasks.know({key: {} for key in ids.values()})
         self.tasks.know(self._by_run(sorted([*others, *active], key=attrgetter("key"))))

@@ -31,7 +31,7 @@ def judge_task(facts: Facts, run: Run, task: Task) -> list[Cause]:
     if not run.is_live:
         return [_left_behind(facts, run, task)]
     if task.state == "scheduled":
-        return _scheduled(facts, run, task)
+        return scheduled_gates(facts, run, task) or _in_line(facts, run, task)
     if task.state in ("deferred", "awaiting_input"):
         # It needs the scheduler only to resume.
         held = [*dags.paused(facts, run.dag_id), *runs.driver_down(facts, run)]
@@ -76,16 +76,18 @@ def _unscheduled(facts: Facts, run: Run, task: Task, dag: DagShape | None, shape
     return [*found, *(replace(cause, later=True) for cause in ahead)]
 
 
-def _scheduled(facts: Facts, run: Run, task: Task) -> list[Cause]:
+def scheduled_gates(facts: Facts, run: Run, task: Task) -> list[Cause]:
+    """`likeness.py` knows which columns of the task these depend on."""
     if runs.is_driven_by_backfill_job(run):
         held = []
     elif run.state == "queued":
         held = runs.gates(facts, run) or [runs.about_to_start(facts, run)]
     else:
         held = dags.paused(facts, run.dag_id) if facts.dags[run.dag_id] else dags.inactive(facts, run.dag_id)
-    found = [*held, *limits.limit_gates(facts, run, task), *runs.driver_down(facts, run)]
-    if found:
-        return found
+    return [*held, *limits.limit_gates(facts, run, task), *runs.driver_down(facts, run)]
+
+
+def _in_line(facts: Facts, run: Run, task: Task) -> list[Cause]:
     since = limits.scheduled_since(run, task)
     summary = Message(
         "{task} is scheduled, with no gate closed. Ruled out: a paused DAG, its run, its pool, the limits of the DAG "

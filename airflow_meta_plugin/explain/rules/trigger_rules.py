@@ -14,7 +14,7 @@ from airflow_meta_plugin.explain.facts.store import Facts, shared
 from airflow_meta_plugin.metadb.release.scheduling import RULES
 from airflow_meta_plugin.metadb.shapes import DagShape, TaskShape
 
-_EAGER_RULES = ("one_success", "one_failed", "one_done")
+EAGER_RULES = ("one_success", "one_failed", "one_done")
 
 
 class Tally(NamedTuple):
@@ -109,11 +109,17 @@ class Objection:
 
     @cached_property
     def wait(self) -> Wait:
-        return Wait(self.unfinished, any_of=self.check == "rule" and self.rule in _EAGER_RULES)
+        return Wait(self.unfinished, any_of=self.check == "rule" and self.rule in EAGER_RULES)
 
 
 def is_known_rule(rule: str) -> bool:
     return rule in _RULES or rule == "always"
+
+
+def waits_only_by_rule(shape: DagShape, task: TaskShape) -> bool:
+    """Whether, while none of its upstream tasks has finished, its one objection is that it waits for them all."""
+    has_more_checks = shape.has_setups or task.is_teardown or task.mapped_group or task.mapped_inputs
+    return bool(task.upstream) and task.trigger_rule in _RULES and not has_more_checks
 
 
 def objections(facts: Facts, run: Run, task: Task) -> list[Objection]:
@@ -187,9 +193,9 @@ class _Upstreams:
         if RULES.eager_rules_narrow_on_expansion and self.map_index != UNMAPPED:
             return False
         if RULES.more_tasks_see_all_indexes:
-            return rule in (*_EAGER_RULES, "none_failed_min_one_success")
+            return rule in (*EAGER_RULES, "none_failed_min_one_success")
         directly_inside = self.task.groups[-1] == self.task.mapped_group
-        return RULES.eager_rules_see_all_indexes and rule in _EAGER_RULES and directly_inside
+        return RULES.eager_rules_see_all_indexes and rule in EAGER_RULES and directly_inside
 
     def _tally(self, by_task: dict[str, list[Task]], *, overlook_removed: bool) -> Tally:
         shapes = [self.shape.tasks[task_id] for task_id in by_task]

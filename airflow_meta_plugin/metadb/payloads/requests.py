@@ -33,7 +33,7 @@ class RequestFacts:
 def request_facts(reader: Reader, event_ids: list[int]) -> dict[int, RequestFacts]:
     """For events of UI and API requests. `log.extra` alone says which run and tasks some of them were for."""
     log = reader.tables.log
-    rows = reader.rows(sa.select(log.c.id, capped(log, "extra")).where(log.c.id.in_(event_ids)))
+    rows = reader.rows(sa.select(log.c.id, capped(log, "extra")).where(log.c.id.in_(event_ids))) if event_ids else []
     return {row.id: _facts_of(_request_fields(row.extra)) for row in rows}
 
 
