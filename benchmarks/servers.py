@@ -40,6 +40,8 @@ class Postgres(Metered, servers.Postgres):
     settings = (
         *servers.Postgres.settings,
         "--shared_buffers=1GB",
+        # Rows stay in the order of their times. A vacuum midway would scatter the live ones, in some runs only.
+        "--autovacuum=off",
         "--max_wal_size=4GB",
         "--wal_level=minimal",
         "--max_wal_senders=0",

@@ -1,6 +1,8 @@
 """The names and sizes that the data and the measurements share."""
 
 DAGS = 1_000
+# Besides those. They come first in lists, and a search for their last run finds nothing.
+NEVER_RUN = [f"brand_new_{number:02}" for number in range(30)]
 SMALL_DAYS, BIG_DAYS = 15, 150
 TASK_IDS = ("start", *(f"branch_{n}" for n in range(10)), *(f"step_{n}" for n in range(9)))
 BRANCHES, STEPS = TASK_IDS[1:11], TASK_IDS[11:]

@@ -13,6 +13,7 @@ from airflow_meta_plugin.metadb.database import Reader
 from airflow_meta_plugin.metadb.records import latest_runs_first, run_date, xcoms_of_run
 from airflow_meta_plugin.metadb.sql.conditions import instant, seconds_between
 from airflow_meta_plugin.metadb.sql.hints import by_date, unmerged
+from airflow_meta_plugin.metadb.tables import Table
 
 # Airflow 3's own XComs, which hold the targets of a task's links.
 _LINK_KEY_PREFIX = "_link_"
@@ -51,13 +52,18 @@ class RunProfile:
 
 def last_success(reader: Reader, dag_id: str, run_id: str) -> str | None:
     """The latest successful run before this one."""
-    run = reader.tables.dag_run
-    of_dag = run.c.dag_id == dag_id
-    date = reader.value(sa.select(run_date(run)).where(of_dag, run.c.run_id == run_id))
-    successes = (
-        by_date(sa.select(run.c.run_id), run).where(of_dag, run.c.state == "success", run.c.run_id != run_id).limit(1)
-    )
-    return reader.value(successes.where(run_date(run) <= date).order_by(*latest_runs_first(run)))
+    run, other = reader.tables.dag_run, reader.tables.dag_run.alias("other")
+
+    def successes(table: Table) -> list[Any]:
+        return [table.c.dag_id == dag_id, table.c.state == "success", table.c.run_id != run_id]
+
+    # Airflow 3 looks through all DAGs' runs by date, and would read every one before it found no success.
+    own = sa.select(run_date(run)).where(run.c.dag_id == dag_id, run.c.run_id == run_id)
+    date = reader.value(own.where(sa.exists().where(*successes(other))))
+    if date is None:
+        return None
+    earlier = by_date(sa.select(run.c.run_id), run).where(*successes(run), run_date(run) <= date)
+    return reader.value(earlier.order_by(*latest_runs_first(run)).limit(1))
 
 
 def load_profile(reader: Reader, dag_id: str, run_id: str, now: datetime, *, with_xcoms: bool) -> RunProfile:

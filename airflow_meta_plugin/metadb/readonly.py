@@ -51,6 +51,9 @@ def _postgresql(connection: Connection, milliseconds: int) -> Iterator[SetTimeou
     if connection.dialect.server_version_info >= (11,):
         # Compiling a statement takes longer than running any of ours.
         settings["jit"] = "off"
+    if connection.dialect.server_version_info >= (14,):
+        # Our joins seldom look a key up twice, and keeping every result makes a large one a fifth slower.
+        settings["enable_memoize"] = "off"
     # All end with the transaction, which also makes them safe behind PgBouncer.
     with _rolled_back(connection):
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")

@@ -43,11 +43,13 @@ def dag_status(asked: Asked) -> Any:
     due = (run_date(run) <= asked.now, readable)
     recent = _ranked_lately(asked, due)
 
-    # The index of dates holds the id, so only the one row is read.
     latest = by_date(sa.select(run.c.id), run).where(run.c.dag_id == dag.c.dag_id, *due)
-    latest_id = latest.order_by(*latest_runs_first(run)).limit(1).correlate(dag.source).scalar_subquery()
+    # For a DAG with no run lately, Airflow 3's index of all runs' dates would be walked far, or to its end.
+    order = latest_runs_first(run) if recent is None else [*latest_first(run.c.run_after), run.c.id.desc()]
+    latest_id = latest.order_by(*order).limit(1).correlate(dag.source).scalar_subquery()
 
     def of_last_run(name: str) -> Any:
+        # By id, which the index holds: MySQL otherwise reads ahead through the DAG's rows.
         last_run = run.alias("last_run")
         last = sa.select(last_run.c[name]).where(last_run.c.id == latest_id).scalar_subquery()
         return last if recent is None else sa.func.coalesce(recent.c[name], last)

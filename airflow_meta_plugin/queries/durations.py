@@ -95,33 +95,52 @@ def _slower(asked: Asked, duration: Any, usual: Any) -> Any:
 
 
 def _last_runs(asked: Asked) -> Any:
-    return _numbered_runs(asked).subquery("last_runs")
-
-
-def _numbered_runs(asked: Asked) -> Any:
     """Each DAG's runs that have started, numbered back from the latest, or from the one asked for."""
     run = asked.tables.dag_run
-    position = sa.func.row_number().over(partition_by=run.c.dag_id, order_by=latest_runs_first(run))
-    runs = sa.select(run.c.dag_id, run.c.run_id, position.label("position"))
-    runs = runs.where(run.c.state != "queued", *asked.filters(run))
+    started = (run.c.state != "queued", *asked.filters(run))
+    runs = _numbered(run.c.dag_id, run.c.run_id, latest_runs_first(run)).where(*started)
     if asked.values["run_id"]:
         chosen = run.alias("chosen")
         runs = runs.join_from(run, chosen, chosen.c.dag_id == run.c.dag_id)
-        return runs.where(*asked.equal(chosen, "run_id"), run_date(run) <= run_date(chosen))
-    if asked.values["until"]:
-        return runs.where(run.c.start_date <= asked.values["until"])
-    cutoff = _cutoffs(asked)
-    return runs.join_from(cutoff, run, run.c.dag_id == cutoff.c.dag_id).where(run_date(run) >= cutoff.c.date)
+        runs = runs.where(*asked.equal(chosen, "run_id"), run_date(run) <= run_date(chosen))
+    elif asked.values["until"]:
+        runs = runs.where(run.c.start_date <= asked.values["until"])
+    elif run.has("run_after") or asked.reader.dialect == "sqlite":
+        # No index has Airflow 3's order of runs, and SQLite has no lateral join.
+        cutoff = _cutoffs(asked)
+        late_enough = cutoff.c.date.is_(None) | (run_date(run) >= cutoff.c.date)
+        runs = runs.join_from(cutoff, run, run.c.dag_id == cutoff.c.dag_id).where(late_enough)
+    else:
+        dags = _dags_with_runs(asked).subquery("dags")
+        latest = _latest_by_index(asked, dags.c.dag_id).lateral("latest")
+        runs = _numbered(dags.c.dag_id, latest.c.run_id, [latest.c.date.desc()]).join_from(dags, latest, sa.true())
+    return runs.subquery("last_runs")
+
+
+def _numbered(dag_id: Any, run_id: Any, order: list[Any]) -> Any:
+    return sa.select(dag_id, run_id, sa.func.row_number().over(partition_by=dag_id, order_by=order).label("position"))
+
+
+def _dags_with_runs(asked: Asked) -> Any:
+    each = asked.tables.dag_run.alias("each_dag")
+    return sa.select(each.c.dag_id).where(*asked.filters(each)).group_by(each.c.dag_id)
+
+
+def _latest_by_index(asked: Asked, dag_id: Any) -> Any:
+    """One DAG's latest runs by logical date."""
+    run = asked.tables.dag_run.alias("late")
+    return (
+        by_date(sa.select(run.c.run_id, run_date(run).label("date")), run)
+        .where(run.c.dag_id == dag_id, run.c.state != "queued", run.c.logical_date.isnot(None))
+        .order_by(run.c.logical_date.desc())
+        .limit(_RUNS_LOOKED_AT)
+        .correlate(dag_id.table)
+    )
 
 
 def _cutoffs(asked: Asked) -> Any:
-    """The date of each DAG's oldest run that is looked at, so that its older runs need no sorting."""
-    each, run = asked.tables.dag_run.alias("each_dag"), asked.tables.dag_run.alias("oldest")
-    started = by_date(sa.select(run_date(run)), run).where(run.c.dag_id == each.c.dag_id, run.c.state != "queued")
-    date = started.order_by(run_date(run).desc()).offset(_RUNS_LOOKED_AT - 1).limit(1).scalar_subquery()
-    return (
-        sa.select(each.c.dag_id, sa.func.coalesce(date, sa.func.min(run_date(each))).label("date"))
-        .where(*asked.filters(each))
-        .group_by(each.c.dag_id)
-        .subquery("cutoffs")
-    )
+    """A date that enough of each DAG's runs reach, if it has that many, so that its older runs need no sorting."""
+    dags = _dags_with_runs(asked)
+    some = _latest_by_index(asked, dags.selected_columns.dag_id).subquery("some_runs")
+    date = sa.select(sa.case((sa.func.count() == _RUNS_LOOKED_AT, sa.func.min(some.c.date)))).scalar_subquery()
+    return dags.add_columns(date.label("date")).subquery("cutoffs")

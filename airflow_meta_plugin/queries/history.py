@@ -151,7 +151,7 @@ def _failed_now(asked: Asked) -> Any:
 def sensor_reschedules(asked: Asked) -> Any:
     poke, ti = asked.tables.task_reschedule, asked.tables.task_instance
     asked.default_window(timedelta(days=7))
-    # Counted first, so that each task is looked up once and not for each of its pokes.
+    # Counted and ranked first, so that only the page's tasks are looked up.
     owner = [poke.c.ti_id] if poke.has("ti_id") else task_key(poke)
     counts = sa.select(
         *owner,
@@ -161,14 +161,17 @@ def sensor_reschedules(asked: Asked) -> Any:
         sa.func.max(poke.c.reschedule_date).label("reschedule_date"),
     ).where(*_in_window(asked, poke, "end_date"))
     if not poke.has("ti_id"):
-        most = (counts.selected_columns.reschedules.desc(), *owner)
-        counts = counts.where(*asked.task_filters(poke)).order_by(*most).limit(asked.wanted)
+        counts = counts.where(*asked.task_filters(poke))
     elif not asked.scope.everything or asked.equal(ti, "dag_id", "run_id", "task_id"):
         counts = counts.where(poke.c.ti_id.in_(sa.select(ti.c.id).where(*asked.task_filters(ti))))
-    pokes = counts.group_by(*owner).subquery("pokes")
+
+    def most_first(of: Any) -> list[Any]:
+        return [of.reschedules.desc(), of.last_poke.desc(), *(of[column.name] for column in owner)]
+
+    pokes = counts.group_by(*owner).order_by(*most_first(counts.selected_columns)).limit(asked.wanted).subquery("pokes")
     return (
         sa.select(*task_key(ti), ti.c.state, *list(pokes.c)[len(owner) :])
         .join_from(pokes, ti, pokes.c.ti_id == ti.c.id if poke.has("ti_id") else same_task(pokes, ti))
         .where(*asked.task_filters(ti))
-        .order_by(pokes.c.reschedules.desc(), *task_key(ti))
+        .order_by(*most_first(pokes.c))
     )

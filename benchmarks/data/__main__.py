@@ -44,8 +44,6 @@ def history(stage, now, days):
             work.sensor_run(records, now)
         work.one_day(records, now, days_ago)
         loader.flush(before=work.day_start(now, days_ago - 1) if days_ago else 0)
-    # New rows now go into gaps all over the table. Left to autovacuum, that would happen at one size and not the other.
-    _analyze(stage)
     work.mapped_run(records, now)
     work.live_work(records, now, batch=0)
     loader.flush()

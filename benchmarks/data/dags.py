@@ -5,7 +5,7 @@ import json
 import uuid
 from datetime import timedelta
 
-from benchmarks.shape import BRANCHES, DAGS, FULL_POOL, STEPS, dag_name
+from benchmarks.shape import BRANCHES, DAGS, FULL_POOL, NEVER_RUN, STEPS, dag_name
 from tests.support.airflow_api import DAG, BashOperator, FileSensor
 from tests.support.environment import AIRFLOW_3
 
@@ -18,7 +18,7 @@ def write_dags(stage, now):
     stage.dag(_ordinary(dag_name(0)), next_dagrun=now, next_dagrun_create_after=due)
     for table in TABLES:
         row = stage.row(table)
-        stage.insert_many(table, [_copy(table, row, dag_name(number)) for number in range(1, DAGS)])
+        stage.insert_many(table, [_copy(table, row, dag_id) for dag_id in [*map(dag_name, range(1, DAGS)), *NEVER_RUN]])
     with DAG("mapped") as mapped:
         BashOperator.partial(task_id="each").expand(bash_command=["true"])
     with DAG("sensor") as sensor:

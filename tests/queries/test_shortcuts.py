@@ -76,12 +76,13 @@ def test_lists_are_those_that_sorting_every_row_gives(stage, ask, history):
     ]
 
     by_id = {task.get("id"): task for task in tasks}
-    pokes = defaultdict(int)
+    pokes = defaultdict(list)
     for poke in stage.rows("task_reschedule"):
         if poke.end_date >= history - timedelta(days=4):
-            pokes[tuple(picked(by_id[poke.ti_id] if "ti_id" in poke else poke, "dag_id run_id"))] += 1
-    ranked = sorted(pokes, key=lambda key: (-pokes[key], key))
-    counted = [{"dag_id": key[0], "run_id": key[1], "reschedules": pokes[key]} for key in ranked]
+            task = by_id[poke.ti_id] if "ti_id" in poke else poke
+            pokes[task.dag_id, task.run_id, str(poke.get("ti_id"))].append(poke.end_date)
+    ranked = sorted(pokes, key=lambda key: (-len(pokes[key]), history - max(pokes[key]), key[2], key))
+    counted = [{"dag_id": key[0], "run_id": key[1], "reschedules": len(pokes[key])} for key in ranked]
     for parameters, expected in pages_of(counted, "dag_id run_id reschedules"):
         answer = ask("queries/sensor_reschedules", since=history - timedelta(days=4), **parameters)
         assert [picked(row, "dag_id run_id reschedules") for row in answer["rows"]] == expected

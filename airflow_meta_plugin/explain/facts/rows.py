@@ -109,7 +109,8 @@ class Task(NamedTuple):
     trigger_id: int | None
     trigger_timeout: datetime | None
     retry_delay_override: float | None
-    dag_version_id: Any
+    # As text: making a UUID of each took a fifth of the time to load them.
+    dag_version: str | None
     heartbeat: datetime | None
     job_state: str | None
     # Made once, as rules look things up by them all the time.
@@ -187,7 +188,9 @@ def read_tasks_of_runs(reader: Reader, which_runs: Any, *conditions: Any) -> lis
 
 
 def _select_tasks(reader: Reader) -> Any:
-    return sa.select(*columns(reader.tables.task_instance, Task._fields[:-4]), *task_heartbeats(reader.tables))
+    ti = reader.tables.task_instance
+    version = sa.cast(ti.c.dag_version_id, sa.Text) if ti.has("dag_version_id") else sa.null()
+    return sa.select(*columns(ti, Task._fields[:-5]), version.label("dag_version"), *task_heartbeats(reader.tables))
 
 
 def _tasks(reader: Reader, statement: Any) -> list[Task]:

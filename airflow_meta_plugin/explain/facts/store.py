@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any, Callable, Iterable, TypeVar, cast
+from uuid import UUID
 
 import sqlalchemy as sa
 
@@ -286,10 +287,10 @@ class Facts:
 
 
 @shared
-def _newest_version(facts: Facts, run_key: int) -> Any:
+def _newest_version(facts: Facts, run_key: int) -> UUID | None:
     # Version ids are UUIDs that sort by time.
-    versions = {task.dag_version_id for task in every_task(facts.tasks[run_key])}
-    return max(versions - {None}, key=str, default=None)
+    newest = max(filter(None, {task.dag_version for task in every_task(facts.tasks[run_key])}), default=None)
+    return UUID(newest) if newest else None
 
 
 def every_task(tasks: RunTasks) -> list[Task]:

@@ -16,6 +16,7 @@ _POSTGRESQL_TABLES = """
     LEFT JOIN pg_inherits ON inhparent = whole.oid AND whole.relkind = 'p'
     JOIN pg_class ON pg_class.oid = COALESCE(inhrelid, whole.oid)
     WHERE whole.relkind IN ('r', 'p') AND (nspname = :schema OR (:schema = '' AND pg_table_is_visible(whole.oid)))
+        AND nspname <> 'pg_catalog'
     GROUP BY whole.relname
 """
 _MYSQL_TABLES = "FROM information_schema.tables WHERE table_schema = COALESCE(NULLIF(:schema, ''), DATABASE())"
