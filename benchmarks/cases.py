@@ -76,7 +76,7 @@ _MAPPED = {"dag_id": "mapped", "run_id": "manual__wide"}
 _SENSOR = {"dag_id": "sensor", "run_id": "manual__patient", "task_id": "wait"}
 _HOARDER = {"dag_id": dag_name(999), "run_id": daily_run(14)}
 _QUICK_AND_FLAT = {"times_faster": 3, "flat": True}
-_LARGE = {"times_faster": 1, "most_bytes": 300_000}
+_LARGE = {"times_faster": 1, "flat": True, "most_bytes": 300_000}
 
 CASES = [
     Case("overview", "", nearest="DAG list", times_faster=1, flat=True, most_statements=40),

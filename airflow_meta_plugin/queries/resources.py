@@ -82,14 +82,13 @@ def pools(asked: Asked) -> Any:
     sums = [sa.func.sum(sa.case((ti.c.state == each, ti.c.pool_slots), else_=0)).label(each) for each in _SLOT_STATES]
     usage = sa.select(ti.c.pool, *sums).where(ti.c.state.in_(_SLOT_STATES)).group_by(ti.c.pool).subquery("in_use")
     slots = {state: sa.func.coalesce(usage.c[state], 0) for state in _SLOT_STATES}
-    held = slots["running"] + slots["queued"]
-    if pool.has("include_deferred"):
-        held += sa.case((pool.c.include_deferred, slots["deferred"]), else_=0)
+    free = pool.c.slots - slots["running"] - slots["queued"]
+    with_deferred = [(pool.c.include_deferred, free - slots["deferred"])] if pool.has("include_deferred") else []
     return (
         sa.select(
             pool.c.pool,
             pool.c.slots,
-            sa.case((pool.c.slots >= 0, pool.c.slots - held)).label("open_slots"),
+            sa.case((pool.c.slots < 0, sa.null()), *with_deferred, else_=free).label("open_slots"),
             *(slots[state].label(f"{state}_slots") for state in _SLOT_STATES),
             pool.optional("include_deferred"),
         )

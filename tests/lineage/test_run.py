@@ -94,6 +94,21 @@ def test_twenty_thousand_pokes_are_counted_and_paged_from_the_latest(stage, ask)
     assert not oldest["truncated"] and len(ask.html("run", **RUN)) < 300_000
 
 
+def test_each_of_several_sensors_lists_its_own_latest_pokes(stage, ask):
+    stage.dag(chain("d", "a", "b", "c"))
+    stage.run("d", "r")
+    for task_id in "ab":
+        stage.reschedule("d", "r", task_id, end=ago(days=1))
+    a, b = ({name: value for name, value in poke.items() if name != "id"} for poke in stage.rows("task_reschedule"))
+    times = [ago(minutes=minutes) for minutes in range(150, 0, -1)]
+    stage.insert_many("task_reschedule", [{**poke, "end_date": time} for time in times for poke in (a, b)][:-1])
+    pokes = column(ask("run", **RUN)["tasks"], "reschedules")
+    assert [(each["count"], each["truncated"]) for each in pokes] == [(151, True), (150, True), (0, False)]
+    assert [column(each["items"], "end") for each in pokes] == [
+        [time.isoformat() for time in own] for own in (times[-100:], times[-101:-1], [])
+    ]
+
+
 def test_statements_do_not_grow_with_tasks(stage, ask, altered_schema):
     counts = []
     for dag_id, size in (("small", 2), ("large", 40)):

@@ -4,7 +4,9 @@ from collections import defaultdict
 from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
 
+from airflow_meta_plugin.metadb.recency import logged_since_creation
 from tests.support.asking import viewer
 from tests.support.random_history import DAG_IDS, OLDEST_RUN, TASKS, write_history
 from tests.support.samples import ago
@@ -115,6 +117,17 @@ def test_a_range_of_ids_loses_no_row_of_a_period_or_a_run(stage, ask, history, m
     short = list(answers())
     monkeypatch.setattr("airflow_meta_plugin.metadb.recency.STEPS_BACK", [])
     assert short == list(answers()) and all(short)
+
+
+def test_a_backfill_reads_events_from_its_creation_even_if_every_run_was_cleared(stage, ask, history, database):
+    backfill = stage.rows("dag_run", run_type="backfill", run_id="run_10")[0]
+    stage.update("dag_run", {}, queued_at=history, start_date=history)
+    with database.read() as reader:
+        log = reader.tables.log
+        kept = reader.values(sa.select(log.c.id).where(logged_since_creation(reader, backfill.dag_id, "run_10")))
+    events = stage.rows("log", dag_id=backfill.dag_id)
+    own = {event.id for event in events if event.logical_date == backfill.logical_date}
+    assert own and own <= set(kept) and events[0].id not in kept
 
 
 def test_slower_tasks_are_those_that_comparing_every_task_gives(stage, ask, history):

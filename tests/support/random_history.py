@@ -40,7 +40,10 @@ def _templates(stage, dag_id):
 
 
 def _add_run(rows, chance, run, template, run_id, start):
-    date = start - timedelta(days=1, seconds=len(rows["dag_run"]))
+    # A backfill's date is out of order, and says nothing of when it ran.
+    run_type, days_before = chance.choice([("scheduled", 1)] * 4 + [("manual", 0), ("backfill", 400)])
+    date = start - timedelta(days=days_before, seconds=len(rows["dag_run"]))
+    run = {**run, "run_type": run_type}
     state = chance.choice(["success"] * 6 + ["failed", "failed", "running", "queued"])
     times = {"queued_at": start, "run_after": start, "start_date": None if state == "queued" else start}
     ended = start + 4 * _STEP if state in ("success", "failed") else None
