@@ -46,6 +46,8 @@ FULL_LEGS = [
     ),
     *(leg("slow", airflow, database, "slow") for airflow, database in MAIN_DATABASE.items()),
     leg("postgres", "3.1", "postgres", "not slow"),
+    # Only here are a DAG version's ids read as text.
+    leg("sqlite", "3.1", "sqlite", "not live and not slow"),
 ]
 
 

@@ -77,14 +77,15 @@ class _Waiter(NamedTuple):
 def stuck_groups(inquiry: Inquiry, limit: int = 100, offset: int = 0) -> Overview:
     with inquiry.db.read() as reader, closing(Facts(reader, inquiry.now)) as facts:
         disclosure = Disclosure(inquiry.viewer, facts)
-        subjects = dict(sorted(_live_work(facts, disclosure, facts.all_dags()), key=lambda pair: pair[1] or facts.now))
+        subjects = dict(_live_work(facts, disclosure, facts.all_dags()))
+        longest_first = sorted(subjects.items(), key=lambda pair: pair[1] or facts.now)
         facts.load_wanted()
-        example_of = examples(facts, subjects)
-        judged = list(dict.fromkeys(example_of.values()))
+        example_of = examples(facts, [subject for subject, _ in longest_first])
+        judged = [subject for subject in subjects if example_of[subject] == subject]
         chains = Chains(judge_all(facts, judged), disclosure.may_read)
         stuck = dict(_stuck(chains, judged))
         grouped: dict[Hashable, list[_Waiter]] = {}
-        for subject, since in subjects.items():
+        for subject, since in longest_first:
             if verdict := stuck.get(example_of[subject]):
                 grouped.setdefault(_group_key(verdict[0]), []).append(_Waiter(subject, since, *verdict))
         roots = {key: waiters[0].root for key, waiters in grouped.items()}

@@ -48,11 +48,13 @@ def logged_since_creation(reader: Reader, dag_id: str, run_id: str) -> Any:
     """A range of `log` that holds all events of a run, so that its DAG's earlier events are not read.
 
     No column keeps when a run was created. A clear renews `queued_at`, but not that of the runs created before it.
-    Should all of those be cleared too, a run is still no older than its date, or that of a scheduled run before it.
+    Should all of those be cleared too, the run's own date and that of a scheduled run before it stand in.
     """
     run, earlier = reader.tables.dag_run, reader.tables.dag_run.alias("earlier")
     before = (earlier.c.id <= run.c.id, earlier.c.id > run.c.id - _RUNS_SEARCHED)
-    scheduled = sa.select(run_date(earlier)).where(*before, earlier.c.run_type == "scheduled")
+    # A timetable may start a run as its interval begins, and the upgrade to Airflow 3 sets `run_after` to its end.
+    date = sa.case((earlier.c.logical_date < run_date(earlier), earlier.c.logical_date), else_=run_date(earlier))
+    scheduled = sa.select(date).where(*before, earlier.c.run_type == "scheduled")
     own = reader.first(
         sa.select(run.c.id, run.c.start_date, run.c.logical_date, run.optional("run_after"))
         .add_columns(scheduled.order_by(earlier.c.id.desc()).limit(1).scalar_subquery().label("scheduled_before"))

@@ -6,8 +6,9 @@ import pytest
 
 from airflow_meta_plugin.explain import judging, likeness
 from tests.explain import random_cases
-from tests.explain.scenes import bash
-from tests.support.airflow_api import DAG
+from tests.explain.scenes import ago, bash, names
+from tests.support.airflow_api import DAG, FileSensor
+from tests.support.faults import recorded_statements
 
 POOLS = {"small": 2, "unlimited": -1, "closed": 0}
 # As in a real backlog, and unlike in `random_cases`, most tasks have not begun.
@@ -50,14 +51,14 @@ def test_answers_are_those_of_judging_every_task(scene, monkeypatch, seed):
         random_cases.stage_runs(scene, random, dag, priorities)
     if seed % 3 == 0:
         scene.kill("SchedulerJob")
-    sorts, found = likeness._sorts, {}
-    monkeypatch.setattr(likeness, "_sorts", lambda facts, *run: found.update({run: sorts(facts, *run)}) or found[run])
+    alike, spared = likeness._alike, set()
+    monkeypatch.setattr(likeness, "_alike", lambda *given: (spared.add(pair) or pair for pair in alike(*given)))
 
     by_example = answers(scene)
-    monkeypatch.setattr(likeness, "_sorts", lambda facts, *run: {})
+    monkeypatch.setattr(likeness, "_alike", lambda *given: ())
 
     assert by_example == answers(scene)
-    assert sum(len(each) - len(set(each.values())) for each in found.values()) >= 10
+    assert len(spared) >= 10
 
 
 def test_one_task_is_judged_for_a_fan_out_and_two_for_a_chain(scene, monkeypatch):
@@ -74,3 +75,64 @@ def test_one_task_is_judged_for_a_fan_out_and_two_for_a_chain(scene, monkeypatch
 
     assert scene.groups() == [("pool_closed", 18)]
     assert judged == {"fan0", "step0", "step1"}
+
+
+def test_tasks_of_one_full_pool_differ_by_the_slots_that_they_need(scene):
+    scene.pool("p", 1)
+    scene.simple(tasks=("holder", "small", "large"), pool="p")
+    scene.set("running", "holder")
+    scene.set("scheduled", "small")
+    scene.set("scheduled", "large", pool_slots=2)
+    assert scene.groups() == [("pool_too_small", 1), ("pool_full", 1)]
+
+
+def test_tasks_with_limits_of_their_own_are_judged_apart(scene):
+    scene.simple(tasks=("a", "b"), max_active_tis_per_dag=1)
+    scene.run("d", "earlier")
+    for task_id in "ab":
+        scene.set("running", task_id, "earlier")
+        scene.set("scheduled", task_id)
+    assert scene.groups() == [("max_active_tis_per_dag", 1)] * 2
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_where_branches_meet_a_task_follows_the_one_that_its_rule_waits_for(scene, depth):
+    scene.pool("closed", 0)
+    with DAG("d") as dag:
+        ends = [bash("stuck", pool="closed"), bash("busy")]
+        for level in range(depth):
+            ends = [end >> bash(f"after_{level}_{side}") for side, end in enumerate(ends)]
+        ends >> bash("needs_both")
+        ends >> bash("needs_one", trigger_rule="one_success")
+    scene.add(dag)
+    scene.set("scheduled", "stuck")
+    scene.set("running", "busy")
+    (group,) = scene.ask("")["groups"]
+    assert set(names(group["affected"])) == {"stuck", "needs_both", *(f"after_{level}_0" for level in range(depth))}
+
+
+def test_of_equal_causes_the_overview_names_the_one_that_why_names(scene):
+    scene.pool("p", 2)
+    with DAG("d") as dag:
+        for task_id in ("s1", "s2"):
+            FileSensor(task_id=task_id, filepath="/never", pool="p")
+        bash("t", pool="p")
+    scene.add(dag)
+    scene.set("running", "s1", start_date=ago(minutes=10))
+    scene.set("running", "s2", start_date=ago(minutes=50))
+    scene.set("scheduled")
+    (root,) = [group["root"] for group in scene.ask("")["groups"] if "t" in names(group["affected"])]
+    assert root["subject"] == scene.why()["chain"][-1]["subject"]
+
+
+def test_why_does_not_read_the_backlog_for_tasks_that_it_does_not_wait_for(scene):
+    with DAG("d") as dag:
+        [bash("a"), bash("b")] >> bash("t")
+        bash("other")
+        bash("another")
+    scene.add(dag)
+    for task_id, state in {"a": "running", "b": "running", "other": "scheduled", "another": "scheduled"}.items():
+        scene.set(state, task_id)
+    with recorded_statements(scene.engine) as statements:
+        assert scene.ask("why", dag_id="d", run_id="r", task_id="t")["chain"][0]["code"] == "upstream_pending"
+    assert len([each for each in statements if "task_instance.pool_slots" in each]) == 1

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from airflow_meta_plugin.metadb.recency import logged_since_creation
 from tests.support.asking import viewer
 from tests.support.random_history import DAG_IDS, OLDEST_RUN, TASKS, write_history
-from tests.support.samples import ago
+from tests.support.samples import ago, chain
 from tests.support.traps import set_successful_traps, set_traps
 
 PAGES = [{"limit": 3}, {"limit": 12}, {"limit": 5, "offset": 20}]
@@ -128,6 +128,19 @@ def test_a_backfill_reads_events_from_its_creation_even_if_every_run_was_cleared
     events = stage.rows("log", dag_id=backfill.dag_id)
     own = {event.id for event in events if event.logical_date == backfill.logical_date}
     assert own and own <= set(kept) and events[0].id not in kept
+
+
+def test_a_cleared_run_that_began_with_its_interval_keeps_its_first_events(stage, ask, monkeypatch):
+    monkeypatch.setattr("airflow_meta_plugin.metadb.recency.STEPS_BACK", list(range(1, 30)))
+    stage.dag(chain("d", "t"))
+    ends = {"run_after": ago(days=3)} if stage.has("dag_run", "run_after") else {}
+    stage.run("d", "scheduled__x", logical_date=ago(days=10))
+    stage.update("dag_run", {"dag_id": "d"}, queued_at=ago(minutes=1), start_date=ago(minutes=1), **ends)
+    stage.event("running", "d", "scheduled__x", "t", dttm=ago(days=10))
+    for days in range(9, 0, -1):
+        stage.event("other", dttm=ago(days=days))
+    (task,) = ask("run", dag_id="d", run_id="scheduled__x")["tasks"]
+    assert [event["event"] for event in task["events"]] == ["running"]
 
 
 def test_slower_tasks_are_those_that_comparing_every_task_gives(stage, ask, history):

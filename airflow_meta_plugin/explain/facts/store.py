@@ -8,7 +8,6 @@ from datetime import datetime, timedelta
 from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any, Callable, Iterable, TypeVar, cast
-from uuid import UUID
 
 import sqlalchemy as sa
 
@@ -93,7 +92,7 @@ class Facts:
         """The version that the scheduler uses for a live run, or that an ended run's tasks used."""
         if run.is_live or run.created_dag_version_id is None:
             return run.dag_id, run.created_dag_version_id if run.bundle_version else None
-        return run.dag_id, _newest_version(self, run.id)
+        return run.dag_id, _newest_version(self, run)
 
     def shape(self, run: Run) -> DagShape | None:
         shape = self.shapes[self.shape_key(run)]
@@ -287,10 +286,11 @@ class Facts:
 
 
 @shared
-def _newest_version(facts: Facts, run_key: int) -> UUID | None:
+def _newest_version(facts: Facts, run: Run) -> Any:
     # Version ids are UUIDs that sort by time.
-    newest = max(filter(None, {task.dag_version for task in every_task(facts.tasks[run_key])}), default=None)
-    return UUID(newest) if newest else None
+    newest = max(filter(None, {task.dag_version for task in every_task(facts.tasks[run.id])}), default=None)
+    # On Airflow 3.1 an id is read as text or as a UUID, depending on the database.
+    return newest and type(run.created_dag_version_id)(newest)
 
 
 def every_task(tasks: RunTasks) -> list[Task]:
