@@ -135,7 +135,7 @@ def _live_work(facts: Facts, disclosure: Disclosure, dags: list[Dag]) -> Iterato
         else:
             yield run.ref, run.waiting_since
     running = {(run.dag_id, run.run_id) for run in runs if run.state == "running"}
-    for task in facts.active_tasks:
+    for task in facts.tasks_under_way:
         # It holds a slot, whatever the state of its run.
         if task.state in _HANDED_ON and task[:2] not in running and disclosure.may_read(task.ref):
             yield task.ref, task.queued_dttm

@@ -118,6 +118,15 @@ class Task(NamedTuple):
     ref: Ref
 
 
+class Place(NamedTuple):
+    dag_id: str
+    run_id: str
+    task_id: str
+    map_index: int
+    pool: str
+    priority_weight: int | None
+
+
 # A run's task instances, by task id and then map index.
 RunTasks = Dict[str, Dict[int, Task]]
 

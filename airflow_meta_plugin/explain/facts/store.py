@@ -7,13 +7,13 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 from operator import attrgetter
-from typing import Any, Callable, Iterable, TypeVar, cast
+from typing import Any, Callable, Iterable, Sequence, TypeVar, cast
 
 import sqlalchemy as sa
 
 from airflow_meta_plugin.explain.facts import assets, past, rows
 from airflow_meta_plugin.explain.facts.batches import Batch
-from airflow_meta_plugin.explain.facts.rows import Backfill, Dag, Pokes, Pool, Run, RunTasks, Task, Trigger
+from airflow_meta_plugin.explain.facts.rows import Backfill, Dag, Place, Pokes, Pool, Run, RunTasks, Task, Trigger
 from airflow_meta_plugin.metadb import liveness
 from airflow_meta_plugin.metadb.database import Reader
 from airflow_meta_plugin.metadb.payloads import waits
@@ -34,7 +34,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # How long the scheduler may take to act on an open gate before that is worth a word.
 GRACE = timedelta(minutes=5)
-_ACTIVE_STATES = ("scheduled", "queued", "running", "restarting", "deferred", "awaiting_input")
+_UNDER_WAY = ("queued", "running", "restarting", "deferred", "awaiting_input")
+_ACTIVE_STATES = ("scheduled", *_UNDER_WAY)
 
 
 def shared(compute: F) -> F:
@@ -124,12 +125,21 @@ class Facts:
         return by_dag
 
     @cached_property
-    def active_tasks(self) -> list[Task]:
-        """All that hold a slot or wait for one, whatever the state of their runs."""
-        return rows.read_tasks(self._reader, self._tables.task_instance.c.state.in_(_ACTIVE_STATES))
+    def tasks_under_way(self) -> list[Task]:
+        """All that may hold a slot, whatever the state of their runs."""
+        return rows.read_tasks(self._reader, self._tables.task_instance.c.state.in_(_UNDER_WAY))
+
+    @cached_property
+    def scheduled_tasks(self) -> list[Task]:
+        return rows.read_tasks(self._reader, self._tables.task_instance.c.state == "scheduled")
+
+    @cached_property
+    def places(self) -> Sequence[Place | Task]:
+        """The scheduled tasks, with only what orders them: one task's place in a long line needs no more."""
+        return sorted(self._all("task_instance", Place, self._tables.task_instance.c.state == "scheduled"))
 
     def load_running_runs(self, dag_ids: set[str]) -> None:
-        """The tasks of these DAGs' running runs, without reading the active ones a second time."""
+        """All active tasks, and the others of these DAGs' running runs, in two statements."""
         ti, run = self._tables.task_instance, self._tables.dag_run
         idle = sa.or_(ti.c.state.is_(None), ti.c.state.notin_(_ACTIVE_STATES))
         ids = {
@@ -140,9 +150,12 @@ class Facts:
         }
         of_dags = sa.true() if dag_ids == self.live_runs.keys() else run.c.dag_id.in_(dag_ids)
         others = rows.read_tasks_of_runs(self._reader, sa.and_(in_run_state(run, "running"), of_dags), idle)
-        active = [task for task in self.active_tasks if task[:2] in ids]
+        active = rows.read_tasks(self._reader, ti.c.state.in_(_ACTIVE_STATES))
+        self.tasks_under_way = [task for task in active if task.state != "scheduled"]
+        self.places = self.scheduled_tasks = [task for task in active if task.state == "scheduled"]
+        of_runs = [*others, *(task for task in active if task[:2] in ids)]
         self.tasks.know({key: {} for key in ids.values()})
-        self.tasks.know(self._by_run(sorted([*others, *active], key=attrgetter("key"))))
+        self.tasks.know(self._by_run(sorted(of_runs, key=attrgetter("key"))))
         self.decisions.want(ids.values())
 
     @cached_property

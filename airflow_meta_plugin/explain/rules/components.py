@@ -78,5 +78,5 @@ def _may_be_busy(facts: Facts, state: Component) -> bool:
     silent = {job.id for job in state.jobs if job.state == "running"}
     return any(
         task.state == "running" and task.queued_by_job_id in silent and facts.is_recent(task.heartbeat)
-        for task in facts.active_tasks
+        for task in facts.tasks_under_way
     )

@@ -7,12 +7,14 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from itertools import count, islice
-from typing import Any, Iterator, NamedTuple, cast
+from typing import Any, Iterator, NamedTuple, Sequence, TypeVar, Union, cast
 
-from airflow_meta_plugin.explain.facts.rows import Dag, Run, Task
+from airflow_meta_plugin.explain.facts.rows import Dag, Place, Run, Task
 from airflow_meta_plugin.explain.facts.store import Facts, shared
 from airflow_meta_plugin.explain.rules.runs import is_driven_by_backfill_job
 from airflow_meta_plugin.metadb.release.scheduling import RULES
+
+InLine = TypeVar("InLine", bound=Union[Place, Task])
 
 _LAST = datetime.max.replace(tzinfo=timezone.utc)
 
@@ -66,7 +68,7 @@ class Usage(NamedTuple):
 @shared
 def usage(facts: Facts) -> Usage:
     found = Usage(defaultdict(list), Counter())
-    for task in (each for each in facts.active_tasks if each.state != "scheduled"):
+    for task in facts.tasks_under_way:
         keys = _keys(task)
         for name in _held_by(facts, task):
             found.holders[keys[name]].append(task)
@@ -98,7 +100,7 @@ def executors(facts: Facts) -> Executors:
     schedulers = {job.id for job in facts.components["scheduler"].live_jobs}
     holders = [
         task
-        for task in facts.active_tasks
+        for task in facts.tasks_under_way
         if task.state in ("queued", "running") and task.queued_by_job_id in schedulers
     ]
     size, held = facts.settings.parallelism, Counter(task.queued_by_job_id for task in holders)
@@ -172,22 +174,21 @@ def next_pass(facts: Facts) -> NextPass:
 def ahead_in_pool(facts: Facts) -> dict[Any, int]:
     """By task: how many of its pool's tasks the scheduler would take before it."""
     places: dict[str, Iterator[int]] = defaultdict(count)
-    return {task.key: next(places[task.pool]) for task, _ in _in_order(facts)}
+    return {task[:4]: next(places[task.pool]) for task, _ in _in_order(facts, facts.places)}
 
 
 def _line(facts: Facts) -> list[Candidate]:
-    limited = (run for _, run in _in_order(facts) if cast(Dag, facts.dags[run.dag_id]).has_task_concurrency_limits)
+    in_order = _in_order(facts, facts.scheduled_tasks)
+    limited = (run for _, run in in_order if cast(Dag, facts.dags[run.dag_id]).has_task_concurrency_limits)
     facts.shapes.load(map(facts.shape_key, limited))
     return [
         Candidate(task, limits_of(facts, run, task), lacks_executor(facts, task) or is_in_foreign_pool(facts, task))
-        for task, run in _in_order(facts)
+        for task, run in in_order
     ]
 
 
-@shared
-def _in_order(facts: Facts) -> list[tuple[Task, Run]]:
-    """The scheduled tasks that the scheduler looks at, in its order."""
-    scheduled = [task for task in facts.active_tasks if task.state == "scheduled"]
+def _in_order(facts: Facts, scheduled: Sequence[InLine]) -> list[tuple[InLine, Run]]:
+    """Those that the scheduler looks at, in its order."""
     dag_ids = {task.dag_id for task in scheduled}
     facts.dags.load(dag_ids)
     runs = {

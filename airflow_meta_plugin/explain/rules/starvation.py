@@ -52,7 +52,7 @@ def _busy_pools(facts: Facts) -> tuple[set[str], set[str]]:
     coming = slots.next_pass(facts)
     return (
         {each.task.pool for each in coming.line if each.task.key not in coming.queued},
-        {task.pool for task in facts.active_tasks if task.state != "scheduled" and facts.is_recent(task.queued_dttm)},
+        {task.pool for task in facts.tasks_under_way if facts.is_recent(task.queued_dttm)},
     )
 
 
