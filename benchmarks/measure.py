@@ -95,6 +95,17 @@ def textbook_cost(site, case):
     return _median_cost(site, ask, _FEW_ROUNDS)
 
 
+def least_cost(site, sql):
+    """With the settings that the plugin reads with."""
+    database = Database(site.engine, airflow_database().settings)
+
+    def ask():
+        with database.read() as reader:
+            reader.connection.exec_driver_sql(sql)
+
+    return _median_cost(site, ask, ROUNDS)
+
+
 def _median_cost(site, work, rounds):
     work()
     costs = []

@@ -22,6 +22,7 @@ class Results:
     busy: dict
     memory: dict
     textbook: dict
+    least_work: dict
     loading: Loading
     wrong_answers: list
 
@@ -68,7 +69,9 @@ def verdicts(results):
 
 
 def markdown(results):
-    return "\n\n".join([f"## {results.title}", _pages(results), _targets(list(verdicts(results)))])
+    return "\n\n".join(
+        [f"## {results.title}", _pages(results), _least_work(results), _targets(list(verdicts(results)))]
+    )
 
 
 def _pages(results):
@@ -93,6 +96,11 @@ def _pages(results):
     heads = ["page", "ms, small / big", "ms, busy", "nearest stock page, ms", "statements", "SQL ms"]
     heads += [f"{unit}, small / big", f"textbook SQL: time, {unit}", "kB", "MB"]
     return _table(heads, [*(row(case.name, case.nearest) for case in results.cases), *map(row, STOCK)])
+
+
+def _least_work(results):
+    rows = [[name, f"{cost.sql_ms:,.1f}", f"{cost.read:,}"] for name, cost in results.least_work.items()]
+    return _table(["only reading", "SQL ms", results.unit], rows)
 
 
 def _targets(judged):

@@ -8,11 +8,13 @@ from typing import Any, Iterable
 
 import sqlalchemy as sa
 
+from airflow_meta_plugin.core.refs import UNMAPPED
 from airflow_meta_plugin.lineage.attempts import ENDING_EVENTS
 from airflow_meta_plugin.lineage.results import RunFacts, TaskKey
 from airflow_meta_plugin.metadb.database import Reader
 from airflow_meta_plugin.metadb.records import logged_for_run
 from airflow_meta_plugin.metadb.sql.conditions import among_tasks
+from airflow_meta_plugin.metadb.sql.hints import by_one_index
 from airflow_meta_plugin.metadb.tables import Table
 
 MAX_EVENTS_OF_NOTE = 200
@@ -76,16 +78,19 @@ def load_events(reader: Reader, page: Selection, recent: Any) -> dict[TaskKey, l
     log = reader.tables.log
     routine = sa.case((log.c.event.in_(_ROUTINE_EVENTS), 1), else_=0)
     ending = sa.case((log.c.event.in_(ENDING_EVENTS), 1), else_=0)
-    alike = [log.c.task_id, log.c.map_index, routine, ending]
-    numbered = (
-        _select(log, "id dttm event owner")
+    of_tasks = (
+        by_one_index(_select(log, "id dttm event owner"), log)
         .add_columns(log.optional("try_number"), routine.label("routine"), ending.label("ending"))
-        .add_columns(sa.func.row_number().over(partition_by=alike, order_by=log.c.id.desc()).label("back"))
-        .add_columns(sa.func.count().over(partition_by=alike).label("total"))
-        .where(log.c.dag_id == page.run.dag_id, logged_for_run(log, page.run.run_id, page.run.logical_date))
-        .where(among_tasks(log, page.tasks), log.c.dttm.isnot(None), recent)
-        .subquery()
+        .where(log.c.dag_id == page.run.dag_id, among_tasks(log, page.tasks), log.c.dttm.isnot(None), recent)
     )
+    ways = logged_for_run(log, page.run.run_id, page.run.logical_date)
+    # Given an OR, PostgreSQL reads the events of all of a mapped task's indexes.
+    is_mapped = any(map_index != UNMAPPED for _, map_index in page.tasks)
+    events = sa.union_all(*map(of_tasks.where, ways if is_mapped else [sa.or_(*ways)])).subquery("events")
+    alike = [events.c.task_id, events.c.map_index, events.c.routine, events.c.ending]
+    back = sa.func.row_number().over(partition_by=alike, order_by=events.c.id.desc())
+    total = sa.func.count().over(partition_by=alike)
+    numbered = sa.select(events, back.label("back"), total.label("total")).subquery()
     of_note = sa.and_(numbered.c.routine == 0, numbered.c.back <= MAX_EVENTS_OF_NOTE)
     statement = sa.select(numbered).where(of_note | page.holds(numbered.c.back))
     return _by_task(reader.rows(statement.order_by(numbered.c.dttm, numbered.c.id)))

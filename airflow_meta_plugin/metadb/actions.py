@@ -12,6 +12,7 @@ from airflow_meta_plugin.metadb.database import Reader
 from airflow_meta_plugin.metadb.payloads.requests import RequestFacts, request_facts
 from airflow_meta_plugin.metadb.records import logged_for_run
 from airflow_meta_plugin.metadb.release.installed import BEHAVIOUR
+from airflow_meta_plugin.metadb.sql.hints import by_one_index
 
 MAX_ACTIONS = 200
 
@@ -81,13 +82,13 @@ def actions_on_run(
 ) -> list[Action]:
     """The latest MAX_ACTIONS clears and marks, oldest first. `recent` is from `logged_since_creation`."""
     log = reader.tables.log
-    of_run = logged_for_run(log, run_id, logical_date)
+    of_run = sa.or_(*logged_for_run(log, run_id, logical_date))
     names_no_run = sa.and_(log.c.logical_date.is_(None), log.optional("run_id").is_(None))
     mentions_run = log.secret("extra").contains(run_id, autoescape=True) & log.c.event.notin_(list(_COMMANDS))
     # A clear that touched this run came after its first event and, since a clear reopens a run, before its end.
     may_be_for_run = log.c.event.in_(_MAY_NAME_NO_RUN) & (log.c.dttm <= ended if ended else sa.true())
     rows = reader.rows(
-        sa.select(log.c.id, log.c.dttm, log.c.event, log.c.owner, log.c.task_id)
+        by_one_index(sa.select(log.c.id, log.c.dttm, log.c.event, log.c.owner, log.c.task_id), log)
         .add_columns(sa.case((of_run, 1)).label("of_run"), sa.case((of_run | mentions_run, 1)).label("is_tied"))
         # A task's own `success` and `failed` events have a map index; requests have none.
         .where(log.c.dag_id == dag_id, log.c.event.in_(list(_REQUESTS)), log.c.map_index.is_(None))

@@ -50,22 +50,31 @@ def logged_since_creation(reader: Reader, dag_id: str, run_id: str) -> Any:
     No column keeps when a run was created. A clear renews `queued_at`, but not that of the runs created before it.
     Should all of those be cleared too, the run's own date and that of a scheduled run before it stand in.
     """
-    run, earlier = reader.tables.dag_run, reader.tables.dag_run.alias("earlier")
-    before = (earlier.c.id <= run.c.id, earlier.c.id > run.c.id - _RUNS_SEARCHED)
-    # A timetable may start a run as its interval begins, and the upgrade to Airflow 3 sets `run_after` to its end.
-    date = sa.case((earlier.c.logical_date < run_date(earlier), earlier.c.logical_date), else_=run_date(earlier))
-    scheduled = sa.select(date).where(*before, earlier.c.run_type == "scheduled")
+    run = reader.tables.dag_run
     own = reader.first(
-        sa.select(run.c.id, run.c.start_date, run.c.logical_date, run.optional("run_after"))
-        .add_columns(scheduled.order_by(earlier.c.id.desc()).limit(1).scalar_subquery().label("scheduled_before"))
-        .where(run.c.dag_id == dag_id, run.c.run_id == run_id)
+        sa.select(run.c.id, run.c.start_date, _earliest_date(run).label("date")).where(
+            run.c.dag_id == dag_id, run.c.run_id == run_id
+        )
     )
     if own is None:
         return sa.true()
-    dates = (min(filter(None, (own.logical_date, own.run_after)), default=None), own.scheduled_before)
-    queued = sa.select(earlier.c.queued_at).where(earlier.c.id <= own.id).order_by(earlier.c.id.desc())
-    times = [max(filter(None, dates), default=None), own.start_date, *reader.values(queued.limit(_RUNS_CREATED_BEFORE))]
+    earlier = run.alias("earlier")
+    scheduled = (
+        sa.select(_earliest_date(earlier))
+        .where(earlier.c.id.between(own.id - _RUNS_SEARCHED, own.id), earlier.c.run_type == "scheduled")
+        .order_by(earlier.c.id.desc())
+        .limit(1)
+    )
+    before = sa.select(run.c.queued_at, scheduled.scalar_subquery().label("scheduled")).where(run.c.id <= own.id)
+    runs = reader.rows(before.order_by(run.c.id.desc()).limit(_RUNS_CREATED_BEFORE))
+    by_date = max(filter(None, (own.date, runs[0].scheduled)), default=None)
+    times = [by_date, own.start_date, *(each.queued_at for each in runs)]
     return written_since(reader, reader.tables.log, "dttm", min(filter(None, times), default=None))
+
+
+def _earliest_date(run: Table) -> Any:
+    """A timetable may start a run as its interval begins, and the upgrade to Airflow 3 sets `run_after` to its end."""
+    return sa.case((run.c.logical_date < run_date(run), run.c.logical_date), else_=run_date(run))
 
 
 def floor_of_latest(reader: Reader, times: Any, count: int) -> datetime | None:

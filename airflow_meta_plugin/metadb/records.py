@@ -82,12 +82,12 @@ def is_pending_requeue(log: Table, ti: Table) -> Any:
     return sa.and_(*conditions)
 
 
-def logged_for_run(log: Table, run_id: str, logical_date: Any) -> Any:
-    """Keeps the events of one run of a DAG. Old rows, and some new ones, name it only by its date."""
+def logged_for_run(log: Table, run_id: str, logical_date: Any) -> list[Any]:
+    """The ways, exclusive of each other, in which an event names a run. Old rows, and some new ones, have its date."""
     by_date = sa.false() if logical_date is None else log.c.logical_date == logical_date
     if not log.has("run_id"):
-        return by_date
-    return sa.or_(log.c.run_id == run_id, sa.and_(log.c.run_id.is_(None), by_date))
+        return [by_date]
+    return [log.c.run_id == run_id, sa.and_(log.c.run_id.is_(None), by_date)]
 
 
 def error_is_about(error: Table, dag: Table) -> Any:

@@ -102,7 +102,7 @@ def _of_the_run(asked: Asked) -> list[Any]:
             Message("This Airflow logs some marks and clears without their run. The run's lineage shows them.")
         )
     its_date = sa.select(run.c.logical_date).where(run.c.dag_id == log.c.dag_id, run.c.run_id == run_id)
-    return [logged_for_run(log, run_id, its_date.scalar_subquery())]
+    return [sa.or_(*logged_for_run(log, run_id, its_date.scalar_subquery()))]
 
 
 def _with_releases(row: ResultRow) -> ResultRow:

@@ -12,7 +12,7 @@ from tests.support.faults import recorded_statements
 
 POOLS = {"small": 2, "unlimited": -1, "closed": 0}
 # As in a real backlog, and unlike in `random_cases`, most tasks have not begun.
-STATES = [None] * 16 + ["scheduled"] * 6 + ["success", "failed", "skipped", "running", "queued", "up_for_retry"]
+STATES = [None] * 40 + ["scheduled"] * 10 + ["success", "failed", "skipped", "running", "queued", "up_for_retry"]
 
 
 def plain_dag(random, dag_id):

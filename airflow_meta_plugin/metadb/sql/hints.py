@@ -27,6 +27,12 @@ def by_date(statement: Any, run: Table) -> Any:
     return _hinted(ordered, f"INDEX({run.source.name} dag_run_dag_id_{run.stored_name('logical_date')}_key)")
 
 
+def by_one_index(statement: Any, table: Table) -> Any:
+    """Given a range of ids too, MySQL may intersect an index with the primary key, which that index already holds."""
+    # Without the key's name, this hint makes MySQL 8.4 scan the table.
+    return _hinted(statement, f"NO_INDEX_MERGE({table.name} PRIMARY)")
+
+
 def starting_from(statement: Any, table: Any) -> Any:
     return _hinted(statement, f"JOIN_PREFIX({table.name})")
 
