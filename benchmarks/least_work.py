@@ -1,4 +1,4 @@
-"""Reads that some pages cannot do without, in their barest form. They show how close to a target a page can get."""
+"""Reads that some pages need for the answers that they promise, in their barest form: no such page can be faster."""
 
 from benchmarks.shape import DAGS
 

@@ -48,7 +48,7 @@ def _alike(facts: Facts, run: Run, subjects: list[Any]) -> Iterator[tuple[Ref, R
 
 @shared
 def _far_down(facts: Facts, run: Run) -> dict[str, Hashable]:
-    """The sort of each task that has no state, like all that are directly upstream. It only passes on their trouble."""
+    """The sort of each task that has no state, nor any direct upstream with one. It only passes on their trouble."""
     shape, rows = facts.shape(run), facts.tasks[run.id]
     if shape is None:
         return {}

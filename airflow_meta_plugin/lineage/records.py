@@ -84,7 +84,7 @@ def load_events(reader: Reader, page: Selection, recent: Any) -> dict[TaskKey, l
         .where(log.c.dag_id == page.run.dag_id, among_tasks(log, page.tasks), log.c.dttm.isnot(None), recent)
     )
     ways = logged_for_run(log, page.run.run_id, page.run.logical_date)
-    # Given an OR, PostgreSQL reads the events of all of a mapped task's indexes.
+    # Given an OR, PostgreSQL may read a mapped task's events of all runs.
     is_mapped = any(map_index != UNMAPPED for _, map_index in page.tasks)
     events = sa.union_all(*map(of_tasks.where, ways if is_mapped else [sa.or_(*ways)])).subquery("events")
     alike = [events.c.task_id, events.c.map_index, events.c.routine, events.c.ending]

@@ -97,7 +97,8 @@ def actions_on_run(
         .limit(MAX_ACTIONS)
     )
     if not all(row.is_tied for row in rows):
-        began = reader.value(sa.select(sa.func.min(log.c.dttm)).where(log.c.dag_id == dag_id, of_run, recent))
+        first = by_one_index(sa.select(sa.func.min(log.c.dttm)), log)
+        began = reader.value(first.where(log.c.dag_id == dag_id, of_run, recent))
         rows = [row for row in rows if row.is_tied or (began and row.dttm >= began)]
     facts = request_facts(reader, [row.id for row in rows if row.event not in _COMMANDS])
     actions = (_action(row, facts.get(row.id, _NO_FACTS), run_id) for row in reversed(rows))

@@ -48,7 +48,8 @@ def logged_since_creation(reader: Reader, dag_id: str, run_id: str) -> Any:
     """A range of `log` that holds all events of a run, so that its DAG's earlier events are not read.
 
     No column keeps when a run was created. A clear renews `queued_at`, but not that of the runs created before it.
-    Should all of those be cleared too, the run's own date and that of a scheduled run before it stand in.
+    Should all of those be cleared too, dates stand in: a scheduled run is not created before its date, nor this run
+    before that one.
     """
     run = reader.tables.dag_run
     own = reader.first(

@@ -44,7 +44,7 @@ def dag_status(asked: Asked) -> Any:
     recent = _ranked_lately(asked, due)
 
     latest = by_date(sa.select(run.c.id), run).where(run.c.dag_id == dag.c.dag_id, *due)
-    # Airflow 3 gets an order that no index serves: for a DAG with no run lately, it would walk through all runs.
+    # Keeps Airflow 3 off the index of `run_after`, which it would walk to the end for a DAG that has never run.
     order = latest_runs_first(run) if recent is None else [*latest_first(run.c.run_after), run.c.id.desc()]
     latest_id = latest.order_by(*order).limit(1).correlate(dag.source).scalar_subquery()
 

@@ -136,3 +136,25 @@ def test_why_does_not_read_the_backlog_for_tasks_that_it_does_not_wait_for(scene
     with recorded_statements(scene.engine) as statements:
         assert scene.ask("why", dag_id="d", run_id="r", task_id="t")["chain"][0]["code"] == "upstream_pending"
     assert len([each for each in statements if "task_instance.pool_slots" in each]) == 1
+
+
+def test_gates_read_no_column_that_tasks_of_one_sort_differ_in(scene, monkeypatch):
+    """Fails for a new rule that `likeness.py` does not know of."""
+    scene.pool("p", 1)
+    scene.simple(tasks=("holder", "a", "b"), pool="p")
+    for task_id, state in {"holder": "running", "a": "scheduled", "b": "scheduled"}.items():
+        scene.set(state, task_id)
+    gates, read = likeness.scheduled_gates, set()
+
+    class Watched:
+        def __init__(self, task):
+            self._task = task
+
+        def __getattr__(self, name):
+            read.add(name)
+            return getattr(self._task, name)
+
+    monkeypatch.setattr(likeness, "scheduled_gates", lambda facts, run, task: gates(facts, run, Watched(task)))
+    assert scene.groups() == [("pool_full", 2)]
+    only_for_wording = {"ref", "key", "scheduled_dttm", "updated_at"}
+    assert read - only_for_wording == {"dag_id", "run_id", "pool", "pool_slots", "executor"}

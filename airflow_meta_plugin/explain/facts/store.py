@@ -139,7 +139,7 @@ class Facts:
         return sorted(self._all("task_instance", Place, self._tables.task_instance.c.state == "scheduled"))
 
     def load_running_runs(self, dag_ids: set[str]) -> None:
-        """All active tasks, and the others of these DAGs' running runs, in two statements."""
+        """The tasks of these DAGs' running runs. Also fills the three lists above, so that no task is read twice."""
         ti, run = self._tables.task_instance, self._tables.dag_run
         idle = sa.or_(ti.c.state.is_(None), ti.c.state.notin_(_ACTIVE_STATES))
         ids = {
