@@ -59,7 +59,7 @@ def parse_arguments():
     )
     parser.add_argument("--seconds", type=positive, default=120, help="the length of each of the two phases")
     parser.add_argument("--users", type=positive, default=20, help="half are admins, half may read only some DAGs")
-    parser.add_argument("--refresh", type=positive, default=30, help="seconds from an answer to the next request")
+    parser.add_argument("--refresh", type=positive, default=10, help="seconds from an answer to the next request")
     parser.add_argument("--dags", type=positive, default=100, help="DAGs that each have a run of 25 waiting tasks")
     return parser.parse_args()
 
