@@ -9,7 +9,7 @@ UNMAPPED = -1
 
 @dataclass(init=False)
 class Ref:
-    """Never changed. Not frozen, as that makes it three times dearer to build, and each live task has one."""
+    """Never changed. Not frozen, as that makes it dearer to build, and each live task has one."""
 
     __slots__ = ("_hash", "count", "dag_id", "kind", "map_index", "name", "run_id", "task_id")
 
