@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from tests.live.why.operators import SURVIVING_A_LATE_EVENT
 from tests.support.airflow_api import AIRFLOW_3, DAG, BaseOperator
 
 if AIRFLOW_3:
@@ -19,5 +20,4 @@ class Nap(BaseOperator):
 
 
 with DAG("harness_deferral") as dag:
-    # A busy Airflow 3 can hear that the first part ended only once the second is queued, and then fails the try.
-    Nap(task_id="nap", retries=2, retry_delay=timedelta(0))
+    Nap(task_id="nap", **SURVIVING_A_LATE_EVENT)
