@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from airflow_meta_plugin.lineage.graph import Badges
 from airflow_meta_plugin.lineage.results import RunFacts, TaskKey, TaskLineage
 from airflow_meta_plugin.metadb.database import Reader
-from airflow_meta_plugin.metadb.records import reschedules_with_tasks, xcoms_of_run
+from airflow_meta_plugin.metadb.records import reschedules_by_task, xcoms_of_run
 
 _FAILED = ("failed", "up_for_retry")
 
@@ -35,9 +35,9 @@ def load_counts(
     tables, counts = reader.tables, Counts()
     if "attempts" not in omitted:
         counts.failed_tries.update(_failed_tries(reader, run, instances, known))
-    ti, xcom = tables.task_instance, tables.xcom
+    xcom, (pokes, owner) = tables.xcom, reschedules_by_task(reader)
     for name, counter, task_id, source, of_run in (
-        ("reschedules", counts.reschedules, ti.c.task_id, reschedules_with_tasks(tables), _of_run(ti, run)),
+        ("reschedules", counts.reschedules, owner.c.task_id, pokes, _of_run(owner, run)),
         ("xcoms", counts.xcoms, xcom.c.task_id, xcom, xcoms_of_run(tables, run.dag_id, run.run_id)),
     ):
         if name not in omitted:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from airflow_meta_plugin.lineage.records import Selection
 from airflow_meta_plugin.lineage.results import Reschedule, TaskKey
 from airflow_meta_plugin.metadb.database import Reader
-from airflow_meta_plugin.metadb.records import reschedule_try_number, reschedules_with_tasks
+from airflow_meta_plugin.metadb.records import reschedule_try_number, reschedules_by_task
 
 
 @dataclass
@@ -23,12 +23,12 @@ class Pokes:
 
 
 def load_pokes(reader: Reader, page: Selection) -> dict[TaskKey, Pokes]:
-    poke, ti = reader.tables.task_reschedule, reader.tables.task_instance
+    poke, (source, owner) = reader.tables.task_reschedule, reschedules_by_task(reader)
     pokes = (
-        sa.select(ti.c.task_id, ti.c.map_index, reschedule_try_number(reader))
+        sa.select(owner.c.task_id, owner.c.map_index, reschedule_try_number(reader))
         .add_columns(poke.c.start_date, poke.c.end_date, poke.c.reschedule_date, poke.c.id)
-        .select_from(reschedules_with_tasks(reader.tables))
-        .where(*page.rows_of(ti))
+        .select_from(source)
+        .where(*page.rows_of(owner))
         .subquery("pokes")
     )
     of_a_try = (pokes.c.task_id, pokes.c.map_index, pokes.c.try_number)

@@ -48,6 +48,17 @@ def reschedules_with_tasks(tables: Tables) -> Any:
     return sa.join(reschedule.source, ti.source, on)
 
 
+def reschedules_by_task(reader: Reader) -> tuple[Any, Table]:
+    """What to select pokes from, and the table in it that names their task.
+
+    Joined only where needed: on stale statistics, PostgreSQL may search a run's tasks anew for each poke.
+    """
+    poke = reader.tables.task_reschedule
+    if poke.has("ti_id") or numbers_each_poke(reader):
+        return reschedules_with_tasks(reader.tables), reader.tables.task_instance
+    return poke.source, poke
+
+
 def numbers_each_poke(reader: Reader) -> bool:
     """Whether a sensor's `try_number` rises at each poke, and so counts more tries than there were."""
     return BEHAVIOUR.mysql_numbers_each_poke and reader.dialect == "mysql"
