@@ -7,7 +7,7 @@ from typing import Any
 
 from airflow.plugins_manager import AirflowPlugin
 
-from airflow_meta_plugin.metadb.release.installed import BEHAVIOUR, SUPPORTED, UNSUPPORTED_NOTICE
+from airflow_meta_plugin.db.release.installed import BEHAVIOUR, SUPPORTED, UNSUPPORTED_NOTICE
 
 if not SUPPORTED:
     logging.getLogger(__name__).warning(UNSUPPORTED_NOTICE)

@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from airflow_meta_plugin.core.viewer import EVERYTHING, Viewer
-from airflow_meta_plugin.metadb.database import Database, Inquiry, airflow_database
+from airflow_meta_plugin.db.database import Database, RequestContext, airflow_database
 from airflow_meta_plugin.pages.web import route
 from benchmarks.cases import STOCK, stock_url
 from benchmarks.servers import Cost
@@ -81,7 +81,7 @@ def _own_cost(site, database, case):
     typed = {name: value for name, value in [*case.parameters.items(), *in_path] if name != "format"}
 
     def answer():
-        inquiry = Inquiry(database, Viewer(lambda kind: EVERYTHING), datetime.now(timezone.utc))
+        inquiry = RequestContext(database, Viewer(lambda kind: EVERYTHING), datetime.now(timezone.utc))
         (page.quick_answer or page.answer)(inquiry, dict(typed))
 
     return _median_cost(site, answer, ROUNDS if case.sql_times_faster else 1)

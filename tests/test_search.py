@@ -1,4 +1,4 @@
-from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.core.viewer import Resource
 from tests.support.asking import viewer
 from tests.support.samples import chain
 
@@ -22,7 +22,7 @@ def test_it_finds_only_what_the_viewer_may_read(stage, ask):
         stage.dag(chain(dag_id, "a"))
         stage.run(dag_id, f"{dag_id}_run")
     assert found(ask, "zoo", who=viewer(["zoo_mine"])) == [("dag", "zoo_mine"), ("run", "zoo_mine_run")]
-    assert found(ask, "zoo", who=viewer(["zoo_mine"], without=[Kind.RUNS])) == [("dag", "zoo_mine")]
+    assert found(ask, "zoo", who=viewer(["zoo_mine"], without=[Resource.RUNS])) == [("dag", "zoo_mine")]
     assert found(ask, "%") == []
     assert (
         ask("search", q="zoo", limit=1)["truncated"]

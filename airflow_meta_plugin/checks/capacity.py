@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from airflow_meta_plugin.checks.declaration import Cost, Probe, check, percent
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, percent
 from airflow_meta_plugin.checks.results import (
     FAIL,
     NOT_APPLICABLE,
     OK,
     UNKNOWN,
     WARN,
+    CheckOutcome,
     Finding,
+    FixStep,
     Gauge,
-    Step,
-    Verdict,
     gravest,
     task_ref,
 )
@@ -22,9 +22,9 @@ from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.core.units import Bytes
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.release.cleanup import LEFTOVER_PREFIXES
-from airflow_meta_plugin.metadb.upkeep.counters import Counter, id_counters, ids_per_day, statements_to_widen
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.release.cleanup import LEFTOVER_PREFIXES
+from airflow_meta_plugin.db.statistics.counters import Counter, id_counters, ids_per_day, statements_to_widen
 from airflow_meta_plugin.queries import xcoms
 
 IDS_WARN = percent("ids_warn_percent", 70, "The share of an id column's range in use that warns.")
@@ -47,20 +47,20 @@ _WORTH_A_FORECAST = 0.001
     settings=(IDS_WARN, IDS_FAIL, IDS_DAYS),
     gauges=(IDS_USED,),
 )
-def id_headroom(probe: Probe) -> Verdict:
-    limits = {"warn": probe[IDS_WARN] / 100, "fail": probe[IDS_FAIL] / 100, "days": probe[IDS_DAYS]}
-    if probe.reader.dialect == "sqlite":
-        return Verdict(NOT_APPLICABLE, Message("SQLite's ids have 64 bits, and do not run out."))
+def id_headroom(context: CheckContext) -> CheckOutcome:
+    limits = {"warn": context[IDS_WARN] / 100, "fail": context[IDS_FAIL] / 100, "days": context[IDS_DAYS]}
+    if context.reader.dialect == "sqlite":
+        return CheckOutcome(NOT_APPLICABLE, Message("SQLite's ids have 64 bits, and do not run out."))
     counters = [
         counter
-        for counter in id_counters(probe.reader)
-        if not counter.table.startswith(LEFTOVER_PREFIXES) and probe.may_measure(counter.table)
+        for counter in id_counters(context.reader)
+        if not counter.table.startswith(LEFTOVER_PREFIXES) and context.may_measure(counter.table)
     ]
     if not counters:
-        return Verdict(UNKNOWN, Message("The database shows no id counter. It may not be migrated."))
+        return CheckOutcome(UNKNOWN, Message("The database shows no id counter. It may not be migrated."))
     counters.sort(key=lambda counter: (-counter.share_used, counter.table))
-    findings = [_headroom(probe, counter, **limits) for counter in counters]
-    return Verdict(
+    findings = [_headroom(context, counter, **limits) for counter in counters]
+    return CheckOutcome(
         gravest(findings),
         Message(
             "The fullest id is that of {table}, with {share:.1%} used. It warns at {warn:.0%} or with {days} days "
@@ -77,7 +77,9 @@ def id_headroom(probe: Probe) -> Verdict:
             "Then find what writes so many rows: for `session`, a client that logs in at each request."
         ),
         [
-            Step(Message("Widen {table}:", table=Ref.table(counter.table)), statements_to_widen(probe.reader, counter))
+            FixStep(
+                Message("Widen {table}:", table=Ref.table(counter.table)), statements_to_widen(context.reader, counter)
+            )
             for counter, finding in zip(counters, findings)
             if finding.status != OK
         ],
@@ -85,7 +87,7 @@ def id_headroom(probe: Probe) -> Verdict:
     )
 
 
-def _headroom(probe: Probe, counter: Counter, warn: float, fail: float, days: float) -> Finding:
+def _headroom(context: CheckContext, counter: Counter, warn: float, fail: float, days: float) -> Finding:
     share = counter.share_used
     summary = Message(
         "{last} of {largest} ids are used, which is {share:.1%}.",
@@ -93,7 +95,7 @@ def _headroom(probe: Probe, counter: Counter, warn: float, fail: float, days: fl
         largest=counter.largest,
         share=share,
     )
-    rate = ids_per_day(probe.reader, counter.table) if share >= _WORTH_A_FORECAST else None
+    rate = ids_per_day(context.reader, counter.table) if share >= _WORTH_A_FORECAST else None
     days_left = max(counter.largest - counter.last, 0) / rate if rate else float("inf")
     if rate:
         summary = Message.counted(
@@ -113,15 +115,15 @@ def _headroom(probe: Probe, counter: Counter, warn: float, fail: float, days: fl
     Message("Large XComs"),
     Message("Warns about XComs that are too large, in runs of any age. Their values are measured and never read."),
     cost=Cost.SCAN,
-    needs=(Kind.XCOMS,),
+    needs=(Resource.XCOMS,),
     settings=(XCOM_SIZE,),
 )
-def large_xcoms(probe: Probe) -> Verdict:
-    limit = Bytes(probe[XCOM_SIZE])
-    rows, count = xcoms_over(probe, limit)
+def large_xcoms(context: CheckContext) -> CheckOutcome:
+    limit = Bytes(context[XCOM_SIZE])
+    rows, count = xcoms_over(context, limit)
     if not count:
-        return Verdict(OK, Message("No XCom is over {limit}.", limit=limit))
-    return Verdict(
+        return CheckOutcome(OK, Message("No XCom is over {limit}.", limit=limit))
+    return CheckOutcome(
         WARN,
         Message.counted(
             "{count} XCom is over {limit}, at {largest}.",
@@ -139,9 +141,9 @@ def large_xcoms(probe: Probe) -> Verdict:
     )
 
 
-def xcoms_over(probe: Probe, size: int) -> tuple[list[Any], int]:
-    largest = probe.select(xcoms.largest_xcoms, runs=0)
-    return probe.first_rows(largest.where(largest.selected_columns.bytes > int(size)))
+def xcoms_over(context: CheckContext, size: int) -> tuple[list[Any], int]:
+    largest = context.select(xcoms.largest_xcoms, runs=0)
+    return context.first_rows(largest.where(largest.selected_columns.bytes > int(size)))
 
 
 def xcom_finding(status: str, xcom: Any) -> Finding:

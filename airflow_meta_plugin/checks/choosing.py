@@ -14,7 +14,7 @@ from airflow_meta_plugin.checks.runner import Runner, bare_result, refusal
 from airflow_meta_plugin.core.errors import BadParameter, NotPermitted, TooSlow
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import LIMIT, OFFSET, Parameter, one_of, read_parameters
-from airflow_meta_plugin.metadb.database import Inquiry
+from airflow_meta_plugin.db.database import RequestContext
 
 
 def _names(typed: str, now: datetime) -> list[str]:
@@ -30,26 +30,26 @@ _SECONDS_BEFORE_THE_PAGE = 1
 
 
 @dataclass(frozen=True)
-class _Request:
+class _Choice:
     checks: list[Check]
     runner: Runner
     wait: bool
 
     @classmethod
-    def read(cls, inquiry: Inquiry, typed: Mapping[str, str]) -> _Request:
-        values = read_parameters((ONLY, SKIP, SCANS, WAIT, LIMIT, OFFSET), typed, inquiry.now)
+    def read(cls, request: RequestContext, typed: Mapping[str, str]) -> _Choice:
+        values = read_parameters((ONLY, SKIP, SCANS, WAIT, LIMIT, OFFSET), typed, request.now)
         checks = [check for check in CHECKS.values() if _is_chosen(check, values)]
         if not checks:
             raise BadParameter(Message("These parameters leave no check to run."))
         # Without a database there is one answer, and not one a check.
-        with inquiry.db.read():
+        with request.db.read():
             pass
-        return cls(checks, Runner(inquiry, values["limit"], values["offset"]), values["wait"] == "yes")
+        return cls(checks, Runner(request, values["limit"], values["offset"]), values["wait"] == "yes")
 
     def listed(self, results: list[CheckResult]) -> CheckList:
         runner = self.runner
         return CheckList(
-            results, runner.inquiry.now, runner.limit, runner.offset, any(each.truncated for each in results)
+            results, runner.request.now, runner.limit, runner.offset, any(each.truncated for each in results)
         )
 
 
@@ -58,32 +58,32 @@ def _is_chosen(check: Check, values: dict[str, Any]) -> bool:
     return check.name in (values["only"] or CHECKS) and not left_out
 
 
-def run_checks(inquiry: Inquiry, typed: Mapping[str, str]) -> CheckList:
-    request = _Request.read(inquiry, typed)
-    return request.listed(request.runner.run(request.checks))
+def run_checks(request: RequestContext, typed: Mapping[str, str]) -> CheckList:
+    choice = _Choice.read(request, typed)
+    return choice.listed(choice.runner.run(choice.checks))
 
 
-def run_one_check(inquiry: Inquiry, name: str, paging: Mapping[str, str]) -> CheckList:
-    read_parameters((LIMIT, OFFSET), paging, inquiry.now)
-    answer = run_checks(inquiry, {**paging, "only": find_check(name).name})
+def run_one_check(request: RequestContext, name: str, paging: Mapping[str, str]) -> CheckList:
+    read_parameters((LIMIT, OFFSET), paging, request.now)
+    answer = run_checks(request, {**paging, "only": find_check(name).name})
     if answer.checks[0].error == NotPermitted.code:
         raise NotPermitted(answer.checks[0].summary)
     return answer
 
 
-def run_quick_checks(inquiry: Inquiry, typed: Mapping[str, str]) -> CheckList:
+def run_quick_checks(request: RequestContext, typed: Mapping[str, str]) -> CheckList:
     """The others are listed as pending."""
-    request = _Request.read(inquiry, typed)
-    if request.wait:
-        return request.listed(request.runner.run(request.checks))
-    quick = [check for check in request.checks if check.cost is Cost.QUICK]
-    results = request.runner.run_together(quick, _SECONDS_BEFORE_THE_PAGE)
+    choice = _Choice.read(request, typed)
+    if choice.wait:
+        return choice.listed(choice.runner.run(choice.checks))
+    quick = [check for check in choice.checks if check.cost is Cost.QUICK]
+    results = choice.runner.run_together(quick, _SECONDS_BEFORE_THE_PAGE)
     ready = {result.name: result for result in results if result.error != TooSlow.code}
-    return request.listed(
+    return choice.listed(
         [
             ready.get(check.name)
-            or refusal(inquiry.viewer, check)
+            or refusal(request.viewer, check)
             or bare_result(check, PENDING, Message("Not run yet."))
-            for check in request.checks
+            for check in choice.checks
         ]
     )

@@ -8,15 +8,15 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.checks.declaration import Cost, Probe, check, seconds
-from airflow_meta_plugin.checks.results import FAIL, NOT_APPLICABLE, OK, Finding, Gauge, Verdict
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, seconds
+from airflow_meta_plugin.checks.results import FAIL, NOT_APPLICABLE, OK, CheckOutcome, Finding, Gauge
 from airflow_meta_plugin.core.messages import Code, Message
-from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.liveness import Component, components
-from airflow_meta_plugin.metadb.records import in_run_state, run_date
-from airflow_meta_plugin.metadb.release.scheduling import RULES
-from airflow_meta_plugin.metadb.sql.hints import starting_from
+from airflow_meta_plugin.core.refs import Ref, RunRef
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.records import in_run_state, run_date
+from airflow_meta_plugin.db.release.scheduling import RULES
+from airflow_meta_plugin.db.sql.hints import starting_from
+from airflow_meta_plugin.model.liveness import Component, components
 
 STALL = seconds(
     "scheduler_stall_seconds", 300, "How long a scheduler with a heartbeat may leave all runs that are ready untouched."
@@ -31,25 +31,25 @@ SILENCE = Gauge("component_silence_seconds", "Time since the newest sign of life
         "gets a scheduling decision. One live scheduler is enough, whatever rows killed ones left behind."
     ),
     cost=Cost.QUICK,
-    needs=(Kind.JOBS,),
+    needs=(Resource.JOBS,),
     settings=(STALL,),
     gauges=(SILENCE,),
 )
-def scheduler(probe: Probe) -> Verdict:
-    component, stall = _component(probe, "scheduler"), probe.duration(STALL)
+def scheduler(context: CheckContext) -> CheckOutcome:
+    component, stall = _component(context, "scheduler"), context.duration(STALL)
     advice = Message("Nothing is scheduled without it. Read the end of its log, then start `airflow scheduler`.")
-    verdict = _by_heartbeat(probe, component, advice)
-    neglected = _neglected_runs(probe, component, probe.now - stall) if component.alive else {}
+    outcome = _by_heartbeat(context, component, advice)
+    neglected = _neglected_runs(context, component, context.now - stall) if component.alive else {}
     if not neglected:
-        return verdict
-    readable = probe.inquiry.viewer.scope(Kind.RUNS)
+        return outcome
+    readable = context.request.viewer.scope(Resource.RUNS)
     return replace(
-        verdict,
+        outcome,
         status=FAIL,
         summary=Message(
             "A scheduler has a heartbeat, but has decided nothing for {age} although runs are ready. "
             "The limit is {limit}.",
-            age=probe.now - max(neglected.values()),
+            age=context.now - max(neglected.values()),
             limit=stall,
         ),
         findings=[
@@ -65,16 +65,16 @@ def scheduler(probe: Probe) -> Verdict:
     )
 
 
-def _neglected_runs(probe: Probe, component: Component, cutoff: datetime) -> dict[Ref, datetime]:
+def _neglected_runs(context: CheckContext, component: Component, cutoff: datetime) -> dict[RunRef, datetime]:
     """The runs that have waited since before `cutoff`, provided that the scheduler has shown no work since."""
-    runs = probe.reader.rows(starting_from(_ready_runs(probe), probe.tables.dag_run))
+    runs = context.reader.rows(starting_from(_ready_runs(context), context.tables.dag_run))
     if any(run.state == "running" and run.start_date and run.start_date >= cutoff for run in runs):
         return {}
     waiting = {Ref.run(run.dag_id, run.run_id): _waiting_since(run) for run in runs}
     neglected = {run: since for run, since in waiting.items() if since < cutoff}
     if not neglected:
         return {}
-    run, job = probe.tables.dag_run, probe.tables.job
+    run, job = context.tables.dag_run, context.tables.job
     # A run that has just ended counts too: the next one of its DAG starts a moment later.
     decided = sa.select(run.c.id).where(run.c.last_scheduling_decision >= cutoff)
     if not RULES.drives_backfills:
@@ -86,12 +86,12 @@ def _neglected_runs(probe: Probe, component: Component, cutoff: datetime) -> dic
         # One that has only just started has had no time yet.
         ~sa.exists().where(job.c.id.in_([each.id for each in component.live_jobs]), job.c.start_date < cutoff),
     )
-    return {} if probe.reader.value(sa.select(sa.case((signs_of_work, 1), else_=0))) else neglected
+    return {} if context.reader.value(sa.select(sa.case((signs_of_work, 1), else_=0))) else neglected
 
 
-def _ready_runs(probe: Probe) -> Any:
+def _ready_runs(context: CheckContext) -> Any:
     """The runs that a working scheduler looks at in every round, or starts at once."""
-    run, dag, serialized = probe.tables.dag_run, probe.tables.dag, probe.tables.serialized_dag
+    run, dag, serialized = context.tables.dag_run, context.tables.dag, context.tables.serialized_dag
     other = run.alias("other")
     has_room = sa.and_(
         dag.c.max_active_runs > 0, ~sa.exists().where(other.c.dag_id == run.c.dag_id, in_run_state(other, "running"))
@@ -119,11 +119,11 @@ def _waiting_since(run: Any) -> datetime:
         "scheduler and has no heartbeat, as is usual on Airflow 2, the newest parse of any DAG stands in."
     ),
     cost=Cost.QUICK,
-    needs=(Kind.JOBS,),
+    needs=(Resource.JOBS,),
     gauges=(SILENCE,),
 )
-def dag_processor(probe: Probe) -> Verdict:
-    component = _component(probe, "dag_processor")
+def dag_processor(context: CheckContext) -> CheckOutcome:
+    component = _component(context, "dag_processor")
     advice = Message(
         "Changes to DAG files are not picked up without it. Read its log and restart {command}. "
         "If it hangs again at once, look at {locks}.",
@@ -131,12 +131,12 @@ def dag_processor(probe: Probe) -> Verdict:
         locks=Ref.named("check", "blocking_locks"),
     )
     if component.has_job:
-        return _by_heartbeat(probe, component, advice)
+        return _by_heartbeat(context, component, advice)
     if component.last_seen is None:
-        return Verdict(
+        return CheckOutcome(
             NOT_APPLICABLE, Message("It has no heartbeat of its own here, and there is no DAG whose parsing shows it.")
         )
-    age = probe.now - component.last_seen
+    age = context.now - component.last_seen
     summary = Message(
         "The newest parse of any DAG was {age} ago. The limit is {limit}, which follows from {setting}.",
         age=age,
@@ -146,7 +146,7 @@ def dag_processor(probe: Probe) -> Verdict:
     last_parse = Message("It last parsed a DAG at {time}.", time=component.last_seen)
     findings = [] if component.alive else [Finding(FAIL, Ref.named("component", component.name), last_parse)]
     measures = [SILENCE.at(component.name, age.total_seconds())]
-    return Verdict(OK if component.alive else FAIL, summary, findings, advice, measures=measures)
+    return CheckOutcome(OK if component.alive else FAIL, summary, findings, advice, measures=measures)
 
 
 @check(
@@ -156,44 +156,46 @@ def dag_processor(probe: Probe) -> Verdict:
         "or a callback needs one. An Airflow that uses none of these needs no triggerer."
     ),
     cost=Cost.QUICK,
-    needs=(Kind.JOBS,),
+    needs=(Resource.JOBS,),
     gauges=(SILENCE,),
 )
-def triggerer(probe: Probe) -> Verdict:
-    component = _component(probe, "triggerer")
+def triggerer(context: CheckContext) -> CheckOutcome:
+    component = _component(context, "triggerer")
     advice = Message(
         "Deferred tasks do not resume without it. Read the end of its log, then start `airflow triggerer`."
     )
-    verdict = _by_heartbeat(probe, component, advice)
-    if component.alive or _something_needs_a_triggerer(probe):
-        return verdict
+    outcome = _by_heartbeat(context, component, advice)
+    if component.alive or _something_needs_a_triggerer(context):
+        return outcome
     unneeded = Message("No triggerer is running, and nothing waits for one.")
-    return Verdict(NOT_APPLICABLE, unneeded, measures=verdict.measures)
+    return CheckOutcome(NOT_APPLICABLE, unneeded, measures=outcome.measures)
 
 
-def _something_needs_a_triggerer(probe: Probe) -> bool:
-    tables = probe.tables
+def _something_needs_a_triggerer(context: CheckContext) -> bool:
+    tables = context.tables
     needs = [sa.exists().where(tables.task_instance.c.state == "deferred")]
     # Only a triggerer deletes unused triggers, so a row in `trigger` proves nothing.
     for name in ("asset_watcher", "asset_trigger", "callback", "deadline"):
         if tables.has(name) and tables[name].has("trigger_id"):
             needs.append(sa.exists().where(tables[name].c.trigger_id == tables.trigger.c.id))
-    return bool(probe.reader.value(sa.select(sa.case((sa.or_(*needs), 1), else_=0))))
+    return bool(context.reader.value(sa.select(sa.case((sa.or_(*needs), 1), else_=0))))
 
 
-def _component(probe: Probe, name: str) -> Component:
-    if "components" not in probe.shared:
-        probe.shared["components"] = components(probe.reader, probe.now)
-    return probe.shared["components"][name]
+def _component(context: CheckContext, name: str) -> Component:
+    if "components" not in context.shared:
+        context.shared["components"] = components(context.reader, context.now)
+    return context.shared["components"][name]
 
 
-def _by_heartbeat(probe: Probe, component: Component, advice: Message) -> Verdict:
+def _by_heartbeat(context: CheckContext, component: Component, advice: Message) -> CheckOutcome:
     subject = Ref.named("component", component.name)
     if component.last_seen is None:
         never = Finding(FAIL, subject, Message("It has no row in {table}.", table=Ref.table("job")))
-        return Verdict(FAIL, Message("No {name} has ever run against this database.", name=subject), [never], advice)
+        return CheckOutcome(
+            FAIL, Message("No {name} has ever run against this database.", name=subject), [never], advice
+        )
     jobs = component.live_jobs or component.jobs[:1]
-    age = max(probe.now - jobs[0].latest_heartbeat, timedelta(0))
+    age = max(context.now - jobs[0].latest_heartbeat, timedelta(0))
     limit = {
         "name": subject,
         "age": age,
@@ -230,4 +232,4 @@ def _by_heartbeat(probe: Probe, component: Component, advice: Message) -> Verdic
         )
         for job in jobs
     ]
-    return Verdict(status, summary, findings, advice, measures=[SILENCE.at(component.name, age.total_seconds())])
+    return CheckOutcome(status, summary, findings, advice, measures=[SILENCE.at(component.name, age.total_seconds())])

@@ -7,17 +7,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.checks.declaration import Cost, Probe, check, seconds
-from airflow_meta_plugin.checks.results import FAIL, NOT_APPLICABLE, OK, WARN, Finding, Verdict
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, seconds
+from airflow_meta_plugin.checks.results import FAIL, NOT_APPLICABLE, OK, WARN, CheckOutcome, Finding
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.explain import overview
-from airflow_meta_plugin.explain.facts.store import GRACE
-from airflow_meta_plugin.metadb.liveness import thresholds
-from airflow_meta_plugin.metadb.records import error_is_about
-from airflow_meta_plugin.metadb.sql.conditions import in_scope
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.records import error_is_about
+from airflow_meta_plugin.db.release.thresholds import thresholds
+from airflow_meta_plugin.db.sql.conditions import in_scope
+from airflow_meta_plugin.diagnose import overview
+from airflow_meta_plugin.model.facts.store import GRACE
 from airflow_meta_plugin.queries import dags as dag_queries
 
 UNPARSED = seconds(
@@ -35,16 +35,16 @@ CHURN = Setting("versions_per_day", 20, "New versions of one DAG in a day, witho
     Message("Import errors"),
     Message("Fails if a DAG file does not import."),
     cost=Cost.QUICK,
-    needs=(Kind.IMPORT_ERRORS,),
+    needs=(Resource.IMPORT_ERRORS,),
 )
-def import_errors(probe: Probe) -> Verdict:
-    errors = probe.select(dag_queries.import_errors)
+def import_errors(context: CheckContext) -> CheckOutcome:
+    errors = context.select(dag_queries.import_errors)
     # A traceback can quote a secret, and a check's text travels to tickets and chats.
     columns = errors.selected_columns
-    rows, count = probe.first_rows(errors.with_only_columns(columns.filename, columns.timestamp))
+    rows, count = context.first_rows(errors.with_only_columns(columns.filename, columns.timestamp))
     if not count:
-        return Verdict(OK, Message("No DAG file has an import error."))
-    return Verdict(
+        return CheckOutcome(OK, Message("No DAG file has an import error."))
+    return CheckOutcome(
         FAIL,
         Message.counted("{count} DAG file does not import.", "{count} DAG files do not import.", count),
         [
@@ -68,17 +68,17 @@ def import_errors(probe: Probe) -> Verdict:
         "without an import error."
     ),
     cost=Cost.QUICK,
-    needs=(Kind.DAGS,),
+    needs=(Resource.DAGS,),
     settings=(UNPARSED, VANISHED),
 )
-def stale_dags(probe: Probe) -> Verdict:
-    dag = probe.tables.dag
-    limit, window = thresholds().parse_interval.length + probe.duration(UNPARSED), probe.duration(VANISHED)
-    unparsed = sa.and_(dag.c.is_active, dag.c.last_parsed_time < probe.now - limit)
-    vanished = sa.and_(~dag.c.is_active, ~dag.c.is_paused, dag.c.last_parsed_time >= probe.now - window)
-    rows, count = probe.first_rows(
+def stale_dags(context: CheckContext) -> CheckOutcome:
+    dag = context.tables.dag
+    limit, window = thresholds().parse_interval.length + context.duration(UNPARSED), context.duration(VANISHED)
+    unparsed = sa.and_(dag.c.is_active, dag.c.last_parsed_time < context.now - limit)
+    vanished = sa.and_(~dag.c.is_active, ~dag.c.is_paused, dag.c.last_parsed_time >= context.now - window)
+    rows, count = context.first_rows(
         sa.select(dag.c.dag_id, dag.c.is_active, dag.c.last_parsed_time)
-        .where(sa.or_(unparsed, vanished), *_unbroken_dags(probe))
+        .where(sa.or_(unparsed, vanished), *_unbroken_dags(context))
         .order_by(dag.c.last_parsed_time.desc(), dag.c.dag_id)
     )
     limits = {"limit": limit, "window": window}
@@ -86,8 +86,8 @@ def stale_dags(probe: Probe) -> Verdict:
         fresh = Message(
             "No active DAG has gone unparsed for {limit}, and none vanished in the last {window}.", **limits
         )
-        return Verdict(OK, fresh)
-    return Verdict(
+        return CheckOutcome(OK, fresh)
+    return CheckOutcome(
         WARN,
         Message.counted(
             "{count} DAG has gone unparsed for over {limit}, or vanished in the last {window}.",
@@ -95,7 +95,7 @@ def stale_dags(probe: Probe) -> Verdict:
             count,
             **limits,
         ),
-        [Finding(WARN, Ref.dag(row.dag_id), _staleness(row, probe.now - row.last_parsed_time)) for row in rows],
+        [Finding(WARN, Ref.dag(row.dag_id), _staleness(row, context.now - row.last_parsed_time)) for row in rows],
         Message(
             "The database cannot tell a deleted file from one that is no longer parsed. If the file exists, check the "
             "DAG processor: its log, its `--num-runs`, and `dag_stale_not_seen_duration` where Airflow has it. "
@@ -111,11 +111,11 @@ def _staleness(dag: Any, age: timedelta) -> Message:
     return Message("It has vanished and gets no runs. It was last parsed {age} ago.", age=age)
 
 
-def _unbroken_dags(probe: Probe) -> list[Any]:
+def _unbroken_dags(context: CheckContext) -> list[Any]:
     """A broken file's DAGs are not parsed either, but that is for `import_errors` to say."""
-    dag, error = probe.tables.dag, probe.tables.import_error
+    dag, error = context.tables.dag, context.tables.import_error
     top_level = [dag.c.is_subdag.isnot(True)] if dag.has("is_subdag") else []
-    return [in_scope(dag.c.dag_id, probe.scope), ~sa.exists().where(error_is_about(error, dag)), *top_level]
+    return [in_scope(dag.c.dag_id, context.scope), ~sa.exists().where(error_is_about(error, dag)), *top_level]
 
 
 @check(
@@ -125,23 +125,23 @@ def _unbroken_dags(probe: Probe) -> list[Any]:
         "Airflow 2 records no parse time, so there only the wait is judged."
     ),
     cost=Cost.MODERATE,
-    needs=(Kind.DAGS,),
+    needs=(Resource.DAGS,),
     settings=(PARSE_TIME, PARSE_LAG),
 )
-def slow_parsing(probe: Probe) -> Verdict:
-    dag = probe.tables.dag
-    time_limit = probe.duration(PARSE_TIME)
-    lag_limit = thresholds().parse_interval.length + probe.duration(PARSE_LAG)
+def slow_parsing(context: CheckContext) -> CheckOutcome:
+    dag = context.tables.dag
+    time_limit = context.duration(PARSE_TIME)
+    lag_limit = thresholds().parse_interval.length + context.duration(PARSE_LAG)
     # Against the newest parse and not the clock, so that a dead processor is not taken for a slow one.
-    newest = probe.reader.value(sa.select(sa.func.max(dag.c.last_parsed_time)).where(dag.c.is_active))
+    newest = context.reader.value(sa.select(sa.func.max(dag.c.last_parsed_time)).where(dag.c.is_active))
     took = sa.func.max(dag.c.last_parse_duration) if dag.has("last_parse_duration") else sa.null()
-    files = probe.reader.rows(
+    files = context.reader.rows(
         sa.select(dag.c.fileloc, sa.func.max(dag.c.last_parsed_time), took)
-        .where(dag.c.is_active, dag.c.last_parsed_time.isnot(None), *_unbroken_dags(probe))
+        .where(dag.c.is_active, dag.c.last_parsed_time.isnot(None), *_unbroken_dags(context))
         .group_by(dag.c.fileloc)
     )
     if not files:
-        return Verdict(NOT_APPLICABLE, Message("There is no active DAG."))
+        return CheckOutcome(NOT_APPLICABLE, Message("There is no active DAG."))
     measured = sorted(
         ((timedelta(seconds=took or 0), newest - parsed, name or "?") for name, parsed, took in files), reverse=True
     )
@@ -165,14 +165,14 @@ def slow_parsing(probe: Probe) -> Verdict:
         slowest = {"time": measured[0][0], "limit": time_limit, "wait": summary}
         summary = Message("The slowest file parses in {time}; the limit is {limit}. {wait}", **slowest)
     else:
-        probe.notes.append(
+        context.notes.append(
             Message("This Airflow does not record how long a file takes. `airflow dags report` times it.")
         )
     advice = Message(
         "Move imports, `Variable.get` and network calls from the top level of DAG files into tasks. "
         "With many files, raise `parsing_processes` or list those without DAGs in `.airflowignore`."
     )
-    return Verdict(WARN if findings else OK, summary, findings, advice)
+    return CheckOutcome(WARN if findings else OK, summary, findings, advice)
 
 
 @check(
@@ -182,13 +182,13 @@ def slow_parsing(probe: Probe) -> Verdict:
         "and is under its limit of active runs."
     ),
     cost=Cost.MODERATE,
-    needs=(Kind.DAGS,),
+    needs=(Resource.DAGS,),
 )
-def overdue_dags(probe: Probe) -> Verdict:
-    reasons = overview.overdue_dags(probe.inquiry)
+def overdue_dags(context: CheckContext) -> CheckOutcome:
+    reasons = overview.overdue_dags(context.request)
     if not reasons:
-        return Verdict(OK, Message("No DAG has been owed a run for over {limit}.", limit=GRACE))
-    return Verdict(
+        return CheckOutcome(OK, Message("No DAG has been owed a run for over {limit}.", limit=GRACE))
+    return CheckOutcome(
         FAIL,
         Message.counted(
             "{count} DAG has been owed a run for over {limit}.",
@@ -208,30 +208,30 @@ def overdue_dags(probe: Probe) -> Verdict:
     Message("DAGs that keep changing"),
     Message("Warns if a DAG gains many versions in a day although its file stays the same. Airflow 3 only."),
     cost=Cost.MODERATE,
-    needs=(Kind.DAGS,),
+    needs=(Resource.DAGS,),
     settings=(CHURN,),
 )
-def version_churn(probe: Probe) -> Verdict:
-    limit = probe[CHURN]
-    if not probe.tables.has("dag_version"):
-        return Verdict(NOT_APPLICABLE, Message("This Airflow keeps no DAG versions."))
-    version, code = probe.tables.dag_version, probe.tables.dag_code
+def version_churn(context: CheckContext) -> CheckOutcome:
+    limit = context[CHURN]
+    if not context.tables.has("dag_version"):
+        return CheckOutcome(NOT_APPLICABLE, Message("This Airflow keeps no DAG versions."))
+    version, code = context.tables.dag_version, context.tables.dag_code
     versions = sa.func.count().label("versions")
     sources = sa.func.count(sa.func.coalesce(code.c.source_code_hash, "").distinct()).label("sources")
-    rows, count = probe.first_rows(
+    rows, count = context.first_rows(
         sa.select(version.c.dag_id, versions, sources)
         .join_from(version, code, code.c.dag_version_id == version.c.id, isouter=True)
-        .where(version.c.created_at.between(probe.now - timedelta(days=1), probe.now))
-        .where(in_scope(version.c.dag_id, probe.scope))
+        .where(version.c.created_at.between(context.now - timedelta(days=1), context.now))
+        .where(in_scope(version.c.dag_id, context.scope))
         .group_by(version.c.dag_id)
         .having(versions - sources >= limit)
         .order_by(versions.desc(), version.c.dag_id)
     )
     if not count:
-        return Verdict(
+        return CheckOutcome(
             OK, Message("No DAG gained {limit} versions in a day without a change to its file.", limit=limit)
         )
-    return Verdict(
+    return CheckOutcome(
         WARN,
         Message.counted(
             "{count} DAG gained {limit} or more versions in a day without a change to its file.",

@@ -9,15 +9,15 @@ from typing import Any, Callable
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.checks.results import Gauge, Verdict
+from airflow_meta_plugin.checks.results import CheckOutcome, Gauge
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import read_parameters
 from airflow_meta_plugin.core.settings import Setting
-from airflow_meta_plugin.core.viewer import Kind, Scope
-from airflow_meta_plugin.metadb.database import Inquiry, Reader
-from airflow_meta_plugin.metadb.tables import Tables
-from airflow_meta_plugin.metadb.upkeep.table_access import may_measure
-from airflow_meta_plugin.queries.declaration import Asked, Query
+from airflow_meta_plugin.core.viewer import Resource, Scope
+from airflow_meta_plugin.db.database import Reader, RequestContext
+from airflow_meta_plugin.db.statistics.table_access import may_measure
+from airflow_meta_plugin.db.tables import Tables
+from airflow_meta_plugin.queries.declaration import Query, QueryContext
 from airflow_meta_plugin.queries.runner import parameters_of
 
 # Keeps a date that is this far back within what Python and the databases can hold.
@@ -33,8 +33,8 @@ class Cost(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Probe:
-    inquiry: Inquiry
+class CheckContext:
+    request: RequestContext
     # The ids that the viewer may read under all the kinds that the check needs.
     scope: Scope
     # How many findings are worth fetching.
@@ -54,10 +54,10 @@ class Probe:
 
     @property
     def now(self) -> datetime:
-        return self.inquiry.now
+        return self.request.now
 
     def __getitem__(self, setting: Setting) -> float:
-        return self.inquiry.db.settings[setting]
+        return self.request.db.settings[setting]
 
     def duration(self, seconds: Setting) -> timedelta:
         return timedelta(seconds=self[seconds])
@@ -65,8 +65,10 @@ class Probe:
     def select(self, query: Query, **values: Any) -> Any:
         """The statement of a troubleshooting query, for this viewer."""
         defaults = read_parameters(parameters_of(query), {}, self.now)
-        viewer = self.inquiry.viewer
-        return query.select(Asked(self.reader, viewer, self.now, {**defaults, **values}, viewer.require(*query.needs)))
+        viewer = self.request.viewer
+        return query.select(
+            QueryContext(self.reader, viewer, self.now, {**defaults, **values}, viewer.require(*query.needs))
+        )
 
     def first_rows(self, statement: Any) -> tuple[list[Any], int]:
         """The rows that are wanted, and how many there are in all."""
@@ -76,7 +78,7 @@ class Probe:
         return rows, self.reader.value(sa.select(sa.func.count()).select_from(statement.order_by(None).subquery()))
 
     def may_measure(self, table: str) -> bool:
-        allowed = may_measure(self.inquiry.viewer, table)
+        allowed = may_measure(self.request.viewer, table)
         if not allowed and _SOME_TABLES not in self.notes:
             self.notes.append(_SOME_TABLES)
         return allowed
@@ -91,16 +93,16 @@ class Check:
     title: Message
     # When it warns and when it fails.
     rule: Message
-    judge: Callable[[Probe], Verdict]
+    judge: Callable[[CheckContext], CheckOutcome]
     cost: Cost
-    needs: tuple[Kind, ...] = ()
+    needs: tuple[Resource, ...] = ()
     # Its figures cover all rows, so a permission for some DAGs is not enough.
     needs_every_dag: bool = False
     settings: tuple[Setting, ...] = ()
     gauges: tuple[Gauge, ...] = ()
 
 
-def check(title: Message, rule: Message, **declared: Any) -> Callable[[Callable[[Probe], Verdict]], Check]:
+def check(title: Message, rule: Message, **declared: Any) -> Callable[[Callable[[CheckContext], CheckOutcome]], Check]:
     """Declares the decorated function as the check of its name."""
     return lambda judge: Check(judge.__name__, title, rule, judge, **declared)
 

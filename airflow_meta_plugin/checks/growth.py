@@ -5,16 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from airflow_meta_plugin.checks.declaration import Cost, Probe, check
-from airflow_meta_plugin.checks.results import OK, UNKNOWN, WARN, Finding, Gauge, Step, Verdict, gravest
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check
+from airflow_meta_plugin.checks.results import OK, UNKNOWN, WARN, CheckOutcome, Finding, FixStep, Gauge, gravest
 from airflow_meta_plugin.core.messages import Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.core.units import Bytes
-from airflow_meta_plugin.metadb.release.cleanup import age_column, also_cleaned, clean_command, cleaned_through
-from airflow_meta_plugin.metadb.release.expected_schema import expected_tables, login_tables
-from airflow_meta_plugin.metadb.upkeep.ages import Ages, row_ages
-from airflow_meta_plugin.metadb.upkeep.statistics import EXACT_UP_TO, bytes_on_disk, counted_rows, estimated_rows
+from airflow_meta_plugin.db.release.cleanup import age_column, also_cleaned, clean_command, cleaned_through
+from airflow_meta_plugin.db.release.expected_schema import expected_tables, login_tables
+from airflow_meta_plugin.db.statistics.ages import Ages, row_ages
+from airflow_meta_plugin.db.statistics.statistics import EXACT_UP_TO, bytes_on_disk, counted_rows, estimated_rows
 
 LARGE_BYTES = Setting("large_table_bytes", 5_000_000_000, "The size, with indexes, from which a table is large.")
 LARGE_ROWS = Setting("large_table_rows", 5_000_000, "The number of rows from which a table is large.", 1)
@@ -50,20 +50,22 @@ class _Table:
     settings=(LARGE_BYTES, LARGE_ROWS, RETENTION),
     gauges=(TABLE_SIZE,),
 )
-def table_growth(probe: Probe) -> Verdict:
-    reader, size_limit, row_limit = probe.reader, Bytes(probe[LARGE_BYTES]), int(probe[LARGE_ROWS])
-    retention = timedelta(days=probe[RETENTION])
-    cutoff = (probe.now - retention).replace(hour=0, minute=0, second=0, microsecond=0)
+def table_growth(context: CheckContext) -> CheckOutcome:
+    reader, size_limit, row_limit = context.reader, Bytes(context[LARGE_BYTES]), int(context[LARGE_ROWS])
+    retention = timedelta(days=context[RETENTION])
+    cutoff = (context.now - retention).replace(hour=0, minute=0, second=0, microsecond=0)
     known = {*expected_tables(), *login_tables(), "celery_taskmeta", "celery_tasksetmeta"}
-    names = [name for name in known & reader.schema.table_names() if probe.may_measure(name)]
+    names = [name for name in known & reader.schema.table_names() if context.may_measure(name)]
     if not names:
-        return Verdict(UNKNOWN, Message("The database has none of Airflow's tables."))
+        return CheckOutcome(UNKNOWN, Message("The database has none of Airflow's tables."))
     sizes, estimates, rows = bytes_on_disk(reader), estimated_rows(reader), counted_rows(reader, names)
     rows.update({name: max(count, estimates.get(name, 0)) for name, count in rows.items() if count > EXACT_UP_TO})
     names.sort(key=lambda name: (-sizes.get(name, 0), -rows[name], name))
     large = [name for name in names if sizes.get(name, 0) >= size_limit or rows[name] >= row_limit]
     filled = [name for name in names if rows[name]][:_LARGEST_SHOWN]
-    tables = [_measure(probe, name, sizes.get(name), rows, cutoff) for name in names if name in large or name in filled]
+    tables = [
+        _measure(context, name, sizes.get(name), rows, cutoff) for name in names if name in large or name in filled
+    ]
     piling = [table for table in tables if table.name in large and _piles_up(table, cutoff)]
     findings = [
         Finding(WARN if table in piling else OK, Ref.table(table.name), _describe(table, cutoff)) for table in tables
@@ -84,13 +86,15 @@ def table_growth(probe: Probe) -> Verdict:
         summary = Message("{summary} Airflow's tables take {total}.", summary=summary, total=total)
     to_clean = list(dict.fromkeys(table.cleaned_through for table in piling if table.cleaned_through))
     measures = [TABLE_SIZE.at(name, sizes[name]) for name in names if name in sizes]
-    return Verdict(gravest(findings), summary, findings, _advice(probe, to_clean), _steps(to_clean, cutoff), measures)
+    return CheckOutcome(
+        gravest(findings), summary, findings, _advice(context, to_clean), _steps(to_clean, cutoff), measures
+    )
 
 
-def _measure(probe: Probe, name: str, size: int | None, rows: dict[str, int], cutoff: datetime) -> _Table:
-    through = cleaned_through(probe.reader, name)
-    column = age_column(probe.reader, through) if through and through in rows else None
-    ages = row_ages(probe.reader, through, column, rows[through], cutoff, probe.now) if through and column else None
+def _measure(context: CheckContext, name: str, size: int | None, rows: dict[str, int], cutoff: datetime) -> _Table:
+    through = cleaned_through(context.reader, name)
+    column = age_column(context.reader, through) if through and through in rows else None
+    ages = row_ages(context.reader, through, column, rows[through], cutoff, context.now) if through and column else None
     count = ages.rows if ages and through == name else rows[name]
     return _Table(name, size, count, through, ages, column not in _EXPIRY_COLUMNS)
 
@@ -130,7 +134,7 @@ def _describe(table: _Table, cutoff: datetime) -> Message:
     return sentences(*facts)
 
 
-def _advice(probe: Probe, to_clean: list[str]) -> Message:
+def _advice(context: CheckContext, to_clean: list[str]) -> Message:
     if not to_clean:
         return Message(
             "`airflow db clean` will not help. Find what writes these rows; back up before deleting by hand."
@@ -142,14 +146,14 @@ def _advice(probe: Probe, to_clean: list[str]) -> Message:
         "keeps a copy of all that it deletes. The server reuses the space, but returns it to the disk only after "
         "`VACUUM FULL` or `OPTIMIZE TABLE`."
     )
-    others = [Ref.table(name) for name in also_cleaned(to_clean) if probe.tables.has(name)]
+    others = [Ref.table(name) for name in also_cleaned(to_clean) if context.tables.has(name)]
     return Message("{advice} Rows also go from {tables}.", advice=advice, tables=others) if others else advice
 
 
-def _steps(to_clean: list[str], cutoff: datetime) -> list[Step]:
+def _steps(to_clean: list[str], cutoff: datetime) -> list[FixStep]:
     if not to_clean:
         return []
     return [
-        Step(Message("See what would go:"), clean_command(to_clean, cutoff, "--dry-run")),
-        Step(Message("After a backup, delete it:"), clean_command(to_clean, cutoff, "--skip-archive")),
+        FixStep(Message("See what would go:"), clean_command(to_clean, cutoff, "--dry-run")),
+        FixStep(Message("After a backup, delete it:"), clean_command(to_clean, cutoff, "--skip-archive")),
     ]

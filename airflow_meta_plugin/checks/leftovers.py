@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 
-from airflow_meta_plugin.checks.declaration import Cost, Probe, check
-from airflow_meta_plugin.checks.results import OK, UNKNOWN, WARN, Finding, Step, Verdict
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check
+from airflow_meta_plugin.checks.results import OK, UNKNOWN, WARN, CheckOutcome, Finding, FixStep
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.units import Bytes
-from airflow_meta_plugin.metadb.release.cleanup import ARCHIVE_PREFIX, DROP_ARCHIVES, LEFTOVER_PREFIXES, XCOM_ARCHIVE
-from airflow_meta_plugin.metadb.sql.names_in_sql import quoted_table
-from airflow_meta_plugin.metadb.upkeep.orphans import Orphans, can_follow, find_orphans, ownerships
-from airflow_meta_plugin.metadb.upkeep.statistics import bytes_on_disk, counted_rows
+from airflow_meta_plugin.db.release.cleanup import ARCHIVE_PREFIX, DROP_ARCHIVES, LEFTOVER_PREFIXES, XCOM_ARCHIVE
+from airflow_meta_plugin.db.sql.names_in_sql import quoted_table
+from airflow_meta_plugin.db.statistics.orphans import Orphans, can_follow, find_orphans, ownerships
+from airflow_meta_plugin.db.statistics.statistics import bytes_on_disk, counted_rows
 
 _MOST_STATEMENTS = 20
 
@@ -23,18 +23,18 @@ _MOST_STATEMENTS = 20
     cost=Cost.MODERATE,
     needs_every_dag=True,
 )
-def leftover_tables(probe: Probe) -> Verdict:
-    reader = probe.reader
+def leftover_tables(context: CheckContext) -> CheckOutcome:
+    reader = context.reader
     names = [
         name
         for name in reader.schema.fresh().table_names()
-        if name.startswith(LEFTOVER_PREFIXES) and probe.may_measure(name)
+        if name.startswith(LEFTOVER_PREFIXES) and context.may_measure(name)
     ]
     # Every upgrade to Airflow 3 creates this one, mostly with nothing to put in it.
     if XCOM_ARCHIVE in names and not counted_rows(reader, [XCOM_ARCHIVE])[XCOM_ARCHIVE]:
         names.remove(XCOM_ARCHIVE)
     if not names:
-        return Verdict(OK, Message("No cleanup or migration has left a table behind."))
+        return CheckOutcome(OK, Message("No cleanup or migration has left a table behind."))
     sizes = bytes_on_disk(reader)
     names.sort(key=lambda name: (-sizes.get(name, 0), name))
     summary = Message.counted("{count} table is left over.", "{count} tables are left over.", len(names))
@@ -46,12 +46,12 @@ def leftover_tables(probe: Probe) -> Verdict:
     by_hand = [name for name in names if not (by_command and name.startswith(ARCHIVE_PREFIX))]
     steps = []
     if DROP_ARCHIVES and by_hand != names:
-        steps.append(Step(Message("Drop the cleanup's archives:"), DROP_ARCHIVES))
+        steps.append(FixStep(Message("Drop the cleanup's archives:"), DROP_ARCHIVES))
     if by_hand:
         drops = "\n".join(f"DROP TABLE {quoted_table(reader, name)};" for name in by_hand[:_MOST_STATEMENTS])
-        steps.append(Step(Message("Drop by hand:"), Code(drops)))
+        steps.append(FixStep(Message("Drop by hand:"), Code(drops)))
     findings = [Finding(WARN, Ref.table(name), _leftover(name, sizes.get(name))) for name in names]
-    return Verdict(WARN, summary, findings, _leftover_advice(names), steps)
+    return CheckOutcome(WARN, summary, findings, _leftover_advice(names), steps)
 
 
 def _leftover(name: str, size: int | None) -> Message:
@@ -80,20 +80,20 @@ def _leftover_advice(names: list[str]) -> Message:
     cost=Cost.SCAN,
     needs_every_dag=True,
 )
-def orphan_rows(probe: Probe) -> Verdict:
-    keys = [key for key in ownerships() if probe.may_measure(key.table)]
-    usable = [key for key in keys if can_follow(probe.reader, key)]
-    found = list(find_orphans(probe.reader, usable))
+def orphan_rows(context: CheckContext) -> CheckOutcome:
+    keys = [key for key in ownerships() if context.may_measure(key.table)]
+    usable = [key for key in keys if can_follow(context.reader, key)]
+    found = list(find_orphans(context.reader, usable))
     incomplete = Message(
         "Some tables lack what is needed to look: see {drift}.", drift=Ref.named("check", "schema_drift")
     )
     if not found:
         if usable != keys:
-            return Verdict(UNKNOWN, incomplete)
-        return Verdict(OK, Message("Every row has its owner, in all {count} relations.", count=len(keys)))
+            return CheckOutcome(UNKNOWN, incomplete)
+        return CheckOutcome(OK, Message("Every row has its owner, in all {count} relations.", count=len(keys)))
     if usable != keys:
-        probe.notes.append(incomplete)
-    return Verdict(
+        context.notes.append(incomplete)
+    return CheckOutcome(
         WARN,
         Message.counted(
             "{count} table has rows whose owner is gone; none should.",
@@ -123,9 +123,9 @@ def orphan_finding(status: str, orphans: Orphans) -> Finding:
     return Finding(status, Ref.table(orphans.key.table), summary)
 
 
-def orphan_steps(orphans: Orphans) -> list[Step]:
+def orphan_steps(orphans: Orphans) -> list[FixStep]:
     table = Ref.table(orphans.key.table)
     return [
-        Step(Message("List those in {table}:", table=table), orphans.select),
-        Step(Message("After a backup, delete them from {table}:", table=table), orphans.delete),
+        FixStep(Message("List those in {table}:", table=table), orphans.select),
+        FixStep(Message("After a backup, delete them from {table}:", table=table), orphans.delete),
     ]

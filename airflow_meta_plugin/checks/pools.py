@@ -7,15 +7,15 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.checks.declaration import Cost, Probe, check, percent
-from airflow_meta_plugin.checks.results import FAIL, OK, WARN, Finding, Step, Verdict, gravest
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, percent
+from airflow_meta_plugin.checks.results import FAIL, OK, WARN, CheckOutcome, Finding, FixStep, gravest
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.records import in_run_state
-from airflow_meta_plugin.metadb.release.remedies import DEFAULT_POOL, set_pool, slots_to_give
-from airflow_meta_plugin.metadb.sql.conditions import same_run
-from airflow_meta_plugin.metadb.sql.hints import starting_from
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.records import in_run_state
+from airflow_meta_plugin.db.sql.conditions import same_run
+from airflow_meta_plugin.db.sql.hints import starting_from
+from airflow_meta_plugin.diagnose.advice.fix_commands import DEFAULT_POOL, set_pool, slots_to_give
 from airflow_meta_plugin.queries import resources
 
 USED = percent("pool_used_percent", 90, "How full a pool must be to warn, when more waits for it than it has room for.")
@@ -28,22 +28,22 @@ USED = percent("pool_used_percent", 90, "How full a pool must be to warn, when m
         "Warns if tasks wait for a pool that is full or closed. A full pool that nothing waits for is fine."
     ),
     cost=Cost.QUICK,
-    needs=(Kind.POOLS,),
+    needs=(Resource.POOLS,),
     settings=(USED,),
 )
-def pool_pressure(probe: Probe) -> Verdict:
-    limit = probe[USED] / 100
-    pools = {pool.pool: pool for pool in probe.reader.rows(probe.select(resources.pools))}
-    waiting = _waiting_by_pool(probe)
-    readable = probe.inquiry.viewer.scope(Kind.TASKS)
+def pool_pressure(context: CheckContext) -> CheckOutcome:
+    limit = context[USED] / 100
+    pools = {pool.pool: pool for pool in context.reader.rows(context.select(resources.pools))}
+    waiting = _waiting_by_pool(context)
+    readable = context.request.viewer.scope(Resource.TASKS)
     # The name of a pool that does not exist is known only from the DAGs that use it.
     wanted = {name for name, groups in waiting.items() if any(group.dag_id in readable for group in groups)}
-    missing = sorted(name for name in {DEFAULT_POOL, *wanted} if name not in pools and name in probe.scope)
+    missing = sorted(name for name in {DEFAULT_POOL, *wanted} if name not in pools and name in context.scope)
     findings = [Finding(FAIL, Ref.named("pool", name), _absence(waiting[name])) for name in missing]
     findings += filter(None, (_pressure(pool, waiting[name], limit) for name, pool in pools.items()))
     if not findings:
-        return Verdict(OK, Message("No task waits for a pool that is missing or {limit:.0%} full.", limit=limit))
-    return Verdict(
+        return CheckOutcome(OK, Message("No task waits for a pool that is missing or {limit:.0%} full.", limit=limit))
+    return CheckOutcome(
         gravest(findings),
         Message.counted(
             "{count} pool holds tasks back: it is missing, too small, or at least {limit:.0%} full.",
@@ -60,14 +60,14 @@ def pool_pressure(probe: Probe) -> Verdict:
     )
 
 
-def _waiting_by_pool(probe: Probe) -> dict[str, list[Any]]:
+def _waiting_by_pool(context: CheckContext) -> dict[str, list[Any]]:
     """Tasks of a paused DAG or of an ended run stay `scheduled` too, but no pool holds them."""
-    ti, run, dag = probe.tables.task_instance, probe.tables.dag_run, probe.tables.dag
+    ti, run, dag = context.tables.task_instance, context.tables.dag_run, context.tables.dag
     alike = (ti.c.pool, ti.c.dag_id, ti.c.run_id, ti.c.pool_slots)
     # Counted first, so that a run is looked up once and not for each of its tasks.
     counted = sa.select(*alike, sa.func.count().label("tasks")).where(ti.c.state == "scheduled").group_by(*alike)
     scheduled = counted.subquery("scheduled")
-    groups = probe.reader.rows(
+    groups = context.reader.rows(
         starting_from(sa.select(scheduled), scheduled)
         .join_from(scheduled, run, same_run(scheduled, run))
         .join(dag, dag.c.dag_id == scheduled.c.dag_id)
@@ -89,10 +89,10 @@ def _absence(waiting: list[Any]) -> Message:
     )
 
 
-def _creation(name: str, waiting: list[Any]) -> Step:
+def _creation(name: str, waiting: list[Any]) -> FixStep:
     slots = slots_to_give(name, max((group.pool_slots for group in waiting), default=1))
     text = Message("Create {pool}, with as many slots as it should have:", pool=Code(name))
-    return Step(text, set_pool(name, slots, None, include_deferred=False))
+    return FixStep(text, set_pool(name, slots, None, include_deferred=False))
 
 
 def _pressure(pool: Any, waiting: list[Any], limit: float) -> Finding | None:

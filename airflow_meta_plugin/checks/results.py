@@ -27,7 +27,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Step:
+class FixStep:
     """A command or a statement for a person to run."""
 
     text: Message
@@ -53,12 +53,12 @@ class Measure:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CheckOutcome:
     status: str
     summary: Message
     findings: Sequence[Finding] = ()
     advice: Message | None = None
-    steps: Sequence[Step] = ()
+    steps: Sequence[FixStep] = ()
     measures: Sequence[Measure] = ()
     # How many offend, where `findings` holds only the first of them.
     count: int | None = None
@@ -81,7 +81,7 @@ class CheckResult:
     # `advice` and `steps` as one text.
     fix: Message | None = None
     advice: Message | None = None
-    steps: list[Step] = field(default_factory=list)
+    steps: list[FixStep] = field(default_factory=list)
     # What was left out of the judgement.
     notes: list[Message] = field(default_factory=list)
     measures: list[Measure] = field(default_factory=list)

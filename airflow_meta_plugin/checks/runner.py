@@ -11,22 +11,22 @@ from functools import lru_cache, reduce
 from typing import Any, Callable, Sequence
 
 from airflow_meta_plugin.checks.catalogue import TOPIC_OF
-from airflow_meta_plugin.checks.declaration import Check, Cost, Probe
+from airflow_meta_plugin.checks.declaration import Check, CheckContext, Cost
 from airflow_meta_plugin.checks.results import (
     NEEDS_ATTENTION,
     STATUSES,
     UNKNOWN,
+    CheckOutcome,
     CheckResult,
-    Step,
-    Verdict,
+    FixStep,
     offending,
 )
 from airflow_meta_plugin.core.errors import ConnectionLost, DiagnosticsError, Fault, NotPermitted, TooBusy, TooSlow
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.settings import REQUEST_TIMEOUT, SECTION, STATEMENT_TIMEOUT, Setting
-from airflow_meta_plugin.core.viewer import ONLY_READABLE_DAGS, PER_DAG, Kind, Scope, Viewer
-from airflow_meta_plugin.metadb.bounded import read_within
-from airflow_meta_plugin.metadb.database import Inquiry, Reader
+from airflow_meta_plugin.core.viewer import ONLY_READABLE_DAGS, PER_DAG, Resource, Scope, Viewer
+from airflow_meta_plugin.db.bounded import read_within
+from airflow_meta_plugin.db.database import Reader, RequestContext
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ _SECONDS_AFTER_A_TIMEOUT = 0.5
 class Runner:
     """Serves one request. Raises only if the database cannot be reached at all."""
 
-    inquiry: Inquiry
+    request: RequestContext
     limit: int
     offset: int = 0
     _shared: dict[str, Any] = field(default_factory=dict)
@@ -77,7 +77,7 @@ class Runner:
                 # Opened on first use, since a check may be refused, or ask a feature that reads by itself.
                 reader = lru_cache(None)(lambda: stack.enter_context(self._read(checks[0], patience)))
                 for check in checks:
-                    results.append(refusal(self.inquiry.viewer, check) or self._judge(check, reader))
+                    results.append(refusal(self.request.viewer, check) or self._judge(check, reader))
             return results
         except DiagnosticsError as error:
             failure = error
@@ -85,47 +85,49 @@ class Runner:
             log.exception("A health check of Diagnostics failed")
             failure = Fault(Message("Diagnostics hit a fault of its own. Its log has the details."))
         if isinstance(failure, (ConnectionLost, TooBusy)):
-            with self.inquiry.db.read():
+            with self.request.db.read():
                 pass
         cause = self._out_of_time(began) if isinstance(failure, TooSlow) else failure.message
         return results + [bare_result(check, UNKNOWN, cause, failure.code) for check in checks[len(results) :][:1]]
 
     def _read(self, check: Check, patience: float | None) -> Any:
-        settings = self.inquiry.db.settings
+        settings = self.request.db.settings
         whole, usual = settings[CHECK_TIMEOUT], settings[STATEMENT_TIMEOUT]
         lock_wait = min(usual, patience or usual, whole)
         statement = {Cost.QUICK: lock_wait, Cost.MODERATE: min(usual, whole), Cost.SCAN: whole}[check.cost]
-        return read_within(self.inquiry.db, whole, statement, lock_wait)
+        return read_within(self.request.db, whole, statement, lock_wait)
 
     def _judge(self, check: Check, reader: Callable[[], Reader]) -> CheckResult:
-        scope = _admit(self.inquiry.viewer, check)
-        db = self.inquiry.db
+        scope = _admit(self.request.viewer, check)
+        db = self.request.db
         # For a check that has another feature do its reading.
         limited = replace(db, deadline=min(db.deadline, time.monotonic() + db.settings[CHECK_TIMEOUT]))
-        probe = Probe(replace(self.inquiry, db=limited), scope, self.offset + self.limit + 1, reader, self._shared)
-        verdict = check.judge(probe)
+        context = CheckContext(
+            replace(self.request, db=limited), scope, self.offset + self.limit + 1, reader, self._shared
+        )
+        outcome = check.judge(context)
         if not scope.everything and PER_DAG.intersection(check.needs):
-            probe.notes.append(ONLY_READABLE_DAGS)
-        return self._result(check, verdict, probe.notes)
+            context.notes.append(ONLY_READABLE_DAGS)
+        return self._result(check, outcome, context.notes)
 
-    def _result(self, check: Check, verdict: Verdict, notes: list[Message]) -> CheckResult:
-        findings = sorted(verdict.findings, key=lambda finding: STATUSES.index(finding.status))
+    def _result(self, check: Check, outcome: CheckOutcome, notes: list[Message]) -> CheckResult:
+        findings = sorted(outcome.findings, key=lambda finding: STATUSES.index(finding.status))
         end = self.offset + self.limit
-        advice, steps = (verdict.advice, list(verdict.steps)) if verdict.status in NEEDS_ATTENTION else (None, [])
+        advice, steps = (outcome.advice, list(outcome.steps)) if outcome.status in NEEDS_ATTENTION else (None, [])
         return replace(
-            bare_result(check, verdict.status, verdict.summary),
+            bare_result(check, outcome.status, outcome.summary),
             findings=findings[self.offset : end],
-            count=len(offending(findings)) if verdict.count is None else verdict.count,
+            count=len(offending(findings)) if outcome.count is None else outcome.count,
             truncated=len(findings) > end,
             fix=advice and reduce(_followed_by, steps, advice),
             advice=advice,
             steps=steps,
             notes=notes,
-            measures=list(verdict.measures),
+            measures=list(outcome.measures),
         )
 
     def _out_of_time(self, began: float) -> Message:
-        db, clock = self.inquiry.db, time.monotonic()
+        db, clock = self.request.db, time.monotonic()
         spent_it_all = clock - began >= db.settings[CHECK_TIMEOUT]
         setting = REQUEST_TIMEOUT if clock >= db.deadline else CHECK_TIMEOUT if spent_it_all else STATEMENT_TIMEOUT
         return Message(
@@ -136,13 +138,13 @@ class Runner:
         )
 
 
-def _followed_by(before: Message, step: Step) -> Message:
+def _followed_by(before: Message, step: FixStep) -> Message:
     return Message("{before}\n{text} {code}", before=before, text=step.text, code=step.code)
 
 
 def _admit(viewer: Viewer, check: Check) -> Scope:
     scope = viewer.require(*check.needs)
-    if check.needs_every_dag and not viewer.scope(Kind.DAGS).everything:
+    if check.needs_every_dag and not viewer.scope(Resource.DAGS).everything:
         raise NotPermitted(Message("This check covers all DAGs, and you may not read all of them."))
     return scope
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from airflow_meta_plugin.checks.declaration import Cost, Probe, check
-from airflow_meta_plugin.checks.results import FAIL, OK, WARN, Finding, Step, Verdict, gravest
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check
+from airflow_meta_plugin.checks.results import FAIL, OK, WARN, CheckOutcome, Finding, FixStep, gravest
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.metadb.release.expected_schema import (
+from airflow_meta_plugin.db.release.expected_schema import (
     MIGRATE_COMMAND,
     ExpectedTable,
     added_by_next_migration,
@@ -16,9 +16,9 @@ from airflow_meta_plugin.metadb.release.expected_schema import (
     expected_tables,
     login_tables,
 )
-from airflow_meta_plugin.metadb.release.installed import VERSION
-from airflow_meta_plugin.metadb.release.revisions import expected_revision, live_revisions, releases_of
-from airflow_meta_plugin.metadb.schema import Index, LiveSchema
+from airflow_meta_plugin.db.release.installed import VERSION
+from airflow_meta_plugin.db.release.revisions import expected_revision, live_revisions, releases_of
+from airflow_meta_plugin.db.schema import Index, LiveSchema
 
 
 @check(
@@ -26,14 +26,16 @@ from airflow_meta_plugin.metadb.schema import Index, LiveSchema
     Message("Fails if the database's migration revision is not the one of the installed Airflow."),
     cost=Cost.QUICK,
 )
-def schema_version(probe: Probe) -> Verdict:
-    revisions = live_revisions(probe.reader)
+def schema_version(context: CheckContext) -> CheckOutcome:
+    revisions = live_revisions(context.reader)
     expected = {"expected": Code(expected_revision()), "version": VERSION}
     if revisions == [expected_revision()]:
-        return Verdict(OK, Message("The database is at revision {expected}, as Airflow {version} expects.", **expected))
-    migrate = [Step(Message("After a backup, and with Airflow stopped:"), Code.command(*MIGRATE_COMMAND))]
+        return CheckOutcome(
+            OK, Message("The database is at revision {expected}, as Airflow {version} expects.", **expected)
+        )
+    migrate = [FixStep(Message("After a backup, and with Airflow stopped:"), Code.command(*MIGRATE_COMMAND))]
     if not revisions:
-        return Verdict(
+        return CheckOutcome(
             FAIL,
             Message("The database records no revision; Airflow {version} expects {expected}.", **expected),
             advice=Message(
@@ -53,12 +55,12 @@ def schema_version(probe: Probe) -> Verdict:
             "Do not just edit `alembic_version`.",
             drift=Ref.named("check", "schema_drift"),
         )
-        return Verdict(FAIL, summary, findings, advice, migrate)
+        return CheckOutcome(FAIL, summary, findings, advice, migrate)
     advice = Message(
         "This Airflow has no migration from there. Install the Airflow that last migrated the database, and upgrade "
         "or run `airflow db downgrade` from it; or restore a backup. Do not just edit `alembic_version`."
     )
-    return Verdict(FAIL, summary, findings, advice)
+    return CheckOutcome(FAIL, summary, findings, advice)
 
 
 def _origin(revision: str) -> Message:
@@ -79,8 +81,8 @@ def _origin(revision: str) -> Message:
     ),
     cost=Cost.MODERATE,
 )
-def schema_drift(probe: Probe) -> Verdict:
-    live, revisions = probe.reader.schema.fresh(), live_revisions(probe.reader)
+def schema_drift(context: CheckContext) -> CheckOutcome:
+    live, revisions = context.reader.schema.fresh(), live_revisions(context.reader)
     migrated = revisions == [expected_revision()]
     findings = [finding for revision in revisions for finding in _half_applied(live, revision)]
     for name in (*expected_tables(), *login_tables()):
@@ -92,14 +94,14 @@ def schema_drift(probe: Probe) -> Verdict:
         matching = Message(
             "All {count} tables match the models of Airflow {version}.", count=len(expected_tables()), version=VERSION
         )
-        return Verdict(OK, matching)
+        return CheckOutcome(OK, matching)
     summary = Message.counted(
         "The schema differs from that of Airflow {version} in {count} place.",
         "The schema differs from that of Airflow {version} in {count} places.",
         len(findings),
         version=VERSION,
     )
-    return Verdict(gravest(findings), summary, findings, _advice(probe.reader.dialect, migrated))
+    return CheckOutcome(gravest(findings), summary, findings, _advice(context.reader.dialect, migrated))
 
 
 def _advice(dialect: str, migrated: bool) -> Message:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from airflow_meta_plugin.checks.declaration import Cost, Probe, check
-from airflow_meta_plugin.checks.results import FAIL, OK, WARN, Finding, Verdict
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check
+from airflow_meta_plugin.checks.results import FAIL, OK, WARN, CheckOutcome, Finding
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.payloads.fernet import Protection, StoredSecret, configured_key_count, stored_secrets
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.payloads.fernet import Protection, StoredSecret, configured_key_count, stored_secrets
 
 
 @check(
@@ -17,28 +17,28 @@ from airflow_meta_plugin.metadb.payloads.fernet import Protection, StoredSecret,
         "malformed. Warns if one is stored unencrypted. Signatures are tested; nothing is decrypted."
     ),
     cost=Cost.MODERATE,
-    needs=(Kind.CONNECTIONS, Kind.VARIABLES),
+    needs=(Resource.CONNECTIONS, Resource.VARIABLES),
 )
-def secrets_at_rest(probe: Probe) -> Verdict:
-    viewer, keys = probe.inquiry.viewer, configured_key_count()
+def secrets_at_rest(context: CheckContext) -> CheckOutcome:
+    viewer, keys = context.request.viewer, configured_key_count()
     if keys is None:
-        return Verdict(
+        return CheckOutcome(
             FAIL,
             Message("`[core] fernet_key` is malformed, so Airflow can neither read nor store a secret."),
             [Finding(FAIL, Ref.named("setting", "fernet_key"), Message("It is not a list of Fernet keys."))],
             Message("Put the right key back. Each is 32 bytes in URL-safe base64, with commas between several."),
         )
-    scopes = {"connection": viewer.scope(Kind.CONNECTIONS), "variable": viewer.scope(Kind.VARIABLES)}
+    scopes = {"connection": viewer.scope(Resource.CONNECTIONS), "variable": viewer.scope(Resource.VARIABLES)}
     if not all(scope.everything for scope in scopes.values()):
-        probe.notes.append(Message("Only the connections and variables that you may read are included."))
-    secrets = list(stored_secrets(probe.reader, scopes))
+        context.notes.append(Message("Only the connections and variables that you may read are included."))
+    secrets = list(stored_secrets(context.reader, scopes))
     by_protection = {kind: [each for each in secrets if each.protection is kind] for kind in Protection}
     unreadable, clear = by_protection[Protection.UNREADABLE], by_protection[Protection.CLEAR]
     untested = [Code(secret.name) for secret in by_protection[Protection.TOO_LARGE_TO_TEST]]
     if untested:
-        probe.notes.append(Message("Encrypted, but too large to test against the key: {names}.", names=untested[:20]))
+        context.notes.append(Message("Encrypted, but too large to test against the key: {names}.", names=untested[:20]))
     if not keys:
-        probe.notes.append(Message("`[core] fernet_key` is empty, so Airflow stores new secrets unencrypted."))
+        context.notes.append(Message("`[core] fernet_key` is empty, so Airflow stores new secrets unencrypted."))
     findings = [*map(_unreadable, unreadable), *map(_clear, clear)]
     summary = Message(
         "Stored secrets: {total}. Unencrypted: {clear}. Under a key that is not configured: {unreadable}.",
@@ -51,9 +51,9 @@ def secrets_at_rest(probe: Probe) -> Verdict:
             "On every component, put the old key back in `[core] fernet_key` after the new one, with a comma between. "
             "Then run `airflow rotate-fernet-key`. Without the old key, enter these secrets again."
         )
-        return Verdict(FAIL, summary, findings, advice)
+        return CheckOutcome(FAIL, summary, findings, advice)
     advice = Message("Set the same `[core] fernet_key` on every component, then save each of these again.")
-    return Verdict(WARN if clear else OK, summary, findings, advice)
+    return CheckOutcome(WARN if clear else OK, summary, findings, advice)
 
 
 def _unreadable(secret: StoredSecret) -> Finding:

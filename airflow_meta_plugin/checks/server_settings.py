@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Iterator, Tuple
 
-from airflow_meta_plugin.checks.declaration import Cost, Probe, check, percent
-from airflow_meta_plugin.checks.results import OK, WARN, Finding, Verdict
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, percent
+from airflow_meta_plugin.checks.results import OK, WARN, CheckOutcome, Finding
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.core.units import Bytes
-from airflow_meta_plugin.core.viewer import ONLY_READABLE_DAGS, Kind
-from airflow_meta_plugin.metadb.release.expected_schema import expected_tables
-from airflow_meta_plugin.metadb.upkeep.server import dead_rows, id_collations, serialized_dags_over, server_settings
+from airflow_meta_plugin.core.viewer import ONLY_READABLE_DAGS, Resource
+from airflow_meta_plugin.db.release.expected_schema import expected_tables
+from airflow_meta_plugin.db.statistics.server import dead_rows, id_collations, serialized_dags_over, server_settings
 
 DEAD_SHARE = percent("dead_rows_percent", 40, "On PostgreSQL, the share of dead rows in a table that warns.")
 DEAD_ROWS = Setting("dead_rows_minimum", 50_000, "On PostgreSQL, the fewest dead rows in a table that can warn.")
@@ -32,40 +32,40 @@ _Problem = Tuple[Ref, Message, Message]
         "`explicit_defaults_for_timestamp` off."
     ),
     cost=Cost.SCAN,
-    needs=(Kind.CONFIGURATION,),
+    needs=(Resource.CONFIGURATION,),
     settings=(DEAD_SHARE, DEAD_ROWS),
 )
-def db_settings(probe: Probe) -> Verdict:
-    if probe.reader.dialect == "sqlite":
-        return Verdict(
+def db_settings(context: CheckContext) -> CheckOutcome:
+    if context.reader.dialect == "sqlite":
+        return CheckOutcome(
             WARN,
             Message("The database is SQLite, which allows one writer at a time and is meant for trying Airflow out."),
             [Finding(WARN, Ref.named("setting", "sql_alchemy_conn"), Message("It names a SQLite file."))],
             Message("For production, point `[database] sql_alchemy_conn` at PostgreSQL or MySQL."),
         )
-    if probe.reader.dialect == "postgresql":
-        problems = list(_on_postgresql(probe))
+    if context.reader.dialect == "postgresql":
+        problems = list(_on_postgresql(context))
         fine = Message(
             "Autovacuum is on, the encoding is UTF-8, and no table has {rows} dead rows that make {share:.0%} of it.",
-            rows=probe[DEAD_ROWS],
-            share=probe[DEAD_SHARE] / 100,
+            rows=context[DEAD_ROWS],
+            share=context[DEAD_SHARE] / 100,
         )
     else:
-        problems = list(_on_mysql(probe))
+        problems = list(_on_mysql(context))
         fine = Message("The id columns have Airflow's collation, and every serialized DAG fits the sort buffer.")
     if not problems:
-        return Verdict(OK, fine)
+        return CheckOutcome(OK, fine)
     advice = sentences(*dict.fromkeys(remedy for _, _, remedy in problems))
     summary = Message.counted(
         "{count} thing in the database's setup hurts Airflow.",
         "{count} things in the database's setup hurt Airflow.",
         len(problems),
     )
-    return Verdict(WARN, summary, [Finding(WARN, subject, what) for subject, what, _ in problems], advice)
+    return CheckOutcome(WARN, summary, [Finding(WARN, subject, what) for subject, what, _ in problems], advice)
 
 
-def _on_postgresql(probe: Probe) -> Iterator[_Problem]:
-    server, share_limit, fewest = server_settings(probe.reader), probe[DEAD_SHARE] / 100, probe[DEAD_ROWS]
+def _on_postgresql(context: CheckContext) -> Iterator[_Problem]:
+    server, share_limit, fewest = server_settings(context.reader), context[DEAD_SHARE] / 100, context[DEAD_ROWS]
     if server.autovacuum != "on":
         unswept = Message("It is off, so the rows that Airflow updates all day are never swept up.")
         yield Ref.named("setting", "autovacuum"), unswept, Message("Turn `autovacuum` on.")
@@ -77,30 +77,30 @@ def _on_postgresql(probe: Probe) -> Iterator[_Problem]:
         "holds them: see {locks}.",
         locks=Ref.named("check", "blocking_locks"),
     )
-    for table, dead, live in dead_rows(probe.reader):
-        if probe.may_measure(table) and dead >= fewest and dead >= (dead + live) * share_limit:
+    for table, dead, live in dead_rows(context.reader):
+        if context.may_measure(table) and dead >= fewest and dead >= (dead + live) * share_limit:
             values = {"dead": dead, "share": dead / (dead + live), "limit": share_limit}
             bloated = Message("It has {dead} dead rows, which is {share:.0%}; the limit is {limit:.0%}.", **values)
             yield Ref.table(table), bloated, vacuum
 
 
-def _on_mysql(probe: Probe) -> Iterator[_Problem]:
-    server = server_settings(probe.reader)
+def _on_mysql(context: CheckContext) -> Iterator[_Problem]:
+    server = server_settings(context.reader)
     if not server.explicit_defaults_for_timestamp:
         yield (
             Ref.named("setting", "explicit_defaults_for_timestamp"),
             Message("It is off, so MySQL fills in times that Airflow leaves empty."),
             Message("Set `explicit_defaults_for_timestamp` to 1."),
         )
-    yield from _collations(probe)
-    readable = probe.inquiry.viewer.scope(Kind.DAGS)
+    yield from _collations(context)
+    readable = context.request.viewer.scope(Resource.DAGS)
     if not readable.everything:
-        probe.notes.append(ONLY_READABLE_DAGS)
+        context.notes.append(ONLY_READABLE_DAGS)
     enlarge = Message(
         "A statement that sorts so large a DAG fails with `Out of sort memory`: raise `sort_buffer_size`, "
         "upgrade Airflow, or split the DAG."
     )
-    for dag_id, size in sorted(serialized_dags_over(probe.reader, server.sort_buffer_size).items()):
+    for dag_id, size in sorted(serialized_dags_over(context.reader, server.sort_buffer_size).items()):
         if dag_id in readable:
             sizes = {"size": Bytes(size), "limit": Bytes(server.sort_buffer_size)}
             yield (
@@ -110,13 +110,13 @@ def _on_mysql(probe: Probe) -> Iterator[_Problem]:
             )
 
 
-def _collations(probe: Probe) -> Iterator[_Problem]:
+def _collations(context: CheckContext) -> Iterator[_Problem]:
     convert = Message(
         "A migration cannot create a foreign key between columns of different collations. Convert these columns "
         "before migrating, or set `[database] sql_engine_collation_for_ids` to match them."
     )
     tables = expected_tables()
-    for table, column, collation in id_collations(probe.reader):
+    for table, column, collation in id_collations(context.reader):
         expected = tables[table].collations.get(column) if table in tables else None
         if (
             expected

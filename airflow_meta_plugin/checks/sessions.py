@@ -5,23 +5,23 @@ from __future__ import annotations
 from collections import defaultdict
 from datetime import datetime
 
-from airflow_meta_plugin.checks.declaration import Cost, Probe, check, percent, seconds
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, percent, seconds
 from airflow_meta_plugin.checks.results import (
     FAIL,
     NOT_APPLICABLE,
     OK,
     UNKNOWN,
     WARN,
+    CheckOutcome,
     Finding,
+    FixStep,
     Gauge,
-    Step,
-    Verdict,
     gravest,
 )
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.upkeep.sessions import (
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.statistics.sessions import (
     Session,
     connection_limits,
     grant_to_see_sessions,
@@ -45,19 +45,19 @@ _MOST_STEPS = 5
         "`performance_schema`; PostgreSQL needs `pg_read_all_stats` while other users have a transaction open."
     ),
     cost=Cost.QUICK,
-    needs=(Kind.CONFIGURATION,),
+    needs=(Resource.CONFIGURATION,),
     settings=(LOCK_WAIT, TRANSACTION),
 )
-def blocking_locks(probe: Probe) -> Verdict:
-    limits = {"wait": probe.duration(LOCK_WAIT), "age": probe.duration(TRANSACTION)}
-    dialect = probe.reader.dialect
+def blocking_locks(context: CheckContext) -> CheckOutcome:
+    limits = {"wait": context.duration(LOCK_WAIT), "age": context.duration(TRANSACTION)}
+    dialect = context.reader.dialect
     if dialect == "sqlite":
-        return Verdict(NOT_APPLICABLE, Message("SQLite has no sessions to look at."))
-    found = sessions(probe.reader)
+        return CheckOutcome(NOT_APPLICABLE, Message("SQLite has no sessions to look at."))
+    found = sessions(context.reader)
     if found is None:
         return _cannot_see(dialect)
     # Sessions are live even in a restored backup, and timed by the server.
-    now = max((each.seen_at for each in found), default=probe.now)
+    now = max((each.seen_at for each in found), default=context.now)
     by_id = {session.id: session for session in found}
     blockers = _waiters_by_blocker(by_id, now - limits["wait"])
     lingering = [
@@ -73,7 +73,7 @@ def blocking_locks(probe: Probe) -> Verdict:
     if not findings:
         if any(session.is_client and session.state is None for session in by_id.values()):
             return _cannot_see(dialect)
-        return Verdict(
+        return CheckOutcome(
             OK, Message("No session has waited {wait} for a lock, or kept a transaction open for {age}.", **limits)
         )
     summary = (
@@ -92,7 +92,7 @@ def blocking_locks(probe: Probe) -> Verdict:
         )
     )
     steps = [
-        Step(Message("End session {id}, which rolls its work back:", id=str(each)), statement_to_end(dialect, each))
+        FixStep(Message("End session {id}, which rolls its work back:", id=str(each)), statement_to_end(dialect, each))
         for each in [*blockers, *(session.id for session in lingering)][:_MOST_STEPS]
         if each in by_id
     ]
@@ -101,15 +101,15 @@ def blocking_locks(probe: Probe) -> Verdict:
         "that waits does not help. {setting} makes the server end forgotten sessions by itself.",
         setting=Code("idle_in_transaction_session_timeout" if dialect == "postgresql" else "wait_timeout"),
     )
-    return Verdict(gravest(findings), summary, findings, advice, steps)
+    return CheckOutcome(gravest(findings), summary, findings, advice, steps)
 
 
-def _cannot_see(dialect: str) -> Verdict:
-    return Verdict(
+def _cannot_see(dialect: str) -> CheckOutcome:
+    return CheckOutcome(
         UNKNOWN,
         Message("Airflow's database user lacks the privilege to see other sessions' transactions."),
         advice=Message("Have a database administrator grant it, or leave this check out with `--skip blocking_locks`."),
-        steps=[Step(Message("With the name of Airflow's user:"), grant_to_see_sessions(dialect))],
+        steps=[FixStep(Message("With the name of Airflow's user:"), grant_to_see_sessions(dialect))],
     )
 
 
@@ -159,15 +159,15 @@ def _blocking(session_id: int, session: Session | None, waiters: list[Session], 
     Message("Database connections"),
     Message("Warns, then fails, as connections near the limit of the server, of Airflow's user or of its database."),
     cost=Cost.QUICK,
-    needs=(Kind.CONFIGURATION,),
+    needs=(Resource.CONFIGURATION,),
     settings=(CONNECTIONS_WARN, CONNECTIONS_FAIL),
     gauges=(CONNECTIONS_USED,),
 )
-def db_connections(probe: Probe) -> Verdict:
-    warn, fail = probe[CONNECTIONS_WARN] / 100, probe[CONNECTIONS_FAIL] / 100
-    if probe.reader.dialect == "sqlite":
-        return Verdict(NOT_APPLICABLE, Message("SQLite has no limit on connections."))
-    limits = sorted(connection_limits(probe.reader), key=lambda limit: -limit.used / limit.allowed)
+def db_connections(context: CheckContext) -> CheckOutcome:
+    warn, fail = context[CONNECTIONS_WARN] / 100, context[CONNECTIONS_FAIL] / 100
+    if context.reader.dialect == "sqlite":
+        return CheckOutcome(NOT_APPLICABLE, Message("SQLite has no limit on connections."))
+    limits = sorted(connection_limits(context.reader), key=lambda limit: -limit.used / limit.allowed)
     findings = [
         Finding(
             FAIL if limit.used >= limit.allowed * fail else WARN if limit.used >= limit.allowed * warn else OK,
@@ -176,7 +176,7 @@ def db_connections(probe: Probe) -> Verdict:
         )
         for limit in limits
     ]
-    return Verdict(
+    return CheckOutcome(
         gravest(findings),
         Message(
             "{fullest} It warns at {warn:.0%} and fails at {fail:.0%}.",

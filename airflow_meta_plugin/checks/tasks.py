@@ -7,14 +7,15 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.checks.declaration import Cost, Probe, check, seconds
-from airflow_meta_plugin.checks.results import FAIL, OK, WARN, Finding, Verdict, task_ref
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, seconds
+from airflow_meta_plugin.checks.results import FAIL, OK, WARN, CheckOutcome, Finding, task_ref
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.liveness import heartbeat_is_lost, task_heartbeats, thresholds
-from airflow_meta_plugin.metadb.records import is_pending_requeue
-from airflow_meta_plugin.metadb.sql.conditions import in_scope
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.records import is_pending_requeue
+from airflow_meta_plugin.db.release.thresholds import thresholds
+from airflow_meta_plugin.db.sql.conditions import in_scope
+from airflow_meta_plugin.model.liveness import heartbeat_is_lost, task_heartbeats
 from airflow_meta_plugin.queries import tasks as task_queries
 from airflow_meta_plugin.queries.declaration import task_key
 
@@ -32,19 +33,19 @@ _USUAL_QUEUED_LIMIT = timedelta(minutes=10)
     Message("Stuck in queued"),
     Message("Fails if a task has been queued for too long, or is queued again after Airflow gave up waiting for it."),
     cost=Cost.QUICK,
-    needs=(Kind.TASKS,),
+    needs=(Resource.TASKS,),
     settings=(QUEUED,),
 )
-def stuck_queued(probe: Probe) -> Verdict:
-    ti = probe.tables.task_instance
-    limit = probe.duration(QUEUED) or max(thresholds().task_queued.length, timedelta(0)) or _USUAL_QUEUED_LIMIT
-    requeued = _was_requeued(probe)
-    rows, count = probe.first_rows(
-        probe.select(task_queries.queued_tasks).where(sa.or_(ti.c.queued_dttm < probe.now - limit, requeued))
+def stuck_queued(context: CheckContext) -> CheckOutcome:
+    ti = context.tables.task_instance
+    limit = context.duration(QUEUED) or max(thresholds().task_queued.length, timedelta(0)) or _USUAL_QUEUED_LIMIT
+    requeued = _was_requeued(context)
+    rows, count = context.first_rows(
+        context.select(task_queries.queued_tasks).where(sa.or_(ti.c.queued_dttm < context.now - limit, requeued))
     )
     if not count:
-        return Verdict(OK, Message("No task has been queued for over {limit}.", limit=limit))
-    return Verdict(
+        return CheckOutcome(OK, Message("No task has been queued for over {limit}.", limit=limit))
+    return CheckOutcome(
         FAIL,
         Message.counted(
             "{count} task has been queued for over {limit}.",
@@ -61,14 +62,14 @@ def stuck_queued(probe: Probe) -> Verdict:
     )
 
 
-def _was_requeued(probe: Probe) -> Any:
+def _was_requeued(context: CheckContext) -> Any:
     """Requeueing renews `queued_dttm`, so a task that no worker takes would never look old."""
-    ti, log = probe.tables.task_instance, probe.tables.log
+    ti, log = context.tables.task_instance, context.tables.log
     timeout = thresholds().task_queued.length
     # Somebody who allows longer than Airflow does has said that one such wait is no alarm.
-    if not log.has("try_number") or probe.duration(QUEUED) > timeout:
+    if not log.has("try_number") or context.duration(QUEUED) > timeout:
         return sa.false()
-    return sa.exists().where(is_pending_requeue(log, ti), log.c.dttm >= probe.now - 2 * timeout)
+    return sa.exists().where(is_pending_requeue(log, ti), log.c.dttm >= context.now - 2 * timeout)
 
 
 def _wait_in_queue(task: Any, limit: timedelta) -> Message:
@@ -84,20 +85,22 @@ def _wait_in_queue(task: Any, limit: timedelta) -> Message:
         "Fails if a task is running or restarting but its process has ended, or is silent past Airflow's threshold."
     ),
     cost=Cost.QUICK,
-    needs=(Kind.TASKS,),
+    needs=(Resource.TASKS,),
 )
-def lost_tasks(probe: Probe) -> Verdict:
-    ti, threshold = probe.tables.task_instance, thresholds().task_heartbeat
-    running = probe.reader.rows(
-        sa.select(*task_key(ti), ti.c.state, ti.c.start_date, ti.c.hostname, *task_heartbeats(probe.tables))
-        .where(ti.c.state.in_(["running", "restarting"]), in_scope(ti.c.dag_id, probe.scope))
+def lost_tasks(context: CheckContext) -> CheckOutcome:
+    ti, threshold = context.tables.task_instance, thresholds().task_heartbeat
+    running = context.reader.rows(
+        sa.select(*task_key(ti), ti.c.state, ti.c.start_date, ti.c.hostname, *task_heartbeats(context.tables))
+        .where(ti.c.state.in_(["running", "restarting"]), in_scope(ti.c.dag_id, context.scope))
         .order_by(ti.c.start_date, *task_key(ti))
     )
-    lost = [task for task in running if heartbeat_is_lost(task, threshold, probe.now)]
+    lost = [task for task in running if heartbeat_is_lost(task, threshold, context.now)]
     limit = {"limit": threshold.length, "setting": Code(threshold.setting)}
     if not lost:
-        return Verdict(OK, Message("No running task has been silent for {limit}, the limit in {setting}.", **limit))
-    return Verdict(
+        return CheckOutcome(
+            OK, Message("No running task has been silent for {limit}, the limit in {setting}.", **limit)
+        )
+    return CheckOutcome(
         FAIL,
         Message.counted(
             "{count} task has lost its process. A heartbeat is due within {limit}, from {setting}.",
@@ -124,19 +127,19 @@ def _last_sign_of_life(task: Any) -> Message:
     Message("Long-running tasks"),
     Message("Warns if a task has been running for too long."),
     cost=Cost.QUICK,
-    needs=(Kind.TASKS,),
+    needs=(Resource.TASKS,),
     settings=(RUNNING,),
 )
-def long_running(probe: Probe) -> Verdict:
-    limit, ti = probe.duration(RUNNING), probe.tables.task_instance
+def long_running(context: CheckContext) -> CheckOutcome:
+    limit, ti = context.duration(RUNNING), context.tables.task_instance
     # A sensor that is rescheduled or deferred keeps its first start, but is queued anew for each short stint.
-    this_stint_too = sa.or_(ti.c.queued_dttm.is_(None), ti.c.queued_dttm <= probe.now - limit)
-    rows, count = probe.first_rows(
-        probe.select(task_queries.long_running_tasks, longer_than=limit).where(this_stint_too)
+    this_stint_too = sa.or_(ti.c.queued_dttm.is_(None), ti.c.queued_dttm <= context.now - limit)
+    rows, count = context.first_rows(
+        context.select(task_queries.long_running_tasks, longer_than=limit).where(this_stint_too)
     )
     if not count:
-        return Verdict(OK, Message("No task has been running for over {limit}.", limit=limit))
-    return Verdict(
+        return CheckOutcome(OK, Message("No task has been running for over {limit}.", limit=limit))
+    return CheckOutcome(
         WARN,
         Message.counted(
             "{count} task has been running for over {limit}.",
@@ -171,14 +174,16 @@ def long_running(probe: Probe) -> Verdict:
     needs_every_dag=True,
     settings=(CALLBACK_WAIT,),
 )
-def callback_backlog(probe: Probe) -> Verdict:
-    limit = probe.duration(CALLBACK_WAIT)
-    name, waiting = _waiting_callbacks(probe)
+def callback_backlog(context: CheckContext) -> CheckOutcome:
+    limit = context.duration(CALLBACK_WAIT)
+    name, waiting = _waiting_callbacks(context)
     due = waiting.subquery().c.due
-    count, oldest = probe.reader.rows(sa.select(sa.func.count(), sa.func.min(due)).where(due < probe.now - limit))[0]
+    count, oldest = context.reader.rows(sa.select(sa.func.count(), sa.func.min(due)).where(due < context.now - limit))[
+        0
+    ]
     if not count:
-        return Verdict(OK, Message("No callback has waited for over {limit}.", limit=limit))
-    return Verdict(
+        return CheckOutcome(OK, Message("No callback has waited for over {limit}.", limit=limit))
+    return CheckOutcome(
         WARN,
         Message.counted(
             "{count} callback has waited for over {limit}.",
@@ -186,7 +191,7 @@ def callback_backlog(probe: Probe) -> Verdict:
             count,
             limit=limit,
         ),
-        [Finding(WARN, Ref.table(name), Message("The oldest has waited {age}.", age=probe.now - oldest))],
+        [Finding(WARN, Ref.table(name), Message("The oldest has waited {age}.", age=context.now - oldest))],
         Message(
             "Failure alerts may not be going out. The DAG processor runs these: see {processor} and {parsing}, and "
             "raise `max_callbacks_per_loop` if it merely falls behind. Deadlines need a triggerer or a worker.",
@@ -197,10 +202,10 @@ def callback_backlog(probe: Probe) -> Verdict:
     )
 
 
-def _waiting_callbacks(probe: Probe) -> tuple[str, Any]:
-    if not probe.tables.has("callback"):
-        return "callback_request", sa.select(probe.tables.callback_request.c.created_at.label("due"))
-    callback, deadline = probe.tables.callback, probe.tables.deadline
+def _waiting_callbacks(context: CheckContext) -> tuple[str, Any]:
+    if not context.tables.has("callback"):
+        return "callback_request", sa.select(context.tables.callback_request.c.created_at.label("due"))
+    callback, deadline = context.tables.callback, context.tables.deadline
     # A deadline's callback is written with its run, and is due only once the deadline has been missed.
     for_the_processor = sa.and_(callback.c.type == "dag_processor", callback.c.state.is_(None))
     return "callback", (

@@ -7,12 +7,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.checks.declaration import Cost, Probe, check, seconds
-from airflow_meta_plugin.checks.results import NOT_APPLICABLE, OK, WARN, Finding, Verdict, task_ref
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, seconds
+from airflow_meta_plugin.checks.results import NOT_APPLICABLE, OK, WARN, CheckOutcome, Finding, task_ref
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting
-from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.queries import durations, history, lateness
 
 RECENT = seconds("recent_seconds", 86400, "For how long a slow task or a missed SLA or deadline is reported.")
@@ -27,19 +27,19 @@ _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
     Message("Suddenly slower tasks"),
     Message("Warns if a task's latest try takes far longer than its own last successes, of which it needs 3."),
     cost=Cost.SCAN,
-    needs=(Kind.RUNS, Kind.TASKS),
+    needs=(Resource.RUNS, Resource.TASKS),
     settings=(SLOWER, SLOWER_BY, RECENT),
 )
-def slower_tasks(probe: Probe) -> Verdict:
-    window, at_least = probe.duration(RECENT), probe.duration(SLOWER_BY)
-    rows, count = probe.first_rows(
-        probe.select(durations.slower_tasks, percent=probe[SLOWER], at_least=at_least, since=probe.now - window)
+def slower_tasks(context: CheckContext) -> CheckOutcome:
+    window, at_least = context.duration(RECENT), context.duration(SLOWER_BY)
+    rows, count = context.first_rows(
+        context.select(durations.slower_tasks, percent=context[SLOWER], at_least=at_least, since=context.now - window)
     )
-    limits = {"factor": probe[SLOWER] / 100, "margin": at_least, "window": window}
+    limits = {"factor": context[SLOWER] / 100, "margin": at_least, "window": window}
     if not count:
         usual = Message("No task of the last {window} took {factor} times its usual time and {margin} more.", **limits)
-        return Verdict(OK, usual)
-    return Verdict(
+        return CheckOutcome(OK, usual)
+    return CheckOutcome(
         WARN,
         Message.counted(
             "{count} task of the last {window} took at least {factor} times its usual time and {margin} more.",
@@ -69,19 +69,19 @@ def _slowness(task: Any) -> Message:
         "what this same hour reached on both of the last two days if that is more."
     ),
     cost=Cost.SCAN,
-    needs=(Kind.TASKS,),
+    needs=(Resource.TASKS,),
     settings=(SPIKE_FAILURES, SPIKE_FACTOR),
 )
-def failure_spike(probe: Probe) -> Verdict:
-    fewest, factor, began = probe[SPIKE_FAILURES], probe[SPIKE_FACTOR], probe.now - _HOUR
-    failures = _failures(probe, began, probe.now)
+def failure_spike(context: CheckContext) -> CheckOutcome:
+    fewest, factor, began = context[SPIKE_FAILURES], context[SPIKE_FACTOR], context.now - _HOUR
+    failures = _failures(context, began, context.now)
     measured = Message.counted(
         "{count} try failed in the last hour.", "{count} tries failed in the last hour.", failures
     )
     if failures < fewest:
-        return Verdict(OK, Message("{measured} A spike takes at least {limit}.", measured=measured, limit=fewest))
-    same_hour = min(_failures(probe, began - days * _DAY, probe.now - days * _DAY) for days in (1, 2))
-    usual = max(_failures(probe, began - _DAY, began) / (_DAY / _HOUR), same_hour)
+        return CheckOutcome(OK, Message("{measured} A spike takes at least {limit}.", measured=measured, limit=fewest))
+    same_hour = min(_failures(context, began - days * _DAY, context.now - days * _DAY) for days in (1, 2))
+    usual = max(_failures(context, began - _DAY, began) / (_DAY / _HOUR), same_hour)
     limit = max(fewest, usual * factor)
     summary = Message(
         "{measured} The usual number is {usual}, and a spike takes at least {limit}.",
@@ -90,9 +90,9 @@ def failure_spike(probe: Probe) -> Verdict:
         limit=round(limit, 1),
     )
     if failures < limit:
-        return Verdict(OK, summary)
-    rows, count = probe.first_rows(probe.select(history.failure_ranking, since=began, until=probe.now))
-    return Verdict(
+        return CheckOutcome(OK, summary)
+    rows, count = context.first_rows(context.select(history.failure_ranking, since=began, until=context.now))
+    return CheckOutcome(
         WARN,
         summary,
         [
@@ -113,28 +113,28 @@ def failure_spike(probe: Probe) -> Verdict:
     )
 
 
-def _failures(probe: Probe, since: datetime, until: datetime) -> int:
-    ranking = probe.select(history.failure_ranking, since=since, until=until).order_by(None).subquery()
-    return int(probe.reader.value(sa.select(sa.func.sum(ranking.c.failures))) or 0)
+def _failures(context: CheckContext, since: datetime, until: datetime) -> int:
+    ranking = context.select(history.failure_ranking, since=since, until=until).order_by(None).subquery()
+    return int(context.reader.value(sa.select(sa.func.sum(ranking.c.failures))) or 0)
 
 
 @check(
     Message("Missed SLAs and deadlines"),
     Message("Warns if a task has lately missed its SLA (Airflow 2), or a run its deadline (Airflow 3.2 and later)."),
     cost=Cost.MODERATE,
-    needs=(Kind.RUNS,),
+    needs=(Resource.RUNS,),
     settings=(RECENT,),
 )
-def sla_misses(probe: Probe) -> Verdict:
-    window, has_slas = probe.duration(RECENT), probe.tables.has("sla_miss")
+def sla_misses(context: CheckContext) -> CheckOutcome:
+    window, has_slas = context.duration(RECENT), context.tables.has("sla_miss")
     query = lateness.sla_misses if has_slas else lateness.missed_deadlines
-    unavailable = query.unavailable(probe.tables)
+    unavailable = query.unavailable(context.tables)
     if unavailable:
-        return Verdict(NOT_APPLICABLE, unavailable)
-    rows, count = probe.first_rows(probe.select(query, since=probe.now - window, until=probe.now))
+        return CheckOutcome(NOT_APPLICABLE, unavailable)
+    rows, count = context.first_rows(context.select(query, since=context.now - window, until=context.now))
     if not count:
-        return Verdict(OK, Message("No SLA or deadline was missed in the last {window}.", window=window))
-    return Verdict(
+        return CheckOutcome(OK, Message("No SLA or deadline was missed in the last {window}.", window=window))
+    return CheckOutcome(
         WARN,
         Message.counted(
             "{count} SLA or deadline was missed in the last {window}.",

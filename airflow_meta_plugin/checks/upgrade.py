@@ -7,18 +7,18 @@ from typing import Any
 import sqlalchemy as sa
 
 from airflow_meta_plugin.checks.capacity import xcom_finding, xcoms_over
-from airflow_meta_plugin.checks.declaration import Cost, Probe, check
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check
 from airflow_meta_plugin.checks.leftovers import orphan_finding, orphan_steps
-from airflow_meta_plugin.checks.results import FAIL, NOT_APPLICABLE, OK, WARN, Finding, Verdict, gravest, task_ref
+from airflow_meta_plugin.checks.results import FAIL, NOT_APPLICABLE, OK, WARN, CheckOutcome, Finding, gravest, task_ref
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.core.units import Bytes
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.schema import ForeignKey
-from airflow_meta_plugin.metadb.sql.conditions import TASK_KEY
-from airflow_meta_plugin.metadb.upkeep.orphans import can_follow, find_orphans
-from airflow_meta_plugin.metadb.upkeep.server import server_settings
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.schema import ForeignKey
+from airflow_meta_plugin.db.sql.conditions import TASK_KEY
+from airflow_meta_plugin.db.statistics.orphans import can_follow, find_orphans
+from airflow_meta_plugin.db.statistics.server import server_settings
 from airflow_meta_plugin.queries.declaration import task_key
 
 XCOM_LIMIT = Setting(
@@ -48,22 +48,22 @@ _KEYS_TO_TASKS = [
         "Warns about pickled XComs, which the migration takes away from their tasks."
     ),
     cost=Cost.SCAN,
-    needs=(Kind.XCOMS,),
+    needs=(Resource.XCOMS,),
     needs_every_dag=True,
     settings=(XCOM_LIMIT,),
 )
-def upgrade_blockers(probe: Probe) -> Verdict:
+def upgrade_blockers(context: CheckContext) -> CheckOutcome:
     # By the schema, so that Airflow 3 can ask too, after its migration has failed.
-    if isinstance(probe.tables.xcom.source.c.value.type, sa.JSON):
-        return Verdict(NOT_APPLICABLE, Message("The database is migrated to Airflow 3 already."))
-    limit = Bytes(probe[XCOM_LIMIT])
-    if probe.reader.dialect == "mysql":
-        limit = Bytes(min(limit, server_settings(probe.reader).max_allowed_packet))
-    keys = [key for key in _KEYS_TO_TASKS if can_follow(probe.reader, key) and probe.may_measure(key.table)]
-    orphans = list(find_orphans(probe.reader, keys))
-    huge, huge_count = xcoms_over(probe, limit)
-    malformed, malformed_count = probe.first_rows(_malformed_xcoms(probe))
-    others = [*(orphan_finding(FAIL, each) for each in orphans), *_long_uris(probe), *_pickled_xcoms(probe)]
+    if isinstance(context.tables.xcom.source.c.value.type, sa.JSON):
+        return CheckOutcome(NOT_APPLICABLE, Message("The database is migrated to Airflow 3 already."))
+    limit = Bytes(context[XCOM_LIMIT])
+    if context.reader.dialect == "mysql":
+        limit = Bytes(min(limit, server_settings(context.reader).max_allowed_packet))
+    keys = [key for key in _KEYS_TO_TASKS if can_follow(context.reader, key) and context.may_measure(key.table)]
+    orphans = list(find_orphans(context.reader, keys))
+    huge, huge_count = xcoms_over(context, limit)
+    malformed, malformed_count = context.first_rows(_malformed_xcoms(context))
+    others = [*(orphan_finding(FAIL, each) for each in orphans), *_long_uris(context), *_pickled_xcoms(context)]
     findings = [
         *(xcom_finding(FAIL, xcom) for xcom in huge),
         *(Finding(FAIL, task_ref(row), Message("The XCom {key} is not JSON.", key=Code(row.key))) for row in malformed),
@@ -71,9 +71,9 @@ def upgrade_blockers(probe: Probe) -> Verdict:
     ]
     if not findings:
         clear = Message("No row was found that stops the migration, and no XCom is over {limit}.", limit=limit)
-        return Verdict(OK, clear)
+        return CheckOutcome(OK, clear)
     count = huge_count + malformed_count + len(others)
-    return Verdict(
+    return CheckOutcome(
         gravest(findings),
         Message.counted(
             "{count} thing needs attention before the upgrade to Airflow 3. The limit for an XCom is {limit}.",
@@ -91,26 +91,27 @@ def upgrade_blockers(probe: Probe) -> Verdict:
     )
 
 
-def _start_of_value(probe: Probe, length: int) -> Any:
+def _start_of_value(context: CheckContext, length: int) -> Any:
     """For a condition: the bytes stay in the database."""
-    value = probe.tables.xcom.secret("value")
-    stored = sa.cast(value, sa.LargeBinary) if probe.reader.dialect == "sqlite" else value
+    value = context.tables.xcom.secret("value")
+    stored = sa.cast(value, sa.LargeBinary) if context.reader.dialect == "sqlite" else value
     return sa.func.substr(stored, 1, length, type_=sa.LargeBinary)
 
 
-def _malformed_xcoms(probe: Probe) -> Any:
-    xcom = probe.tables.xcom
+def _malformed_xcoms(context: CheckContext) -> Any:
+    xcom = context.tables.xcom
     starts_wrong = sa.and_(
-        _start_of_value(probe, 1).notin_([_PICKLE_START, *_JSON_STARTS]), _start_of_value(probe, 9).notin_(_JSON_WORDS)
+        _start_of_value(context, 1).notin_([_PICKLE_START, *_JSON_STARTS]),
+        _start_of_value(context, 9).notin_(_JSON_WORDS),
     )
     malformed = sa.or_(xcom.bytes_in("value") == 0, starts_wrong)
     return sa.select(*task_key(xcom), xcom.c.key).where(malformed).order_by(*task_key(xcom), xcom.c.key)
 
 
-def _pickled_xcoms(probe: Probe) -> list[Finding]:
-    xcom = probe.tables.xcom
-    count = probe.reader.value(
-        sa.select(sa.func.count()).select_from(xcom).where(_start_of_value(probe, 1) == _PICKLE_START)
+def _pickled_xcoms(context: CheckContext) -> list[Finding]:
+    xcom = context.tables.xcom
+    count = context.reader.value(
+        sa.select(sa.func.count()).select_from(xcom).where(_start_of_value(context, 1) == _PICKLE_START)
     )
     summary = Message.counted(
         "{count} XCom is pickled. The migration moves it to `_xcom_archive`, where no task can read it.",
@@ -120,13 +121,15 @@ def _pickled_xcoms(probe: Probe) -> list[Finding]:
     return [Finding(WARN, Ref.table("xcom"), summary)] if count else []
 
 
-def _long_uris(probe: Probe) -> list[Finding]:
-    if not (probe.tables.has("dataset") and probe.may_measure("dataset")):
+def _long_uris(context: CheckContext) -> list[Finding]:
+    if not (context.tables.has("dataset") and context.may_measure("dataset")):
         return []
-    dataset = probe.tables.dataset
+    dataset = context.tables.dataset
     length = sa.func.char_length(dataset.c.uri)
     # By id, since a URI can hold a credential.
-    rows = probe.reader.rows(sa.select(dataset.c.id, length).where(length > _LONGEST_ASSET_URI).order_by(dataset.c.id))
+    rows = context.reader.rows(
+        sa.select(dataset.c.id, length).where(length > _LONGEST_ASSET_URI).order_by(dataset.c.id)
+    )
     return [
         Finding(
             FAIL,

@@ -53,6 +53,10 @@ class TooSlow(Unavailable):
     code = "too_slow"
 
 
+class TableLocked(TooSlow):
+    """The statement gave up waiting for another session's lock."""
+
+
 class TooBusy(Unavailable):
     code = "too_busy"
 

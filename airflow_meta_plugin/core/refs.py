@@ -9,7 +9,7 @@ UNMAPPED = -1
 
 @dataclass(init=False)
 class Ref:
-    """Never changed. Not frozen, as that makes it dearer to build, and each live task has one."""
+    """Never changed after it is built. It is not a frozen dataclass, because those are slower to build."""
 
     __slots__ = ("_hash", "count", "dag_id", "kind", "map_index", "name", "run_id", "task_id")
 
@@ -39,22 +39,22 @@ class Ref:
         return self._hash
 
     @classmethod
-    def dag(cls, dag_id: str) -> Ref:
-        return cls("dag", dag_id)
+    def dag(cls, dag_id: str) -> DagRef:
+        return DagRef("dag", dag_id)
 
     @classmethod
-    def run(cls, dag_id: str, run_id: str) -> Ref:
-        return cls("run", dag_id, run_id)
+    def run(cls, dag_id: str, run_id: str) -> RunRef:
+        return RunRef("run", dag_id, run_id)
 
     @classmethod
-    def task(cls, dag_id: str, run_id: str, task_id: str, map_index: int | None = UNMAPPED) -> Ref:
+    def task(cls, dag_id: str, run_id: str, task_id: str, map_index: int | None = UNMAPPED) -> TaskRef:
         """A task instance or, with `map_index` None, every index of the task in that run."""
-        return cls("task", dag_id, run_id, task_id, map_index)
+        return TaskRef("task", dag_id, run_id, task_id, map_index)
 
     @classmethod
     def named(cls, kind: str, name: str) -> Ref:
         """Anything but a DAG, run or task: a pool, file, asset, component, setting, table, check and so on."""
-        return cls(kind, name=name)
+        return Ref(kind, name=name)
 
     @classmethod
     def table(cls, name: str) -> Ref:
@@ -62,7 +62,7 @@ class Ref:
 
     @classmethod
     def hidden(cls, count: int) -> Ref:
-        return cls("hidden", count=count)
+        return Ref("hidden", count=count)
 
     @property
     def path(self) -> list[str]:
@@ -71,3 +71,25 @@ class Ref:
         if task is not None and self.map_index not in (None, UNMAPPED):
             task = f"{task}[{self.map_index}]"
         return [part for part in (self.dag_id, self.run_id, task, self.name) if part is not None]
+
+
+class DagRef(Ref):
+    __slots__ = ()
+    dag_id: str
+
+
+class RunRef(Ref):
+    __slots__ = ()
+    dag_id: str
+    run_id: str
+
+
+class TaskRef(Ref):
+    __slots__ = ()
+    dag_id: str
+    run_id: str
+    task_id: str
+
+    @property
+    def in_run(self) -> RunRef:
+        return Ref.run(self.dag_id, self.run_id)

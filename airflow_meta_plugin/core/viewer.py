@@ -10,7 +10,7 @@ from airflow_meta_plugin.core.errors import NotPermitted
 from airflow_meta_plugin.core.messages import Message
 
 
-class Kind(enum.Enum):
+class Resource(enum.Enum):
     """A kind of data that Airflow guards. The value is its resource's name in Airflow's role editor."""
 
     DAGS = "DAGs"
@@ -34,7 +34,16 @@ class Kind(enum.Enum):
 
 # The ids in these kinds' scopes are DAG ids. Pools, connections and variables go by their own names.
 PER_DAG = frozenset(
-    {Kind.DAGS, Kind.RUNS, Kind.TASKS, Kind.RESCHEDULES, Kind.SLA_MISSES, Kind.XCOMS, Kind.EVENTS, Kind.IMPORT_ERRORS}
+    {
+        Resource.DAGS,
+        Resource.RUNS,
+        Resource.TASKS,
+        Resource.RESCHEDULES,
+        Resource.SLA_MISSES,
+        Resource.XCOMS,
+        Resource.EVENTS,
+        Resource.IMPORT_ERRORS,
+    }
 )
 
 
@@ -70,20 +79,20 @@ ONLY_READABLE_DAGS = Message("Only the DAGs that you may read are included.")
 class Viewer:
     """Lives for one request, and asks Airflow about each kind at most once."""
 
-    def __init__(self, ask: Callable[[Kind], Scope]) -> None:
+    def __init__(self, ask: Callable[[Resource], Scope]) -> None:
         self._ask = ask
-        self._scopes: dict[Kind, Scope] = {}
+        self._scopes: dict[Resource, Scope] = {}
 
     @classmethod
     def unrestricted(cls) -> Viewer:
         return cls(lambda kind: EVERYTHING)
 
-    def scope(self, kind: Kind) -> Scope:
+    def scope(self, kind: Resource) -> Scope:
         if kind not in self._scopes:
             self._scopes[kind] = self._ask(kind)
         return self._scopes[kind]
 
-    def require(self, *kinds: Kind) -> Scope:
+    def require(self, *kinds: Resource) -> Scope:
         """The ids readable under all these kinds; refuses if one kind is not permitted at all."""
         common = EVERYTHING
         for kind in kinds:
@@ -93,5 +102,5 @@ class Viewer:
         return common
 
 
-def missing_permission(kind: Kind) -> Message:
+def missing_permission(kind: Resource) -> Message:
     return Message("You may not read {resource} in Airflow. An admin can add that to your role.", resource=kind.value)

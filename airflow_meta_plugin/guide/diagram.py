@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.db.database import RequestContext
+from airflow_meta_plugin.db.schema import LiveSchema
 from airflow_meta_plugin.guide.entries import Category, categories, entry_for
 from airflow_meta_plugin.guide.joins import Join, live_joins
-from airflow_meta_plugin.metadb.database import Inquiry
-from airflow_meta_plugin.metadb.schema import LiveSchema
 
 CORE = Category("core", Message("Core tables"), Message("The tables that a run passes through, from file to result."))
 ALL = Category("all", Message("All tables"), Message("Every table in this database."))
@@ -49,8 +49,8 @@ def all_groups() -> list[Category]:
     return [CORE, *categories(), ALL]
 
 
-def draw_schema(inquiry: Inquiry, group: str) -> Schema:
-    with inquiry.db.read() as reader:
+def draw_schema(request: RequestContext, group: str) -> Schema:
+    with request.db.read() as reader:
         present = reader.schema.fresh().table_names()
         chosen, joins = _members(group, present), live_joins(reader.schema, present)
         # The core stands alone. A group also shows what it refers to, but not all that refers to it.

@@ -8,10 +8,10 @@ from typing import Callable, Iterable
 
 from airflow_meta_plugin.core.errors import Unavailable
 from airflow_meta_plugin.core.messages import Message, left_out
-from airflow_meta_plugin.metadb.database import Inquiry, Reader
-from airflow_meta_plugin.metadb.shared_read import SharedRead
-from airflow_meta_plugin.metadb.upkeep import statistics
-from airflow_meta_plugin.metadb.upkeep.table_access import may_measure
+from airflow_meta_plugin.db.database import Reader, RequestContext
+from airflow_meta_plugin.db.shared_read import SharedRead
+from airflow_meta_plugin.db.statistics import statistics
+from airflow_meta_plugin.db.statistics.table_access import may_measure
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,10 @@ class Figures:
     bytes: int | None = None
 
 
-def measure(inquiry: Inquiry, tables: Iterable[str]) -> tuple[dict[str, Figures], list[Message]]:
+def measure(request: RequestContext, tables: Iterable[str]) -> tuple[dict[str, Figures], list[Message]]:
     names = list(tables)
-    permitted = [name for name in names if may_measure(inquiry.viewer, name)]
-    reads, notes = SharedRead(inquiry.db), []
+    permitted = [name for name in names if may_measure(request.viewer, name)]
+    reads, notes = SharedRead(request.db), []
     if len(permitted) < len(names):
         notes.append(Message("A table's row count and size show only if you may read all of its rows."))
 

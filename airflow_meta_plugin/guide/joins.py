@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Iterator
 
-from airflow_meta_plugin.metadb.schema import LiveSchema
+from airflow_meta_plugin.db.schema import LiveSchema
 
 _TASK = "dag_id task_id run_id map_index"
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.names import match_name, not_found
 from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.db.database import RequestContext
+from airflow_meta_plugin.db.release.installed import VERSION
+from airflow_meta_plugin.db.release.revisions import live_revision, releases_of
+from airflow_meta_plugin.db.schema import ForeignKey, Index, LiveSchema
 from airflow_meta_plugin.guide.diagram import Diagram, draw_neighbours
 from airflow_meta_plugin.guide.entries import Category, categories, entries, entry_for
 from airflow_meta_plugin.guide.figures import Figures, measure
-from airflow_meta_plugin.metadb.database import Inquiry
-from airflow_meta_plugin.metadb.release.installed import VERSION
-from airflow_meta_plugin.metadb.release.revisions import live_revision, releases_of
-from airflow_meta_plugin.metadb.schema import ForeignKey, Index, LiveSchema
 from airflow_meta_plugin.queries.catalogue import QUERIES
 
 LEARN_FIRST = ("dag", "dag_run", "task_instance", "job", "log", "connection", "variable")
@@ -88,14 +88,14 @@ class TablePage:
     notes: list[Message]
 
 
-def list_tables(inquiry: Inquiry, search: str | None) -> TableList:
+def list_tables(request: RequestContext, search: str | None) -> TableList:
     """Every table of the database, and those that it lacks but people look for."""
-    with inquiry.db.read() as reader:
+    with request.db.read() as reader:
         present = reader.schema.fresh().table_names()
         revision = live_revision(reader)
         names = list(dict.fromkeys([*entries(), *sorted(present)]))
         matches = _search(reader.schema, names, present, search) if search else {name: [] for name in names}
-    figures, notes = measure(inquiry, present.intersection(matches))
+    figures, notes = measure(request, present.intersection(matches))
     order = [category.name for category in categories()]
     listed = [_listed(name, name in present, figures.get(name, Figures()), matches[name]) for name in matches]
     return TableList(
@@ -110,8 +110,8 @@ def list_tables(inquiry: Inquiry, search: str | None) -> TableList:
     )
 
 
-def describe_table(inquiry: Inquiry, typed: str) -> TablePage:
-    with inquiry.db.read() as reader:
+def describe_table(request: RequestContext, typed: str) -> TablePage:
+    with request.db.read() as reader:
         schema = reader.schema
         present = schema.fresh().table_names()
         name = _find(typed, {*entries(), *present})
@@ -126,7 +126,7 @@ def describe_table(inquiry: Inquiry, typed: str) -> TablePage:
             primary_key, indexes = schema.primary_key(name), schema.indexes(name)
             keys = [key for table in sorted(present) for key in schema.foreign_keys(table)]
         neighbours = draw_neighbours(schema, present, name) if exists else None
-    measured, notes = measure(inquiry, [name] if exists else [])
+    measured, notes = measure(request, [name] if exists else [])
     figures = measured.get(name, Figures())
     return TablePage(
         name=name,

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.guide.entries import Term, glossary
-from airflow_meta_plugin.metadb.database import Inquiry
 
 
 @dataclass(frozen=True)
-class Step:
+class TriageStep:
     question: Message
     look_for: Message
     tables: list[str]
@@ -19,49 +19,49 @@ class Step:
 
 @dataclass(frozen=True)
 class Triage:
-    steps: list[Step]
+    steps: list[TriageStep]
     glossary: list[Term]
     states: list[Term]
 
 
 _STEPS = (
-    Step(
+    TriageStep(
         Message("Does Airflow know the DAG, and may it run?"),
         Message("A paused or inactive DAG gets no runs. Check when its next run is due."),
         ["dag"],
         ["dag_status"],
     ),
-    Step(
+    TriageStep(
         Message("Was a run created, and did it start?"),
         Message("A run that stays `queued` usually waits for earlier runs, under `max_active_runs`."),
         ["dag_run"],
         ["recent_runs"],
     ),
-    Step(
+    TriageStep(
         Message("Which task is holding the run?"),
         Message("No state waits for upstream tasks, `scheduled` for a pool or a limit, and `queued` for a worker."),
         ["task_instance"],
         ["run_tasks", "failed_tasks", "queued_tasks", "long_running_tasks"],
     ),
-    Step(
+    TriageStep(
         Message("What has that task been through?"),
         Message("Tries that failed, a sensor that keeps rescheduling, or an XCom that is missing or huge."),
         ["task_fail", "task_instance_history", "task_reschedule", "xcom"],
         ["failure_ranking", "sensor_reschedules", "largest_xcoms"],
     ),
-    Step(
+    TriageStep(
         Message("Are Airflow's own processes alive?"),
         Message("Without a fresh scheduler heartbeat, nothing moves at all."),
         ["job"],
         ["job_heartbeats"],
     ),
-    Step(
+    TriageStep(
         Message("Did somebody change something, or did a file break?"),
         Message("A pause, a clear or a mark by a person; a DAG file that no longer imports."),
         ["log", "import_error"],
         ["event_log", "import_errors"],
     ),
-    Step(
+    TriageStep(
         Message("Is what the task needs there?"),
         Message("A connection or variable that is missing or misspelled, or a pool with no open slot."),
         ["connection", "variable", "slot_pool"],
@@ -70,8 +70,8 @@ _STEPS = (
 )
 
 
-def triage(inquiry: Inquiry) -> Triage:
-    with inquiry.db.read() as reader:
+def triage(request: RequestContext) -> Triage:
+    with request.db.read() as reader:
         present = reader.schema.table_names()
     steps = [replace(step, tables=[table for table in step.tables if table in present]) for step in _STEPS]
     return Triage(steps, glossary()["terms"], glossary()["states"])

@@ -12,8 +12,8 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.core.errors import DiagnosticsError, NotLoggedIn, NotPermitted
 from airflow_meta_plugin.core.messages import Message
-from airflow_meta_plugin.core.viewer import DENIED, EVERYTHING, Kind, Scope, Viewer
-from airflow_meta_plugin.metadb.database import Database
+from airflow_meta_plugin.core.viewer import DENIED, EVERYTHING, Resource, Scope, Viewer
+from airflow_meta_plugin.db.database import Database
 
 log = logging.getLogger(__name__)
 
@@ -22,19 +22,19 @@ ACTION = "can_read"
 
 # Names in DagAccessEntity. Airflow 3 has no pages for the last two, and so no entity.
 _ENTITIES = {
-    Kind.RUNS: "RUN",
-    Kind.TASKS: "TASK_INSTANCE",
-    Kind.XCOMS: "XCOM",
-    Kind.EVENTS: "AUDIT_LOG",
-    Kind.RESCHEDULES: "TASK_RESCHEDULE",
-    Kind.SLA_MISSES: "SLA_MISS",
+    Resource.RUNS: "RUN",
+    Resource.TASKS: "TASK_INSTANCE",
+    Resource.XCOMS: "XCOM",
+    Resource.EVENTS: "AUDIT_LOG",
+    Resource.RESCHEDULES: "TASK_RESCHEDULE",
+    Resource.SLA_MISSES: "SLA_MISS",
 }
-_VIEWS = {Kind.IMPORT_ERRORS: "IMPORT_ERRORS", Kind.JOBS: "JOBS", Kind.TRIGGERS: "TRIGGERS"}
-_NAMED_THINGS = {Kind.CONNECTIONS: "connection", Kind.VARIABLES: "variable", Kind.POOLS: "pool"}
+_VIEWS = {Resource.IMPORT_ERRORS: "IMPORT_ERRORS", Resource.JOBS: "JOBS", Resource.TRIGGERS: "TRIGGERS"}
+_NAMED_THINGS = {Resource.CONNECTIONS: "connection", Resource.VARIABLES: "variable", Resource.POOLS: "pool"}
 _STORED_NAMES = {
-    Kind.CONNECTIONS: ("connection", "conn_id"),
-    Kind.VARIABLES: ("variable", "key"),
-    Kind.POOLS: ("slot_pool", "pool"),
+    Resource.CONNECTIONS: ("connection", "conn_id"),
+    Resource.VARIABLES: ("variable", "key"),
+    Resource.POOLS: ("slot_pool", "pool"),
 }
 
 
@@ -69,7 +69,7 @@ class ManagerAccess:
     def viewer(self) -> Viewer:
         viewer = Viewer(self._scope_or_refusal)
         # Asked now, so that no page needs a second connection for it while holding one.
-        viewer.scope(Kind.DAGS)
+        viewer.scope(Resource.DAGS)
         return viewer
 
     @cached_property
@@ -86,7 +86,7 @@ class ManagerAccess:
             EVERYTHING if all(each in self._listed for each in existing) and self._may_read_any(None) else self._listed
         )
 
-    def _scope_or_refusal(self, kind: Kind) -> Scope:
+    def _scope_or_refusal(self, kind: Resource) -> Scope:
         try:
             return self._scope(kind)
         except DiagnosticsError:
@@ -95,19 +95,19 @@ class ManagerAccess:
             log.exception("The auth manager could not say who may read %s, so Diagnostics refuses", kind.value)
             return DENIED
 
-    def _scope(self, kind: Kind) -> Scope:
-        if kind is Kind.DAGS:
+    def _scope(self, kind: Resource) -> Scope:
+        if kind is Resource.DAGS:
             return self._dags
         if kind in _ENTITIES:
             entities = self.details.DagAccessEntity
             return self._dag_entity(getattr(entities, _ENTITIES[kind], entities.TASK_INSTANCE))
         if not self._may_read(kind):
             return DENIED
-        if kind is Kind.IMPORT_ERRORS:
+        if kind is Resource.IMPORT_ERRORS:
             return self._dags
         return EVERYTHING if self.stock or kind not in _NAMED_THINGS else self._named_things(kind)
 
-    def _named_things(self, kind: Kind) -> Scope:
+    def _named_things(self, kind: Resource) -> Scope:
         thing = _NAMED_THINGS[kind]
         # Where Airflow has this, it also knows each one's team.
         list_ids = getattr(self.manager, f"get_authorized_{thing}s", None)
@@ -122,14 +122,14 @@ class ManagerAccess:
         )
         return Scope.of(name for name in names if allows(method="GET", details=details(name), user=self.user))
 
-    def _may_read(self, kind: Kind) -> bool:
+    def _may_read(self, kind: Resource) -> bool:
         if kind in _VIEWS:
             view = getattr(self.details.AccessView, _VIEWS[kind])
             return self.manager.is_authorized_view(access_view=view, user=self.user)
-        if kind in (Kind.USERS, Kind.ROLES):
+        if kind in (Resource.USERS, Resource.ROLES):
             return self.may_read_resource(kind.value)
         asset = "asset" if hasattr(self.manager, "is_authorized_asset") else "dataset"
-        thing = {**_NAMED_THINGS, Kind.ASSETS: asset, Kind.CONFIGURATION: "configuration"}[kind]
+        thing = {**_NAMED_THINGS, Resource.ASSETS: asset, Resource.CONFIGURATION: "configuration"}[kind]
         return getattr(self.manager, f"is_authorized_{thing}")(method="GET", user=self.user)
 
     def _dag_entity(self, entity: Any) -> Scope:

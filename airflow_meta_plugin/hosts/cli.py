@@ -39,7 +39,7 @@ def _claim_standard_output() -> IO[str]:
 
 def _run(arguments: list[str], out: IO[str]) -> int:
     try:
-        from airflow_meta_plugin.metadb.release.installed import SUPPORTED, UNSUPPORTED_NOTICE
+        from airflow_meta_plugin.db.release.installed import SUPPORTED, UNSUPPORTED_NOTICE
     except Exception as error:
         # Its text can hold the database's URL.
         print(f"Airflow does not load ({type(error).__name__}). `airflow version` shows why.", file=sys.stderr)

@@ -14,28 +14,28 @@ from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import Parameter
 from airflow_meta_plugin.core.times import parse_instant
 from airflow_meta_plugin.core.viewer import Viewer
+from airflow_meta_plugin.db.database import RequestContext, airflow_database
 from airflow_meta_plugin.hosts.output import write_file
-from airflow_meta_plugin.metadb.database import Inquiry, airflow_database
 from airflow_meta_plugin.pages.page import NAME, Command
 from airflow_meta_plugin.pages.registry import COMMANDS
 from airflow_meta_plugin.pages.render.data import to_json
 from airflow_meta_plugin.pages.render.languages import ENGLISH, LANGUAGES, chosen_language
 from airflow_meta_plugin.pages.render.terminal import Heading, Paragraph, Terminal
-from airflow_meta_plugin.pages.render.words import Words
-from airflow_meta_plugin.pages.requests import chosen_format, error_json, formats_of, typed_parameters
+from airflow_meta_plugin.pages.render.words import Formatter
+from airflow_meta_plugin.pages.requests import chosen_format, error_json, formats_of, raw_parameters
 
 NOW = Parameter("now", Message("Judge ages against this time, as for a restored backup"), parse_instant)
 
 
 def run_command(argv: list[str], out: IO[str], err: IO[str]) -> int:
-    words = Words()
+    words = Formatter()
     try:
         with redirect_stdout(out), redirect_stderr(err):
             arguments = build_parser(words).parse_args(argv or ["--help"])
     except SystemExit as stop:
         return int(stop.code or 0)
     try:
-        words = Words(chosen_language(arguments.lang))
+        words = Formatter(chosen_language(arguments.lang))
         if not arguments.output:
             return _answer_or_refuse(arguments, words, out, err)
         document = io.StringIO()
@@ -48,7 +48,7 @@ def run_command(argv: list[str], out: IO[str], err: IO[str]) -> int:
         return error.exit_status
 
 
-def _answer_or_refuse(arguments: argparse.Namespace, words: Words, out: IO[str], err: IO[str]) -> int:
+def _answer_or_refuse(arguments: argparse.Namespace, words: Formatter, out: IO[str], err: IO[str]) -> int:
     try:
         return _answer(arguments.command, arguments, words, out, err)
     except DiagnosticsError as error:
@@ -62,7 +62,7 @@ def _answer_or_refuse(arguments: argparse.Namespace, words: Words, out: IO[str],
         return error.exit_status
 
 
-def build_parser(words: Words) -> argparse.ArgumentParser:
+def build_parser(words: Formatter) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="airflow-meta", description="Read-only diagnostics from Airflow's metadata database."
     )
@@ -87,19 +87,19 @@ def build_parser(words: Words) -> argparse.ArgumentParser:
     return parser
 
 
-def _answer(command: Command, arguments: argparse.Namespace, words: Words, out: IO[str], err: IO[str]) -> int:
+def _answer(command: Command, arguments: argparse.Namespace, words: Formatter, out: IO[str], err: IO[str]) -> int:
     clock = datetime.now(timezone.utc)
     given = ((each.name, getattr(arguments, each.name)) for each in (*command.positionals, *command.options))
-    typed = typed_parameters(
+    typed = raw_parameters(
         [*((name, text) for name, text in given if text is not None), *command.more_parameters(arguments)]
     )
     page = command.page
     if command.named_page and NAME.read(typed.get("name"), clock):
         page = command.named_page
     wanted = chosen_format(page, arguments.format, "text")
-    inquiry = Inquiry(airflow_database(), Viewer.unrestricted(), NOW.read(arguments.now, clock) or clock)
+    request = RequestContext(airflow_database(), Viewer.unrestricted(), NOW.read(arguments.now, clock) or clock)
     with Terminal(err, words).progress(Message("Reading the metadata database")):
-        view = page.answer(inquiry, typed)
+        view = page.answer(request, typed)
     if wanted == "text":
         Terminal(out, words).show([Heading(view.title), *view.blocks(view.result)])
     elif wanted == "json":

@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 from flask import Blueprint, Response, g, request
 from flask_appbuilder import BaseView, expose
 
-from airflow_meta_plugin.core.viewer import DENIED, EVERYTHING, PER_DAG, Kind, Scope, Viewer
+from airflow_meta_plugin.core.viewer import DENIED, EVERYTHING, PER_DAG, Resource, Scope, Viewer
+from airflow_meta_plugin.db.database import Database
+from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.hosts import access
-from airflow_meta_plugin.metadb.database import Database
-from airflow_meta_plugin.metadb.release.installed import BEHAVIOUR
 from airflow_meta_plugin.pages.render.links import URL_PREFIX, Links
 from airflow_meta_plugin.pages.web import Framed, WebRequest, respond
 
@@ -63,10 +63,10 @@ def _ask_security_manager(database: Database, security: Any) -> Viewer:
     def list_dags(session: Any) -> Any:
         return security.get_accessible_dag_ids(g.user, [access.ACTION], session=session)
 
-    dags = EVERYTHING if may_read(Kind.DAGS.value) else access.listed_dags(database, list_dags)
+    dags = EVERYTHING if may_read(Resource.DAGS.value) else access.listed_dags(database, list_dags)
 
-    def scope(kind: Kind) -> Scope:
-        if kind is not Kind.DAGS and not may_read("Datasets" if kind is Kind.ASSETS else kind.value):
+    def scope(kind: Resource) -> Scope:
+        if kind is not Resource.DAGS and not may_read("Datasets" if kind is Resource.ASSETS else kind.value):
             return DENIED
         return dags if kind in PER_DAG else EVERYTHING
 

@@ -17,10 +17,10 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from sqlalchemy.exc import SQLAlchemyError
 
 from airflow_meta_plugin.core.settings import CONCURRENT_REQUESTS
-from airflow_meta_plugin.core.viewer import Kind, Viewer
+from airflow_meta_plugin.core.viewer import Resource, Viewer
+from airflow_meta_plugin.db.concurrency import MOST_WAITING
+from airflow_meta_plugin.db.database import Database
 from airflow_meta_plugin.hosts import access
-from airflow_meta_plugin.metadb.database import Database
-from airflow_meta_plugin.metadb.turns import MOST_WAITING
 from airflow_meta_plugin.pages.render.links import URL_PREFIX, Links
 from airflow_meta_plugin.pages.web import WebRequest, respond
 
@@ -121,7 +121,7 @@ class _Login:
             may_read_resource=self._may_read_resource,
             list_dags=lambda session: manager.get_authorized_dag_ids(user=self.user, session=session),
             stock=stock,
-            reads_every_dag=stock and self._may_read_resource(Kind.DAGS.value),
+            reads_every_dag=stock and self._may_read_resource(Resource.DAGS.value),
         ).viewer()
 
     def _may_read_resource(self, resource: str) -> bool:

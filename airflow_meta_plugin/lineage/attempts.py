@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from typing import Any, Callable, Mapping, Sequence
 
+from airflow_meta_plugin.db.release.installed import Behaviour
 from airflow_meta_plugin.lineage.results import Attempt
-from airflow_meta_plugin.metadb.release.installed import Behaviour
 
 ENDING_EVENTS = ("success", "failed", "skipped", "up_for_retry")
 

@@ -12,7 +12,7 @@ from airflow_meta_plugin.lineage.critical import critical_path, last_to_end
 from airflow_meta_plugin.lineage.graph import telling_state
 from airflow_meta_plugin.lineage.ordering import state_rank
 from airflow_meta_plugin.lineage.results import TaskKey, TaskLineage
-from airflow_meta_plugin.metadb.shapes import DagShape
+from airflow_meta_plugin.model.structure import DagStructure
 
 MOST_ROWS = 300
 
@@ -20,11 +20,11 @@ MOST_ROWS = 300
 class RunPlan:
     """A row a task. A mapped task is a band for all its indexes, under one that failed or else the last to end."""
 
-    def __init__(self, by_task: Mapping[str, list[Any]], shape: DagShape | None, until: datetime) -> None:
+    def __init__(self, by_task: Mapping[str, list[Any]], structure: DagStructure | None, until: datetime) -> None:
         self._by_task, self._until = by_task, until
         ends = {task_id: last_to_end(indexes, until) for task_id, indexes in by_task.items()}
         self._stretches = {task_id: stretch for task_id, stretch in ends.items() if stretch}
-        self.critical_path = critical_path(self._stretches, shape) if shape else []
+        self.critical_path = critical_path(self._stretches, structure) if structure else []
         self._critical = set(self.critical_path)
         kept = set(sorted(by_task, key=self._importance)[:MOST_ROWS])
         self.keys = [self._key(task_id) for task_id in by_task if task_id in kept]

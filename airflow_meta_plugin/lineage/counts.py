@@ -8,10 +8,10 @@ from typing import Any, Mapping, Sequence
 
 import sqlalchemy as sa
 
+from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.records import reschedules_by_task, xcoms_of_run
 from airflow_meta_plugin.lineage.graph import Badges
 from airflow_meta_plugin.lineage.results import RunFacts, TaskKey, TaskLineage
-from airflow_meta_plugin.metadb.database import Reader
-from airflow_meta_plugin.metadb.records import reschedules_by_task, xcoms_of_run
 
 _FAILED = ("failed", "up_for_retry")
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any, Mapping, NamedTuple
 
 from airflow_meta_plugin.core.states import FINISHED
-from airflow_meta_plugin.metadb.shapes import DagShape
+from airflow_meta_plugin.model.structure import DagStructure
 
 # Two workers' clocks stamp the end of one task and the start of the next.
 _CLOCK_SKEW = timedelta(seconds=1)
@@ -31,14 +31,14 @@ def last_to_end(indexes: list[Any], until: datetime) -> Stretch | None:
     return _latest([stretch for stretch in (_stretch(each, until) for each in indexes) if stretch])
 
 
-def critical_path(stretches: Mapping[str, Stretch], shape: DagShape) -> list[str]:
+def critical_path(stretches: Mapping[str, Stretch], structure: DagStructure) -> list[str]:
     """Back from the task that ended last, each time to the upstream task that was the last to end before it began."""
     path: dict[str, Stretch] = {}
     step = _latest([each for each in stretches.values() if each.ran])
     while step:
         task_id, began = step.instance.task_id, step.start + _CLOCK_SKEW
         path[task_id] = step
-        upstream = shape.tasks[task_id].upstream if task_id in shape.tasks else ()
+        upstream = structure.tasks[task_id].upstream if task_id in structure.tasks else ()
         before = [stretches[each] for each in upstream if each in stretches and each not in path]
         step = _latest([each for each in before if each.end <= began])
     return [task_id for task_id in reversed(path) if path[task_id].ran]

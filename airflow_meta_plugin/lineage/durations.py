@@ -9,9 +9,9 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.metadb.database import Reader
-from airflow_meta_plugin.metadb.records import latest_runs_first, run_date
-from airflow_meta_plugin.metadb.sql.conditions import instant, seconds_between
+from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.records import latest_runs_first, run_date
+from airflow_meta_plugin.db.sql.conditions import instant, seconds_between
 
 RECENT_RUNS = 25
 _FEWEST_FOR_A_MEDIAN = 3

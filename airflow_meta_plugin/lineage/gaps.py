@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Iterator
 
 from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.db.release.installed import Behaviour
 from airflow_meta_plugin.lineage.results import Attempt
-from airflow_meta_plugin.metadb.release.installed import Behaviour
 
 
 def run_gaps(behaviour: Behaviour, *, has_shape: bool, dag_has_changed: bool) -> Iterator[Message]:

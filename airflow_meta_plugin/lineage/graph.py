@@ -8,7 +8,7 @@ from typing import Any, Iterable, Mapping
 
 from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.lineage.ordering import mapping_length
-from airflow_meta_plugin.metadb.shapes import DagShape
+from airflow_meta_plugin.model.structure import DagStructure
 
 _FAILURES = frozenset({"failed", "upstream_failed"})
 _MOST_TELLING_FIRST = (
@@ -71,12 +71,12 @@ def count_states(states: Iterable[str | None]) -> dict[str, int]:
 
 
 def run_graph(
-    by_task: Mapping[str, list[Any]], shape: DagShape, badges: Mapping[str, Badges], *, run_has_ended: bool
+    by_task: Mapping[str, list[Any]], structure: DagStructure, badges: Mapping[str, Badges], *, run_has_ended: bool
 ) -> RunGraph:
     """`by_task` is in dependency order."""
     nodes: dict[str, TaskNode] = {}
     for task_id, indexes in by_task.items():
-        task = shape.tasks.get(task_id)
+        task = structure.tasks.get(task_id)
         upstream = [nodes[each] for each in (task.upstream if task else ()) if each in nodes]
         states = count_states(each.state for each in indexes)
         state = next(iter(states))

@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import lru_cache
 from typing import Any, Iterable
 
-from airflow_meta_plugin.metadb.shapes import DagShape
+from airflow_meta_plugin.model.structure import DagStructure
 
 # A task with more indexes than this keeps only its worst few in place, so that it cannot bury the tasks after it.
 LARGE_MAPPING = 50
@@ -23,14 +23,14 @@ def state_rank(state: str | None) -> int:
     return len(_WORST_FIRST) + (state in _UNREMARKABLE)
 
 
-def dependency_order(task_ids: Iterable[str], shape: DagShape | None) -> list[str]:
+def dependency_order(task_ids: Iterable[str], structure: DagStructure | None) -> list[str]:
     """Each task after its upstreams. Tasks that the shape does not know come last, in the order given."""
     present = dict.fromkeys(task_ids)
-    order = shape.dependency_order if shape else []
+    order = structure.dependency_order if structure else []
     return [task_id for task_id in dict.fromkeys([*order, *present]) if task_id in present]
 
 
-def by_task(instances: Iterable[Any], shape: DagShape | None) -> dict[str, list[Any]]:
+def by_task(instances: Iterable[Any], structure: DagStructure | None) -> dict[str, list[Any]]:
     """Tasks in dependency order, each with its indexes: failures first, then those that needed several tries."""
     indexes = defaultdict(list)
     for instance in instances:
@@ -39,7 +39,7 @@ def by_task(instances: Iterable[Any], shape: DagShape | None) -> dict[str, list[
         task_id: sorted(
             indexes[task_id], key=lambda each: (state_rank(each.state), -(each.try_number or 0), each.map_index)
         )
-        for task_id in dependency_order(indexes, shape)
+        for task_id in dependency_order(indexes, structure)
     }
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.database import Inquiry
-from airflow_meta_plugin.metadb.lookup import find_dag
-from airflow_meta_plugin.metadb.recency import floor_of_latest
-from airflow_meta_plugin.metadb.sql.conditions import contains_text, in_scope, latest_first
-from airflow_meta_plugin.metadb.tables import Table
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.database import RequestContext
+from airflow_meta_plugin.db.lookup import find_dag
+from airflow_meta_plugin.db.recency import floor_of_latest
+from airflow_meta_plugin.db.sql.conditions import contains_text, in_scope, latest_first
+from airflow_meta_plugin.db.tables import Table
 
 # An older failure is history, and must not push today's runs off the first page.
 FAILURES_FIRST_FOR = timedelta(days=7)
@@ -40,10 +40,10 @@ class RunChoices:
     truncated: bool
 
 
-def choose_run(inquiry: Inquiry, dag_id: str | None, search: str | None, limit: int, offset: int) -> RunChoices:
+def choose_run(request: RequestContext, dag_id: str | None, search: str | None, limit: int, offset: int) -> RunChoices:
     """Recent failures first, then the most recently active runs."""
-    dags = inquiry.viewer.require(Kind.RUNS, Kind.TASKS)
-    with inquiry.db.read() as reader:
+    dags = request.viewer.require(Resource.RUNS, Resource.TASKS)
+    with request.db.read() as reader:
         run = reader.tables.dag_run
         names = ("dag_id", "run_id", "state", "run_type", "logical_date", "start_date", "end_date")
         statement = sa.select(*(run.c[name] for name in names)).where(in_scope(run.c.dag_id, dags))
@@ -51,7 +51,7 @@ def choose_run(inquiry: Inquiry, dag_id: str | None, search: str | None, limit: 
             dag_id = find_dag(reader, dags, dag_id)
             statement = statement.where(run.c.dag_id == dag_id)
         active = sa.func.coalesce(run.c.end_date, run.c.start_date, run.c.queued_at)
-        just_failed = sa.and_(run.c.state == "failed", active >= inquiry.now - FAILURES_FIRST_FOR)
+        just_failed = sa.and_(run.c.state == "failed", active >= request.now - FAILURES_FIRST_FOR)
         statement = statement.where(*(_mentions(run, word) for word in (search or "").split()[:_MAX_WORDS]))
         wanted = offset + limit + 1
         newest = statement.with_only_columns(active).order_by(run.c.id.desc()).limit(2 * wanted)

@@ -8,10 +8,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.records import reschedule_try_number, reschedules_by_task
 from airflow_meta_plugin.lineage.records import Selection
 from airflow_meta_plugin.lineage.results import Reschedule, TaskKey
-from airflow_meta_plugin.metadb.database import Reader
-from airflow_meta_plugin.metadb.records import reschedule_try_number, reschedules_by_task
 
 
 @dataclass

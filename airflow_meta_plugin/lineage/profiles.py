@@ -9,11 +9,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.metadb.database import Reader
-from airflow_meta_plugin.metadb.records import latest_runs_first, run_date, xcoms_of_run
-from airflow_meta_plugin.metadb.sql.conditions import instant, seconds_between
-from airflow_meta_plugin.metadb.sql.hints import by_date, unmerged
-from airflow_meta_plugin.metadb.tables import Table
+from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.records import latest_runs_first, run_date, xcoms_of_run
+from airflow_meta_plugin.db.sql.conditions import instant, seconds_between
+from airflow_meta_plugin.db.sql.hints import by_date, unmerged
+from airflow_meta_plugin.db.tables import Table
 
 # Airflow 3's own XComs, which hold the targets of a task's links.
 _LINK_KEY_PREFIX = "_link_"

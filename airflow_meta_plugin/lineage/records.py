@@ -9,13 +9,13 @@ from typing import Any, Iterable
 import sqlalchemy as sa
 
 from airflow_meta_plugin.core.refs import UNMAPPED
+from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.records import logged_for_run
+from airflow_meta_plugin.db.sql.conditions import among_tasks
+from airflow_meta_plugin.db.sql.hints import by_one_index
+from airflow_meta_plugin.db.tables import Table
 from airflow_meta_plugin.lineage.attempts import ENDING_EVENTS
 from airflow_meta_plugin.lineage.results import RunFacts, TaskKey
-from airflow_meta_plugin.metadb.database import Reader
-from airflow_meta_plugin.metadb.records import logged_for_run
-from airflow_meta_plugin.metadb.sql.conditions import among_tasks
-from airflow_meta_plugin.metadb.sql.hints import by_one_index
-from airflow_meta_plugin.metadb.tables import Table
 
 MAX_EVENTS_OF_NOTE = 200
 # A sensor logs these at every poke.

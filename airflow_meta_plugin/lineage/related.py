@@ -12,15 +12,15 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.core.viewer import Kind, Viewer
-from airflow_meta_plugin.explain.facts.batches import NotLoaded
-from airflow_meta_plugin.explain.facts.rows import Task, read_tasks
-from airflow_meta_plugin.explain.facts.store import Facts
-from airflow_meta_plugin.explain.rules.external import child_run, watch_of
-from airflow_meta_plugin.metadb.database import Reader
-from airflow_meta_plugin.metadb.serialized import load_shapes
-from airflow_meta_plugin.metadb.shapes import DagShape
-from airflow_meta_plugin.metadb.sql.conditions import same_task
+from airflow_meta_plugin.core.viewer import Resource, Viewer
+from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.sql.conditions import same_task
+from airflow_meta_plugin.diagnose.stuck.rules.external import child_run, watch_of
+from airflow_meta_plugin.model.facts.batches import NotLoaded
+from airflow_meta_plugin.model.facts.rows import Task, read_tasks
+from airflow_meta_plugin.model.facts.store import Facts
+from airflow_meta_plugin.model.serialized import load_structures
+from airflow_meta_plugin.model.structure import DagStructure
 
 T = TypeVar("T")
 
@@ -41,7 +41,7 @@ class Related:
 def related_runs(reader: Reader, viewer: Viewer, now: datetime, run: Ref) -> list[Related]:
     facts = lru_cache(None)(lambda: Facts(reader, now))
     pairs = _settle(facts, _trigger_tasks(reader, run), _parent_and_child)
-    if viewer.scope(Kind.ASSETS).permitted:
+    if viewer.scope(Resource.ASSETS).permitted:
         pairs += _through_assets(reader, run)
     waiting = _settle(facts, _started_sensors(reader), lambda known, task: _if_watching(known, task, run))
     found = (
@@ -59,7 +59,7 @@ def related_runs(reader: Reader, viewer: Viewer, now: datetime, run: Ref) -> lis
 
 def _disclosed(viewer: Viewer, relation: str, title: Message, runs: list[Ref]) -> Related:
     distinct = sorted(set(runs), key=lambda ref: ref.path)
-    readable = [ref for ref in distinct if ref.dag_id in viewer.scope(Kind.RUNS)]
+    readable = [ref for ref in distinct if ref.dag_id in viewer.scope(Resource.RUNS)]
     hidden = [Ref.hidden(len(distinct) - len(readable))] if len(readable) < len(distinct) else []
     return Related(relation, title, readable[:MOST_RUNS] + hidden, max(0, len(readable) - MOST_RUNS))
 
@@ -86,9 +86,9 @@ def _started_sensors(reader: Reader) -> list[Task]:
     keys = {(dag_id, version) for dag_id, own in used for version in (own, None)}
     sensors = {
         (dag_id, task.task_id)
-        for (dag_id, _), shape in (load_shapes(reader, keys) if keys else {}).items()
-        if isinstance(shape, DagShape)
-        for task in shape.tasks.values()
+        for (dag_id, _), structure in (load_structures(reader, keys) if keys else {}).items()
+        if isinstance(structure, DagStructure)
+        for task in structure.tasks.values()
         if task.link == "sensor"
     }
     if not sensors:
@@ -111,20 +111,20 @@ def _trigger_tasks(reader: Reader, run: Ref) -> list[Task]:
 
 def _run_and_shape(facts: Facts, task: Task) -> tuple[Any, Any]:
     run = facts.runs[task.dag_id, task.run_id]
-    shape = facts.shape(run) if run else None
-    return run, shape.tasks.get(task.task_id) if shape else None
+    structure = facts.structure(run) if run else None
+    return run, structure.tasks.get(task.task_id) if structure else None
 
 
 def _parent_and_child(facts: Facts, task: Task) -> tuple[Ref, Ref] | None:
-    run, shape = _run_and_shape(facts, task)
-    child = child_run(facts, run, task, shape) if shape else None
+    run, structure = _run_and_shape(facts, task)
+    child = child_run(facts, run, task, structure) if structure else None
     return (run.ref, child.ref) if child else None
 
 
 def _if_watching(facts: Facts, task: Task, watched: Ref) -> tuple[Ref, bool] | None:
     """The sensor's run, and whether its date is known rather than assumed."""
-    run, shape = _run_and_shape(facts, task)
-    watch = watch_of(facts, run, task, shape) if shape and shape.link == "sensor" else None
+    run, structure = _run_and_shape(facts, task)
+    watch = watch_of(facts, run, task, structure) if structure and structure.link == "sensor" else None
     if watch is None or watch.target.dag_id != watched.dag_id:
         return None
     target = facts.runs[watched.dag_id, watched.run_id or ""]

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Iterable
 
 from airflow_meta_plugin.core.messages import Code, Message
-from airflow_meta_plugin.explain.rules.trigger_rules import relatives
+from airflow_meta_plugin.diagnose.stuck.rules.trigger_rules import relatives
 from airflow_meta_plugin.lineage.results import Event, TaskKey
-from airflow_meta_plugin.metadb.actions import Action
-from airflow_meta_plugin.metadb.shapes import DagShape
+from airflow_meta_plugin.model.actions import Action
+from airflow_meta_plugin.model.structure import DagStructure
 
 
 def run_requests(actions: Iterable[Action]) -> list[Event]:
@@ -20,13 +20,13 @@ def run_requests(actions: Iterable[Action]) -> list[Event]:
 
 
 def task_requests(
-    actions: Iterable[Action], tasks: list[TaskKey], shape: DagShape | None
+    actions: Iterable[Action], tasks: list[TaskKey], structure: DagStructure | None
 ) -> dict[TaskKey, list[Event]]:
     events: dict[TaskKey, list[Event]] = {task: [] for task in tasks}
     for action in actions:
         if not action.names_the_run:
             continue
-        reached = _reached_tasks(action, shape)
+        reached = _reached_tasks(action, structure)
         for task_id, map_index in tasks:
             if action.whole_run:
                 target = Message("the whole run")
@@ -40,18 +40,18 @@ def task_requests(
     return events
 
 
-def _reached_tasks(action: Action, shape: DagShape | None) -> dict[str, Message]:
+def _reached_tasks(action: Action, structure: DagStructure | None) -> dict[str, Message]:
     """The tasks that a request takes in beside those that it names."""
     reached: dict[str, Message] = {}
-    if shape is None:
+    if structure is None:
         return reached
-    for task_id in (each for each, _ in action.tasks if each in shape.tasks):
+    for task_id in (each for each, _ in action.tasks if each in structure.tasks):
         if action.upstream:
             target = Message("{task} and its upstream tasks", task=Code(task_id))
-            reached.update(dict.fromkeys(relatives(shape, task_id, "upstream"), target))
+            reached.update(dict.fromkeys(relatives(structure, task_id, "upstream"), target))
         if action.downstream:
             target = Message("{task} and its downstream tasks", task=Code(task_id))
-            reached.update(dict.fromkeys(relatives(shape, task_id, "downstream"), target))
+            reached.update(dict.fromkeys(relatives(structure, task_id, "downstream"), target))
     return reached
 
 

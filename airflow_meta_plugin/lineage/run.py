@@ -12,7 +12,11 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.database import Reader, RequestContext
+from airflow_meta_plugin.db.lookup import find_ref
+from airflow_meta_plugin.db.release.installed import BEHAVIOUR
+from airflow_meta_plugin.db.shared_read import SharedRead
 from airflow_meta_plugin.lineage import gaps, ordering
 from airflow_meta_plugin.lineage.changes import Comparison, compare
 from airflow_meta_plugin.lineage.chart_plan import RunPlan, task_chart
@@ -26,12 +30,8 @@ from airflow_meta_plugin.lineage.requests import run_requests
 from airflow_meta_plugin.lineage.results import Lineage, RunFacts, TaskKey, TaskLineage, TaskSummary
 from airflow_meta_plugin.lineage.sections import Sections
 from airflow_meta_plugin.lineage.tasks import neighbours, read_records, task_lineage
-from airflow_meta_plugin.metadb.database import Inquiry, Reader
-from airflow_meta_plugin.metadb.lookup import find_ref
-from airflow_meta_plugin.metadb.release.installed import BEHAVIOUR
-from airflow_meta_plugin.metadb.serialized import load_shape
-from airflow_meta_plugin.metadb.shapes import DagShape
-from airflow_meta_plugin.metadb.shared_read import SharedRead
+from airflow_meta_plugin.model.serialized import load_structure
+from airflow_meta_plugin.model.structure import DagStructure
 
 # Reschedules and routine events on one page, shared out among its task instances.
 _RECORDS_ON_A_PAGE = 2000
@@ -59,48 +59,57 @@ class _Run:
 
 
 def run_lineage(
-    inquiry: Inquiry, dag_id: str, run_id: str, task_id: str | None, map_index: int | None, limit: int, offset: int
+    request: RequestContext,
+    dag_id: str,
+    run_id: str,
+    task_id: str | None,
+    map_index: int | None,
+    limit: int,
+    offset: int,
 ) -> Lineage:
     """`limit` and `offset` page the task instances or, when there is just one, its reschedules."""
-    dags = inquiry.viewer.require(Kind.RUNS, Kind.TASKS)
-    with closing(SharedRead(inquiry.db)) as reads:
+    dags = request.viewer.require(Resource.RUNS, Resource.TASKS)
+    with closing(SharedRead(request.db)) as reads:
         with reads.part() as reader:
             subject = find_ref(reader, dags, dag_id, run_id, task_id, map_index)
             run = _load_run(reader, subject)
-        return _assembled(Sections(inquiry, reads, run.facts.dag_id), subject, run, limit, offset)
+        return _assembled(Sections(request, reads, run.facts.dag_id), subject, run, limit, offset)
 
 
 def _assembled(sections: Sections, subject: Ref, run: _Run, limit: int, offset: int) -> Lineage:
-    inquiry, map_index = sections.inquiry, subject.map_index
-    shape, changed = sections.read("structure", Kind.DAGS, lambda reader: _load_shape(reader, run)) or (None, False)
-    by_task = ordering.by_task(run.instances, shape)
+    request, map_index = sections.request, subject.map_index
+    structure, changed = sections.read("structure", Resource.DAGS, lambda reader: _load_shape(reader, run)) or (
+        None,
+        False,
+    )
+    by_task = ordering.by_task(run.instances, structure)
     if subject.task_id is not None:
         by_task = {subject.task_id: by_task[subject.task_id]}
     listed = [each for each in ordering.listing_order(by_task) if map_index in (None, each.map_index)]
     pages_reschedules = subject.task_id is not None and len(listed) == 1
     page = _select(run.facts, listed, limit, offset, pages_reschedules)
-    until = _until(run, inquiry.now)
-    plan = RunPlan(by_task, shape, until) if subject.task_id is None else None
+    until = _until(run, request.now)
+    plan = RunPlan(by_task, structure, until) if subject.task_id is None else None
     wanted = list(dict.fromkeys([*page.tasks, *(plan.keys if plan else ())]))
-    read = read_records(sections, replace(page, tasks=wanted), shape)
+    read = read_records(sections, replace(page, tasks=wanted), structure)
     lengths = {task: ordering.mapping_length(indexes) for task, indexes in by_task.items()}
-    known = {key: task_lineage(key, read, shape, lengths[key[0]]) for key in wanted if key in read.instances}
+    known = {key: task_lineage(key, read, structure, lengths[key[0]]) for key in wanted if key in read.instances}
     tasks = [known[key] for key in page.tasks if key in known]
     total = tasks[0].reschedules.count if pages_reschedules and tasks else len(listed)
     comparison = sections.read(
-        "comparison", Kind.TASKS, lambda reader: _compare(reader, inquiry, run.facts, subject.task_id)
+        "comparison", Resource.TASKS, lambda reader: _compare(reader, request, run.facts, subject.task_id)
     )
     whole_run = Ref.run(run.facts.dag_id, run.facts.run_id)
     related = sections.read(
-        "related", Kind.RUNS, lambda reader: related_runs(reader, inquiry.viewer, inquiry.now, whole_run)
+        "related", Resource.RUNS, lambda reader: related_runs(reader, request.viewer, request.now, whole_run)
     )
-    has_shape = shape is not None or "structure" in sections.omitted
+    has_shape = structure is not None or "structure" in sections.omitted
     return Lineage(
         subject=subject,
         run=run.facts,
-        summary=[_summary(task, indexes, shape) for task, indexes in by_task.items()],
+        summary=[_summary(task, indexes, structure) for task, indexes in by_task.items()],
         tasks=tasks,
-        graph=_graph(sections, run, by_task, known, shape) if plan and shape else None,
+        graph=_graph(sections, run, by_task, known, structure) if plan and structure else None,
         critical_path=plan.critical_path if plan else [],
         chart=plan.chart(known) if plan else task_chart(tasks, until),
         durations=None if plan else _durations(sections, subject),
@@ -136,13 +145,13 @@ def _load_run(reader: Reader, subject: Ref) -> _Run:
     return _Run(RunFacts(*facts), dag_hash, list(map(_Instance._make, instances)))
 
 
-def _load_shape(reader: Reader, run: _Run) -> tuple[DagShape | None, bool]:
+def _load_shape(reader: Reader, run: _Run) -> tuple[DagStructure | None, bool]:
     """The structure that the run's tasks ran under, and whether only a later one is left."""
     dag_id, serialized = run.facts.dag_id, reader.tables.serialized_dag
     version = newest_version_used(reader, dag_id, run.facts.run_id)
     present_hash = sa.select(serialized.c.dag_hash).where(serialized.c.dag_id == dag_id)
     changed = run.dag_hash is not None and run.dag_hash != reader.value(present_hash)
-    return load_shape(reader, dag_id, version and version.id), changed
+    return load_structure(reader, dag_id, version and version.id), changed
 
 
 def _until(run: _Run, now: datetime) -> datetime:
@@ -153,28 +162,32 @@ def _until(run: _Run, now: datetime) -> datetime:
 
 
 def _graph(
-    sections: Sections, run: _Run, by_task: dict[str, list[Any]], known: dict[TaskKey, TaskLineage], shape: DagShape
+    sections: Sections,
+    run: _Run,
+    by_task: dict[str, list[Any]],
+    known: dict[TaskKey, TaskLineage],
+    structure: DagStructure,
 ) -> RunGraph:
     counts = sections.read(
-        "counts", Kind.TASKS, lambda reader: load_counts(reader, run.facts, run.instances, known, sections.omitted)
+        "counts", Resource.TASKS, lambda reader: load_counts(reader, run.facts, run.instances, known, sections.omitted)
     )
     badges = {task_id: (counts or Counts()).badges(task_id) for task_id in by_task}
-    return run_graph(by_task, shape, badges, run_has_ended=run.has_ended)
+    return run_graph(by_task, structure, badges, run_has_ended=run.has_ended)
 
 
 def _durations(sections: Sections, task: Ref) -> Durations | None:
-    return sections.read("durations", Kind.TASKS, lambda reader: load_durations(reader, task, sections.inquiry.now))
+    return sections.read("durations", Resource.TASKS, lambda reader: load_durations(reader, task, sections.request.now))
 
 
-def _compare(reader: Reader, inquiry: Inquiry, run: RunFacts, task_id: str | None) -> Comparison | None:
+def _compare(reader: Reader, request: RequestContext, run: RunFacts, task_id: str | None) -> Comparison | None:
     baseline = last_success(reader, run.dag_id, run.run_id)
     if baseline is None:
         return None
-    with_xcoms = run.dag_id in inquiry.viewer.scope(Kind.XCOMS)
+    with_xcoms = run.dag_id in request.viewer.scope(Resource.XCOMS)
     before, after = (
-        load_profile(reader, run.dag_id, each, inquiry.now, with_xcoms=with_xcoms) for each in (baseline, run.run_id)
+        load_profile(reader, run.dag_id, each, request.now, with_xcoms=with_xcoms) for each in (baseline, run.run_id)
     )
-    return compare(before, after, inquiry.now, task_id)
+    return compare(before, after, request.now, task_id)
 
 
 def _select(run: RunFacts, listed: list[Any], limit: int, offset: int, pages_reschedules: bool) -> Selection:
@@ -186,9 +199,9 @@ def _select(run: RunFacts, listed: list[Any], limit: int, offset: int, pages_res
     return Selection(run, keys, per_task=max(fewest, min(most, _RECORDS_ON_A_PAGE // max(1, len(keys)))))
 
 
-def _summary(task_id: str, indexes: list[Any], shape: DagShape | None) -> TaskSummary:
+def _summary(task_id: str, indexes: list[Any], structure: DagStructure | None) -> TaskSummary:
     states = Counter(each.state or "none" for each in indexes)
-    return TaskSummary(task_id, neighbours(task_id, shape)[0], ordering.mapping_length(indexes), dict(states))
+    return TaskSummary(task_id, neighbours(task_id, structure)[0], ordering.mapping_length(indexes), dict(states))
 
 
 def _large_mappings(by_task: dict[str, list[Any]]) -> list[Message]:

@@ -7,9 +7,9 @@ from typing import Callable, TypeVar
 
 from airflow_meta_plugin.core.errors import Unavailable
 from airflow_meta_plugin.core.messages import Message, left_out
-from airflow_meta_plugin.core.viewer import Kind, missing_permission
-from airflow_meta_plugin.metadb.database import Inquiry, Reader
-from airflow_meta_plugin.metadb.shared_read import SharedRead
+from airflow_meta_plugin.core.viewer import Resource, missing_permission
+from airflow_meta_plugin.db.database import Reader, RequestContext
+from airflow_meta_plugin.db.shared_read import SharedRead
 
 T = TypeVar("T")
 
@@ -30,14 +30,14 @@ _TITLES = {
 
 @dataclass
 class Sections:
-    inquiry: Inquiry
+    request: RequestContext
     reads: SharedRead
     dag_id: str
     omitted: list[str] = field(default_factory=list)
     gaps: list[Message] = field(default_factory=list)
 
-    def read(self, name: str, kind: Kind, load: Callable[[Reader], T]) -> T | None:
-        if self.dag_id not in self.inquiry.viewer.scope(kind):
+    def read(self, name: str, kind: Resource, load: Callable[[Reader], T]) -> T | None:
+        if self.dag_id not in self.request.viewer.scope(kind):
             why = missing_permission(kind)
         else:
             try:

@@ -6,7 +6,12 @@ from dataclasses import dataclass
 from typing import Any, Iterator
 
 from airflow_meta_plugin.core.messages import Message
-from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.payloads.rendered import rendered_field_names
+from airflow_meta_plugin.db.recency import logged_since_creation
+from airflow_meta_plugin.db.records import numbers_each_poke
+from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.lineage import gaps, records
 from airflow_meta_plugin.lineage.attempts import TryRecords, merge_attempts, tries_started
 from airflow_meta_plugin.lineage.pokes import Pokes, load_pokes
@@ -15,13 +20,8 @@ from airflow_meta_plugin.lineage.requests import task_requests
 from airflow_meta_plugin.lineage.results import Event, Reschedules, TaskKey, TaskLineage, XCom
 from airflow_meta_plugin.lineage.sections import Sections
 from airflow_meta_plugin.lineage.timeline import timeline
-from airflow_meta_plugin.metadb.actions import Action, actions_on_run
-from airflow_meta_plugin.metadb.database import Reader
-from airflow_meta_plugin.metadb.payloads.rendered import rendered_field_names
-from airflow_meta_plugin.metadb.recency import logged_since_creation
-from airflow_meta_plugin.metadb.records import numbers_each_poke
-from airflow_meta_plugin.metadb.release.installed import BEHAVIOUR
-from airflow_meta_plugin.metadb.shapes import DagShape
+from airflow_meta_plugin.model.actions import Action, actions_on_run
+from airflow_meta_plugin.model.structure import DagStructure
 
 _MAX_XCOMS = 1000
 
@@ -42,7 +42,7 @@ class PageRecords:
     numbers_each_poke: bool
 
 
-def read_records(sections: Sections, page: Selection, shape: DagShape | None) -> PageRecords:
+def read_records(sections: Sections, page: Selection, structure: DagStructure | None) -> PageRecords:
     run = page.run
 
     def earlier_tries(reader: Reader) -> tuple[dict[TaskKey, list[Any]], dict[TaskKey, list[Any]]]:
@@ -53,25 +53,25 @@ def read_records(sections: Sections, page: Selection, shape: DagShape | None) ->
         actions = actions_on_run(reader, run.dag_id, run.run_id, run.logical_date, run.end, recent)
         return records.load_events(reader, page, recent), actions
 
-    def section(name: str, kind: Kind, load: Any) -> dict[TaskKey, Any]:
+    def section(name: str, kind: Resource, load: Any) -> dict[TaskKey, Any]:
         return sections.read(name, kind, lambda reader: load(reader, page)) or {}
 
     with sections.reads.part() as reader:
         instances, each_poke = records.load_instances(reader, page), numbers_each_poke(reader)
-    history, failures = sections.read("attempts", Kind.TASKS, earlier_tries) or ({}, {})
-    events, actions = sections.read("events", Kind.EVENTS, event_log) or ({}, [])
+    history, failures = sections.read("attempts", Resource.TASKS, earlier_tries) or ({}, {})
+    events, actions = sections.read("events", Resource.EVENTS, event_log) or ({}, [])
     return PageRecords(
         page=page,
         instances=instances,
         history=history,
         failures=failures,
-        pokes=section("reschedules", Kind.RESCHEDULES, load_pokes),
-        xcoms=section("xcoms", Kind.XCOMS, records.load_xcoms),
+        pokes=section("reschedules", Resource.RESCHEDULES, load_pokes),
+        xcoms=section("xcoms", Resource.XCOMS, records.load_xcoms),
         events=events,
         actions=actions,
-        requests=task_requests(actions, page.tasks, shape),
-        rendered_fields=section("rendered_fields", Kind.TASKS, _load_field_names),
-        map_lengths=section("produces_length", Kind.TASKS, records.load_map_lengths),
+        requests=task_requests(actions, page.tasks, structure),
+        rendered_fields=section("rendered_fields", Resource.TASKS, _load_field_names),
+        map_lengths=section("produces_length", Resource.TASKS, records.load_map_lengths),
         numbers_each_poke=each_poke,
     )
 
@@ -80,7 +80,7 @@ def _load_field_names(reader: Reader, page: Selection) -> dict[TaskKey, list[str
     return rendered_field_names(reader, page.run.dag_id, page.run.run_id, page.tasks)
 
 
-def task_lineage(key: TaskKey, read: PageRecords, shape: DagShape | None, length: int | None) -> TaskLineage:
+def task_lineage(key: TaskKey, read: PageRecords, structure: DagStructure | None, length: int | None) -> TaskLineage:
     instance, logged = read.instances[key], read.events.get(key, [])
     # With pokes left unread, the first `running` event that was read is not the start of its try.
     all_starts_read = all(
@@ -94,7 +94,7 @@ def task_lineage(key: TaskKey, read: PageRecords, shape: DagShape | None, length
     xcoms = [XCom(row.key, row.bytes, row.timestamp) for row in read.xcoms.get(key, [])[-_MAX_XCOMS:]]
     own_events = [Event(row.dttm, row.event, row.owner) for row in logged]
     events = sorted(own_events + read.requests[key], key=lambda event: event.time)
-    upstream, downstream = neighbours(key[0], shape)
+    upstream, downstream = neighbours(key[0], structure)
     pokes_counted = read.numbers_each_poke and reschedules.count > 0
     missing = gaps.missing_tries(attempts, tries_started(tries, BEHAVIOUR), pokes_counted=pokes_counted)
     return TaskLineage(
@@ -127,6 +127,6 @@ def _unlisted(key: TaskKey, read: PageRecords, reschedules: Reschedules) -> Iter
         yield Message("Its rendered fields are too large to read their names.")
 
 
-def neighbours(task_id: str, shape: DagShape | None) -> tuple[list[str], list[str]]:
-    task = shape.tasks.get(task_id) if shape else None
+def neighbours(task_id: str, structure: DagStructure | None) -> tuple[list[str], list[str]]:
+    task = structure.tasks.get(task_id) if structure else None
     return (list(task.upstream), list(task.downstream)) if task else ([], [])

@@ -8,12 +8,12 @@ from typing import Iterator, Mapping
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.parameters import SEARCH, Parameter, one_of, read_parameters
 from airflow_meta_plugin.core.units import Bytes
+from airflow_meta_plugin.db.database import RequestContext
+from airflow_meta_plugin.db.schema import ForeignKey
 from airflow_meta_plugin.guide.diagram import CORE, Schema, all_groups, draw_schema
 from airflow_meta_plugin.guide.joins import Join
 from airflow_meta_plugin.guide.tables import ListedTable, TableList, TablePage, describe_table, list_tables
 from airflow_meta_plugin.guide.triage import Triage, triage
-from airflow_meta_plugin.metadb.database import Inquiry
-from airflow_meta_plugin.metadb.schema import ForeignKey
 from airflow_meta_plugin.pages.page import NAME, Command, Page, View
 from airflow_meta_plugin.pages.render.terminal import Block, Facts, Grid, Heading, Paragraph
 
@@ -25,24 +25,24 @@ def _group_name(typed: str, now: datetime) -> str:
 _GROUP = Parameter("group", Message("Which tables: `core`, `all`, or a group of the guide"), _group_name, CORE.name)
 
 
-def _triage(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
-    read_parameters((), typed, inquiry.now)
-    return View(triage(inquiry), Message("Where to look"), "triage.html", _triage_blocks)
+def _triage(request: RequestContext, typed: Mapping[str, str]) -> View:
+    read_parameters((), typed, request.now)
+    return View(triage(request), Message("Where to look"), "triage.html", _triage_blocks)
 
 
-def _tables(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
-    search = read_parameters((SEARCH,), typed, inquiry.now)["q"]
-    return View(list_tables(inquiry, search), Message("Table guide"), "tables.html", _list_blocks)
+def _tables(request: RequestContext, typed: Mapping[str, str]) -> View:
+    search = read_parameters((SEARCH,), typed, request.now)["q"]
+    return View(list_tables(request, search), Message("Table guide"), "tables.html", _list_blocks)
 
 
-def _table(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
-    table = describe_table(inquiry, read_parameters((NAME,), typed, inquiry.now)["name"])
+def _table(request: RequestContext, typed: Mapping[str, str]) -> View:
+    table = describe_table(request, read_parameters((NAME,), typed, request.now)["name"])
     return View(table, Message("Table {name}", name=Code(table.name)), "table.html", _table_blocks)
 
 
-def _schema(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
-    group = read_parameters((_GROUP,), typed, inquiry.now)["group"]
-    return View(draw_schema(inquiry, group), Message("How the tables join"), "schema.html", _schema_blocks)
+def _schema(request: RequestContext, typed: Mapping[str, str]) -> View:
+    group = read_parameters((_GROUP,), typed, request.now)["group"]
+    return View(draw_schema(request, group), Message("How the tables join"), "schema.html", _schema_blocks)
 
 
 def _triage_blocks(result: Triage) -> Iterator[Block]:

@@ -19,10 +19,10 @@ from airflow_meta_plugin.core.parameters import (
     read_parameters,
 )
 from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.lineage.picker import RunChoices, choose_run
 from airflow_meta_plugin.lineage.results import Lineage, TaskLineage
 from airflow_meta_plugin.lineage.run import run_lineage
-from airflow_meta_plugin.metadb.database import Inquiry
 from airflow_meta_plugin.pages.page import Command, Page, View, next_page
 from airflow_meta_plugin.pages.render.terminal import Block, Facts, Grid, Heading, Paragraph
 
@@ -30,15 +30,15 @@ _POSITIONALS = (DAG_ID, RUN_ID, TASK_ID)
 _OPTIONS = (MAP_INDEX, SEARCH, LIMIT, OFFSET)
 
 
-def _run(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
-    values = read_parameters((*_POSITIONALS, *_OPTIONS), typed, inquiry.now)
+def _run(request: RequestContext, typed: Mapping[str, str]) -> View:
+    values = read_parameters((*_POSITIONALS, *_OPTIONS), typed, request.now)
     check_needs(values, NESTED_IDS)
     search = values.pop("q")
     if values["run_id"] is None:
-        choices = choose_run(inquiry, values["dag_id"], search, values["limit"], values["offset"])
+        choices = choose_run(request, values["dag_id"], search, values["limit"], values["offset"])
         title = Message("Runs of {dag}", dag=Code(choices.dag_id)) if choices.dag_id else Message("Pick a run")
         return View(choices, title, "runs.html", _choice_blocks)
-    lineage = run_lineage(inquiry, **values)
+    lineage = run_lineage(request, **values)
     return View(lineage, Message("Lineage of {name}", name=Code(lineage.subject.path[-1])), "run.html", _lineage_blocks)
 
 

@@ -8,9 +8,9 @@ from typing import Any, Callable, Iterable, Iterator, Mapping
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import Parameter
-from airflow_meta_plugin.metadb.database import Inquiry
+from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.pages.render.terminal import Block, Paragraph
-from airflow_meta_plugin.pages.render.words import Words
+from airflow_meta_plugin.pages.render.words import Formatter
 
 # The last part of a path such as tables/<name>; for the command, its NAME.
 NAME = Parameter("name", Message("Which one to show; without it, all are listed"))
@@ -21,7 +21,7 @@ class Export:
     """A format beyond JSON and text. One named `html` is a whole document, and replaces both the page and the text."""
 
     content_type: str
-    render: Callable[[Any, Words], str]
+    render: Callable[[Any, Formatter], str]
     # What the format has no room to say, such as that there are more rows. The command prints it to standard error.
     remarks: Callable[[Any], Iterable[Message]] = lambda result: ()
     file_name: Callable[[Any], str] | None = None
@@ -44,12 +44,12 @@ class Page:
     # Below /diagnostics/. One that ends in /<name> gets that part as the parameter `name`.
     path: str
     # Parses the parameters as they were typed, and answers. May put a View in an error's `partial`.
-    answer: Callable[[Inquiry, Mapping[str, str]], View]
+    answer: Callable[[RequestContext, Mapping[str, str]], View]
     # Its label among the tabs, if it is one.
     tab: Message | None = None
     exports: Mapping[str, Export] = field(default_factory=dict)
     # Answers a browser instead of `answer`, leaving what is slow for the page's script to fetch.
-    quick_answer: Callable[[Inquiry, Mapping[str, str]], View] | None = None
+    quick_answer: Callable[[RequestContext, Mapping[str, str]], View] | None = None
 
     @property
     def section(self) -> str:

@@ -8,24 +8,24 @@ from typing import Iterator, Mapping
 from airflow_meta_plugin.core.errors import BadParameter, DiagnosticsError
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.parameters import LIMIT, OFFSET, read_parameters
-from airflow_meta_plugin.metadb.database import Inquiry
+from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.pages.page import NAME, Command, Export, Page, View
 from airflow_meta_plugin.pages.render.data import to_csv
 from airflow_meta_plugin.pages.render.terminal import Block, Grid, Heading, Paragraph
-from airflow_meta_plugin.pages.render.words import Words
+from airflow_meta_plugin.pages.render.words import Formatter
 from airflow_meta_plugin.queries.catalogue import QueryList, find_query, list_queries
 from airflow_meta_plugin.queries.runner import QueryResult, run_query
 
 
-def _queries(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
-    read_parameters((), typed, inquiry.now)
-    return View(list_queries(inquiry), Message("Troubleshooting queries"), "queries.html", _list_blocks)
+def _queries(request: RequestContext, typed: Mapping[str, str]) -> View:
+    read_parameters((), typed, request.now)
+    return View(list_queries(request), Message("Troubleshooting queries"), "queries.html", _list_blocks)
 
 
-def _query(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
-    query = find_query(NAME.read(typed["name"], inquiry.now))
+def _query(request: RequestContext, typed: Mapping[str, str]) -> View:
+    query = find_query(NAME.read(typed["name"], request.now))
     try:
-        result = run_query(inquiry, query, {name: text for name, text in typed.items() if name != "name"})
+        result = run_query(request, query, {name: text for name, text in typed.items() if name != "name"})
     except DiagnosticsError as error:
         error.partial = error.partial and View(error.partial, query.question, "query.html", _result_blocks)
         raise
@@ -54,7 +54,7 @@ def _remarks(result: QueryResult) -> list[Message]:
     return [each for each in (result.unavailable, result.empty, *result.notes, result.truncated and more) if each]
 
 
-def _csv(result: QueryResult, words: Words) -> str:
+def _csv(result: QueryResult, words: Formatter) -> str:
     if result.unavailable:
         return to_csv(["unavailable"], [[words.plain(result.unavailable)]])
     return to_csv(result.columns, (row.values() for row in result.rows))

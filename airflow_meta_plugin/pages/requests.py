@@ -8,10 +8,10 @@ from airflow_meta_plugin.core.errors import BadParameter, DiagnosticsError
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.pages.page import Page
 from airflow_meta_plugin.pages.render.data import to_json
-from airflow_meta_plugin.pages.render.words import Words
+from airflow_meta_plugin.pages.render.words import Formatter
 
 
-def typed_parameters(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+def raw_parameters(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
     typed: dict[str, str] = {}
     for given_name, value in pairs:
         name = given_name.strip().lower().replace("-", "_")
@@ -34,5 +34,5 @@ def chosen_format(page: Page, typed: str, usual: str) -> str:
     return chosen
 
 
-def error_json(error: DiagnosticsError, words: Words) -> str:
+def error_json(error: DiagnosticsError, words: Formatter) -> str:
     return to_json({"error": {"code": error.code, "message": error.message}}, words)

@@ -6,8 +6,8 @@ from typing import Iterator, Mapping
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import MAX_LIMIT, SEARCH, Parameter, integer, read_parameters
-from airflow_meta_plugin.explain.urls import is_url
-from airflow_meta_plugin.metadb.database import Inquiry
+from airflow_meta_plugin.db.database import RequestContext
+from airflow_meta_plugin.diagnose.urls import is_url
 from airflow_meta_plugin.pages.explain.why import WHY
 from airflow_meta_plugin.pages.page import Command, Page, View
 from airflow_meta_plugin.pages.render.terminal import Block, Grid, Paragraph
@@ -16,11 +16,11 @@ from airflow_meta_plugin.search import Matches, search
 _LIMIT = Parameter("limit", Message("Matches of each kind, at most 1,000"), integer(1, MAX_LIMIT), "20")
 
 
-def _search(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
-    values = read_parameters((SEARCH, _LIMIT), typed, inquiry.now)
+def _search(request: RequestContext, typed: Mapping[str, str]) -> View:
+    values = read_parameters((SEARCH, _LIMIT), typed, request.now)
     if is_url(values["q"] or ""):
-        return WHY.answer(inquiry, {"q": values["q"]})
-    return View(search(inquiry, values["q"] or "", values["limit"]), Message("Search"), "search.html", _blocks)
+        return WHY.answer(request, {"q": values["q"]})
+    return View(search(request, values["q"] or "", values["limit"]), Message("Search"), "search.html", _blocks)
 
 
 def _blocks(result: Matches) -> Iterator[Block]:

@@ -18,16 +18,16 @@ from airflow_meta_plugin.core.garbage import rare_collections
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.parameters import Parameter, integer
 from airflow_meta_plugin.core.viewer import Viewer
-from airflow_meta_plugin.metadb.database import Database, Inquiry, airflow_database
-from airflow_meta_plugin.metadb.failures import connection_lost, too_busy
+from airflow_meta_plugin.db.database import Database, RequestContext, airflow_database
+from airflow_meta_plugin.db.failures import connection_lost, too_busy
 from airflow_meta_plugin.pages.page import NAME, Export, Page, View
 from airflow_meta_plugin.pages.registry import PAGES
 from airflow_meta_plugin.pages.render.data import to_json
 from airflow_meta_plugin.pages.render.html import Html, static_files
 from airflow_meta_plugin.pages.render.languages import LANGUAGES, browser_language, chosen_language, language_named
 from airflow_meta_plugin.pages.render.links import Links
-from airflow_meta_plugin.pages.render.words import Words
-from airflow_meta_plugin.pages.requests import chosen_format, error_json, typed_parameters
+from airflow_meta_plugin.pages.render.words import Formatter
+from airflow_meta_plugin.pages.requests import chosen_format, error_json, raw_parameters
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +76,7 @@ class WebResponse:
 
 def respond(request: WebRequest) -> WebResponse:
     language = language_named(request.cookies.get(_LANGUAGE_COOKIE, "")) or browser_language(request.accept_language)
-    exchange = _Exchange(request, Html(Words(language), request.links))
+    exchange = _Exchange(request, Html(Formatter(language), request.links))
     try:
         with rare_collections():
             return exchange.answer()
@@ -122,14 +122,16 @@ class _Exchange:
         if folder == "static" and name in static_files():
             content_type = f"{mimetypes.guess_type(name)[0] or 'text/plain'}; charset=utf-8"
             return WebResponse(200, content_type, static_files()[name].text, _STATIC_HEADERS)
-        self.typed = typed_parameters(self.request.query)
+        self.typed = raw_parameters(self.request.query)
         self._take_display_parameters()
         self.page, in_path = route(self.request.path)
-        self.typed = typed_parameters([*self.typed.items(), *in_path])
+        self.typed = raw_parameters([*self.typed.items(), *in_path])
         wanted = chosen_format(self.page, self.typed.pop("format", ""), "html")
         answer = (wanted == "html" and self.page.quick_answer) or self.page.answer
         with airflow_database().for_one_request() as database:
-            view = answer(Inquiry(database, self.request.viewer(database), datetime.now(timezone.utc)), self.typed)
+            view = answer(
+                RequestContext(database, self.request.viewer(database), datetime.now(timezone.utc)), self.typed
+            )
         if wanted in self.page.exports:
             return self._export(self.page.exports[wanted], view.result)
         if wanted == "json":
@@ -139,7 +141,7 @@ class _Exchange:
     def _take_display_parameters(self) -> None:
         typed_language = self.typed.pop("lang", "").strip()
         if typed_language:
-            self.html = Html(Words(chosen_language(typed_language)), self.request.links)
+            self.html = Html(Formatter(chosen_language(typed_language)), self.request.links)
             if "format" not in self.typed:
                 choice = f"{_LANGUAGE_COOKIE}={self.html.words.language}"
                 self.headers["Set-Cookie"] = f"{choice}; Path=/; Max-Age=31536000; SameSite=Lax; HttpOnly"

@@ -8,7 +8,7 @@ from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.names import match_name, not_found
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Viewer
-from airflow_meta_plugin.metadb.database import Inquiry
+from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.queries import dags, durations, history, lateness, latest, resources, system, tasks, xcoms
 from airflow_meta_plugin.queries.declaration import Query
 from airflow_meta_plugin.queries.runner import ParameterHelp, parameter_help
@@ -61,8 +61,8 @@ def may_run(viewer: Viewer, query: Query) -> bool:
     return all(viewer.scope(kind).permitted for kind in query.needs)
 
 
-def list_queries(inquiry: Inquiry) -> QueryList:
-    with inquiry.db.read() as reader:
+def list_queries(request: RequestContext) -> QueryList:
+    with request.db.read() as reader:
         unavailable = {name: query.unavailable(reader.tables) for name, query in QUERIES.items()}
     return QueryList(
         [
@@ -71,7 +71,7 @@ def list_queries(inquiry: Inquiry) -> QueryList:
                 topic,
                 query.question,
                 parameter_help(query),
-                may_run(inquiry.viewer, query),
+                may_run(request.viewer, query),
                 unavailable[query.name],
             )
             for topic, queries in TOPICS.items()

@@ -9,12 +9,12 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import DAG_ID, RUN_ID, Parameter, one_of
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.recency import floor_of_latest
-from airflow_meta_plugin.metadb.records import error_is_about, latest_runs_first, run_date
-from airflow_meta_plugin.metadb.sql.conditions import in_scope, latest_first, seconds_between
-from airflow_meta_plugin.metadb.sql.hints import by_date
-from airflow_meta_plugin.queries.declaration import BY_TIME, Asked, columns, query
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.recency import floor_of_latest
+from airflow_meta_plugin.db.records import error_is_about, latest_runs_first, run_date
+from airflow_meta_plugin.db.sql.conditions import in_scope, latest_first, seconds_between
+from airflow_meta_plugin.db.sql.hints import by_date
+from airflow_meta_plugin.queries.declaration import BY_TIME, QueryContext, columns, query
 
 _LATELY = timedelta(days=2)
 RUN_STATE = Parameter(
@@ -30,18 +30,18 @@ RUN_STATE = Parameter(
         "An old `last_parsed_time` means that the DAG processor is not reading the file."
     ),
     when_empty=Message("Airflow knows no DAG. A file that has never imported has no row here: see the import errors."),
-    needs=(Kind.DAGS,),
+    needs=(Resource.DAGS,),
     tables=("dag", "dag_run"),
     parameters=(DAG_ID,),
 )
-def dag_status(asked: Asked) -> Any:
-    dag, run = asked.tables.dag, asked.tables.dag_run
-    readable = in_scope(run.c.dag_id, asked.viewer.scope(Kind.RUNS))
-    if not asked.viewer.scope(Kind.RUNS).permitted:
-        asked.notes.append(Message("The last run is left out: you may not read DAG Runs."))
+def dag_status(context: QueryContext) -> Any:
+    dag, run = context.tables.dag, context.tables.dag_run
+    readable = in_scope(run.c.dag_id, context.viewer.scope(Resource.RUNS))
+    if not context.viewer.scope(Resource.RUNS).permitted:
+        context.notes.append(Message("The last run is left out: you may not read DAG Runs."))
 
-    due = (run_date(run) <= asked.now, readable)
-    recent = _ranked_lately(asked, due)
+    due = (run_date(run) <= context.now, readable)
+    recent = _ranked_lately(context, due)
 
     latest = by_date(sa.select(run.c.id), run).where(run.c.dag_id == dag.c.dag_id, *due)
     # Keeps Airflow 3 off the index of `run_after`, which it would walk to the end for a DAG that has never run.
@@ -66,19 +66,19 @@ def dag_status(asked: Asked) -> Any:
             *columns(dag, "last_parsed_time owners fileloc"),
         )
         .select_from(source)
-        .where(*asked.filters(dag))
+        .where(*context.filters(dag))
         .order_by(dag.c.dag_id)
     )
 
 
-def _ranked_lately(asked: Asked, due: tuple[Any, ...]) -> Any:
+def _ranked_lately(context: QueryContext, due: tuple[Any, ...]) -> Any:
     """Airflow 3 has no index that orders one DAG's runs, so the last days of all DAGs answer for most of them."""
-    run = asked.tables.dag_run
-    if not run.has("run_after") or asked.values["dag_id"]:
+    run = context.tables.dag_run
+    if not run.has("run_after") or context.values["dag_id"]:
         return None
     position = sa.func.row_number().over(partition_by=run.c.dag_id, order_by=latest_runs_first(run)).label("position")
     lately = sa.select(*columns(run, "dag_id run_id state"), position).where(
-        *due, run.c.run_after >= asked.now - _LATELY
+        *due, run.c.run_after >= context.now - _LATELY
     )
     return lately.subquery("lately")
 
@@ -90,20 +90,20 @@ def _ranked_lately(asked: Asked, due: tuple[Any, ...]) -> Any:
         "no new runs. The trace is empty if the file also holds a DAG that you may not read."
     ),
     when_empty=Message("Every file that the DAG processor has read imports cleanly."),
-    needs=(Kind.IMPORT_ERRORS,),
+    needs=(Resource.IMPORT_ERRORS,),
     tables=("import_error", "dag"),
     parameters=(DAG_ID, *BY_TIME),
 )
-def import_errors(asked: Asked) -> Any:
-    error, dag = asked.tables.import_error, asked.tables.dag
+def import_errors(context: QueryContext) -> Any:
+    error, dag = context.tables.import_error, context.tables.dag
     in_file = sa.exists().where(error_is_about(error, dag))
-    conditions = asked.between(error.c.timestamp)
-    if asked.values["dag_id"] or not asked.scope.everything:
-        conditions.append(in_file.where(*asked.filters(dag)))
+    conditions = context.between(error.c.timestamp)
+    if context.values["dag_id"] or not context.scope.everything:
+        conditions.append(in_file.where(*context.filters(dag)))
     stacktrace = error.c.stacktrace
-    if not asked.scope.everything:
-        stacktrace = sa.case((~in_file.where(~in_scope(dag.c.dag_id, asked.scope)), stacktrace)).label("stacktrace")
-        asked.notes.append(Message("Files that have never defined a DAG show only to those who may read every DAG."))
+    if not context.scope.everything:
+        stacktrace = sa.case((~in_file.where(~in_scope(dag.c.dag_id, context.scope)), stacktrace)).label("stacktrace")
+        context.notes.append(Message("Files that have never defined a DAG show only to those who may read every DAG."))
     return (
         sa.select(error.c.filename, error.optional("bundle_name"), error.c.timestamp, stacktrace)
         .where(*conditions)
@@ -119,16 +119,16 @@ def import_errors(asked: Asked) -> Any:
         "from its last tasks only, so a successful run can hold a failed task."
     ),
     when_empty=Message("No run exists. Check that the DAG is unpaused and due, and that a scheduler is alive."),
-    needs=(Kind.RUNS,),
+    needs=(Resource.RUNS,),
     tables=("dag_run",),
     parameters=(DAG_ID, RUN_ID, RUN_STATE, *BY_TIME),
 )
-def recent_runs(asked: Asked) -> Any:
-    run = asked.tables.dag_run
+def recent_runs(context: QueryContext) -> Any:
+    run = context.tables.dag_run
     began = sa.func.coalesce(run.c.start_date, run.c.queued_at)
-    conditions = [*asked.filters(run, "run_id", "state"), *asked.between(began)]
-    newest = sa.select(began).where(*conditions).order_by(run.c.id.desc()).limit(2 * asked.wanted)
-    floor = None if asked.values["dag_id"] else floor_of_latest(asked.reader, newest, asked.wanted)
+    conditions = [*context.filters(run, "run_id", "state"), *context.between(began)]
+    newest = sa.select(began).where(*conditions).order_by(run.c.id.desc()).limit(2 * context.wanted)
+    floor = None if context.values["dag_id"] else floor_of_latest(context.reader, newest, context.wanted)
     return (
         sa.select(
             *columns(run, "dag_id run_id state run_type logical_date queued_at start_date end_date"),

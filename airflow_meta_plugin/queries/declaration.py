@@ -8,10 +8,10 @@ from typing import Any, Callable, Dict
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import DAG_ID, RUN_ID, SINCE, TASK_ID, UNTIL, Parameter
-from airflow_meta_plugin.core.viewer import Kind, Scope, Viewer
-from airflow_meta_plugin.metadb.database import Reader
-from airflow_meta_plugin.metadb.sql.conditions import TASK_KEY, in_scope
-from airflow_meta_plugin.metadb.tables import Table, Tables
+from airflow_meta_plugin.core.viewer import Resource, Scope, Viewer
+from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.sql.conditions import TASK_KEY, in_scope
+from airflow_meta_plugin.db.tables import Table, Tables
 
 BY_TASK = (DAG_ID, RUN_ID, TASK_ID)
 BY_TIME = (SINCE, UNTIL)
@@ -20,7 +20,7 @@ ResultRow = Dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Asked:
+class QueryContext:
     reader: Reader
     viewer: Viewer
     now: datetime
@@ -71,20 +71,20 @@ class Query:
     question: Message
     how_to_read: Message
     when_empty: Message
-    # The viewer needs all of these; their common ids become `Asked.scope`.
-    needs: tuple[Kind, ...]
+    # The viewer needs all of these; their common ids become `QueryContext.scope`.
+    needs: tuple[Resource, ...]
     # Every table that it reads on any version, for the table guide.
     tables: tuple[str, ...]
     parameters: tuple[Parameter, ...]
     # The statement, in a total order and without a limit.
-    select: Callable[[Asked], Any]
+    select: Callable[[QueryContext], Any]
     # Why this database cannot answer, or None if it can.
     unavailable: Callable[[Tables], Message | None] = lambda tables: None
     # What is done to each row after SQL.
     finish: Callable[[ResultRow], ResultRow] = lambda row: row
 
 
-def query(question: Message, **declared: Any) -> Callable[[Callable[[Asked], Any]], Query]:
+def query(question: Message, **declared: Any) -> Callable[[Callable[[QueryContext], Any]], Query]:
     """Declares the decorated function as the query of its name."""
     return lambda select: Query(select.__name__, question, select=select, **declared)
 

@@ -8,11 +8,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from airflow_meta_plugin.core.messages import Message
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.recency import written_since
-from airflow_meta_plugin.metadb.sql.conditions import in_scope, same_task
-from airflow_meta_plugin.metadb.tables import Table
-from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, Asked, query, task_key
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.recency import written_since
+from airflow_meta_plugin.db.sql.conditions import in_scope, same_task
+from airflow_meta_plugin.db.tables import Table
+from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, query, task_key
 
 _ONE_FAILURE = sa.literal_column("1").label("failures")
 
@@ -25,13 +25,13 @@ _ONE_FAILURE = sa.literal_column("1").label("failures")
         "finished is recorded as failed too."
     ),
     when_empty=Message("No try failed in this period."),
-    needs=(Kind.TASKS,),
+    needs=(Resource.TASKS,),
     tables=("task_fail", "task_instance_history", "task_instance", "dag_run", "log"),
     parameters=(*BY_TASK, *BY_TIME),
 )
-def failure_ranking(asked: Asked) -> Any:
-    asked.default_window(timedelta(days=7))
-    tries = (_failures_from_task_fail if asked.tables.has("task_fail") else _failures_from_history)(asked).subquery(
+def failure_ranking(context: QueryContext) -> Any:
+    context.default_window(timedelta(days=7))
+    tries = (_failures_from_task_fail if context.tables.has("task_fail") else _failures_from_history)(context).subquery(
         "tries"
     )
     failures = sa.func.sum(tries.c.failures).label("failures")
@@ -48,8 +48,8 @@ def failure_ranking(asked: Asked) -> Any:
     )
 
 
-def _failures_from_task_fail(asked: Asked) -> Any:
-    fail, ti = asked.tables.task_fail, asked.tables.task_instance
+def _failures_from_task_fail(context: QueryContext) -> Any:
+    fail, ti = context.tables.task_fail, context.tables.task_instance
     reports = sa.func.count()
     starts = sa.func.count(sa.func.coalesce(fail.c.start_date, fail.c.end_date).distinct())
     # Reports that share a start are either retries that failed in the queue, or one lost try reported again.
@@ -62,49 +62,49 @@ def _failures_from_task_fail(asked: Asked) -> Any:
     )
     recorded = (
         sa.select(*task_key(fail), sa.func.max(fail.c.end_date).label("end_date"), failures.label("failures"))
-        .where(*asked.task_filters(fail), *_in_window(asked, fail, "end_date"))
+        .where(*context.task_filters(fail), *_in_window(context, fail, "end_date"))
         .group_by(*task_key(fail))
     )
     same_try = sa.or_(fail.c.start_date == ti.c.start_date, fail.c.end_date == ti.c.end_date)
-    return sa.union_all(recorded, _failed_now(asked).where(~sa.exists().where(same_task(fail, ti), same_try)))
+    return sa.union_all(recorded, _failed_now(context).where(~sa.exists().where(same_task(fail, ti), same_try)))
 
 
-def _failures_from_history(asked: Asked) -> Any:
-    history, ti = asked.tables.task_instance_history, asked.tables.task_instance
+def _failures_from_history(context: QueryContext) -> Any:
+    history, ti = context.tables.task_instance_history, context.tables.task_instance
     # Clearing a task that never ran leaves a "failed" try 0.
     recorded = sa.select(*task_key(history), history.c.end_date, _ONE_FAILURE).where(
         history.c.state.in_(["failed", "up_for_retry"]),
         history.c.try_number > 0,
-        *asked.task_filters(history),
-        *asked.between(history.c.end_date),
+        *context.task_filters(history),
+        *context.between(history.c.end_date),
     )
     copied = sa.exists().where(same_task(history, ti), history.c.try_number == ti.c.try_number)
-    log = asked.tables.log
-    readable = in_scope(log.c.dag_id, asked.viewer.scope(Kind.EVENTS))
-    failed_events = (log.c.event == "failed", readable, *_in_window(asked, log, "dttm"))
-    only_logged = (each.where(*failed_events) for each in (_failed_in_the_queue(asked), _before_numbers(asked)))
-    return sa.union_all(recorded, _failed_now(asked).where(~copied), *only_logged)
+    log = context.tables.log
+    readable = in_scope(log.c.dag_id, context.viewer.scope(Resource.EVENTS))
+    failed_events = (log.c.event == "failed", readable, *_in_window(context, log, "dttm"))
+    only_logged = (each.where(*failed_events) for each in (_failed_in_the_queue(context), _before_numbers(context)))
+    return sa.union_all(recorded, _failed_now(context).where(~copied), *only_logged)
 
 
-def _failed_in_the_queue(asked: Asked) -> Any:
+def _failed_in_the_queue(context: QueryContext) -> Any:
     """A try that fails before it starts, and is retried, reaches only the event log."""
-    log, history, ti = asked.tables.log, asked.tables.task_instance_history, asked.tables.task_instance
-    if not asked.viewer.scope(Kind.EVENTS).permitted:
-        asked.notes.append(
+    log, history, ti = context.tables.log, context.tables.task_instance_history, context.tables.task_instance
+    if not context.viewer.scope(Resource.EVENTS).permitted:
+        context.notes.append(
             Message("Retried tries that failed before they started are left out: you may not read Audit Logs.")
         )
     return (
         sa.select(*task_key(log), sa.func.max(log.c.dttm), _ONE_FAILURE)
         .join_from(log, ti, same_task(log, ti) & (log.c.try_number < ti.c.try_number))
-        .where(*asked.task_filters(log))
+        .where(*context.task_filters(log))
         .where(~sa.exists().where(same_task(history, log), history.c.try_number == log.c.try_number))
         .group_by(*task_key(log), log.c.try_number)
     )
 
 
-def _before_numbers(asked: Asked) -> Any:
+def _before_numbers(context: QueryContext) -> Any:
     """The upgrade to Airflow 3 drops `task_fail`, so of a try retried before 2.10 only an unnumbered event is left."""
-    tables = asked.tables
+    tables = context.tables
     log, history, run, ti = tables.log, tables.task_instance_history, tables.dag_run, tables.task_instance
     # A person's request to mark a task failed has the same name, but no map index.
     its_task = (log.c[name] == ti.c[name] for name in ("dag_id", "task_id", "map_index"))
@@ -115,7 +115,7 @@ def _before_numbers(asked: Asked) -> Any:
         sa.select(*task_key(ti), sa.func.max(log.c.dttm), failures)
         .join_from(log, run, (run.c.dag_id == log.c.dag_id) & (run.c.logical_date == log.c.logical_date))
         .join(ti, sa.and_(ti.c.run_id == run.c.run_id, *its_task))
-        .where(log.c.try_number.is_(None), *asked.task_filters(ti))
+        .where(log.c.try_number.is_(None), *context.task_filters(ti))
         # A try that still has a row is counted there.
         .where(ti.c.try_number > 1, log.c.dttm < ti.c.start_date)
         .where(~sa.exists().where(same_task(history, ti), history.c.start_date <= log.c.dttm))
@@ -123,16 +123,16 @@ def _before_numbers(asked: Asked) -> Any:
     )
 
 
-def _in_window(asked: Asked, table: Table, column: str) -> list[Any]:
+def _in_window(context: QueryContext, table: Table, column: str) -> list[Any]:
     """For a table that is only appended to."""
-    return [*asked.between(table.c[column]), written_since(asked.reader, table, column, asked.values["since"])]
+    return [*context.between(table.c[column]), written_since(context.reader, table, column, context.values["since"])]
 
 
-def _failed_now(asked: Asked) -> Any:
+def _failed_now(context: QueryContext) -> Any:
     """The newest try is not always recorded elsewhere, as when a person or a script marks it failed."""
-    ti = asked.tables.task_instance
+    ti = context.tables.task_instance
     return sa.select(*task_key(ti), ti.c.end_date, _ONE_FAILURE).where(
-        ti.c.state.in_(["failed", "up_for_retry"]), *asked.task_filters(ti), *asked.between(ti.c.end_date)
+        ti.c.state.in_(["failed", "up_for_retry"]), *context.task_filters(ti), *context.between(ti.c.end_date)
     )
 
 
@@ -144,13 +144,13 @@ def _failed_now(asked: Asked) -> Any:
         "and deferred ones leave no rows."
     ),
     when_empty=Message("No sensor in reschedule mode found its condition unmet in this period."),
-    needs=(Kind.TASKS, Kind.RESCHEDULES),
+    needs=(Resource.TASKS, Resource.RESCHEDULES),
     tables=("task_reschedule", "task_instance"),
     parameters=(*BY_TASK, *BY_TIME),
 )
-def sensor_reschedules(asked: Asked) -> Any:
-    poke, ti = asked.tables.task_reschedule, asked.tables.task_instance
-    asked.default_window(timedelta(days=7))
+def sensor_reschedules(context: QueryContext) -> Any:
+    poke, ti = context.tables.task_reschedule, context.tables.task_instance
+    context.default_window(timedelta(days=7))
     # Counted and ranked first, so that only the page's tasks are looked up.
     owner = [poke.c.ti_id] if poke.has("ti_id") else task_key(poke)
     counts = sa.select(
@@ -159,19 +159,21 @@ def sensor_reschedules(asked: Asked) -> Any:
         sa.func.min(poke.c.end_date).label("first_poke"),
         sa.func.max(poke.c.end_date).label("last_poke"),
         sa.func.max(poke.c.reschedule_date).label("reschedule_date"),
-    ).where(*_in_window(asked, poke, "end_date"))
+    ).where(*_in_window(context, poke, "end_date"))
     if not poke.has("ti_id"):
-        counts = counts.where(*asked.task_filters(poke))
-    elif not asked.scope.everything or asked.equal(ti, "dag_id", "run_id", "task_id"):
-        counts = counts.where(poke.c.ti_id.in_(sa.select(ti.c.id).where(*asked.task_filters(ti))))
+        counts = counts.where(*context.task_filters(poke))
+    elif not context.scope.everything or context.equal(ti, "dag_id", "run_id", "task_id"):
+        counts = counts.where(poke.c.ti_id.in_(sa.select(ti.c.id).where(*context.task_filters(ti))))
 
     def most_first(of: Any) -> list[Any]:
         return [of.reschedules.desc(), of.last_poke.desc(), *(of[column.name] for column in owner)]
 
-    pokes = counts.group_by(*owner).order_by(*most_first(counts.selected_columns)).limit(asked.wanted).subquery("pokes")
+    pokes = (
+        counts.group_by(*owner).order_by(*most_first(counts.selected_columns)).limit(context.wanted).subquery("pokes")
+    )
     return (
         sa.select(*task_key(ti), ti.c.state, *list(pokes.c)[len(owner) :])
         .join_from(pokes, ti, pokes.c.ti_id == ti.c.id if poke.has("ti_id") else same_task(pokes, ti))
-        .where(*asked.task_filters(ti))
+        .where(*context.task_filters(ti))
         .order_by(*most_first(pokes.c))
     )

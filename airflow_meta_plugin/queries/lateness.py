@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import DAG_ID, RUN_ID
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.sql.conditions import latest_first
-from airflow_meta_plugin.metadb.tables import Tables
-from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, Asked, columns, query
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.sql.conditions import latest_first
+from airflow_meta_plugin.db.tables import Tables
+from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, columns, query
 
 
 def _without_slas(tables: Tables) -> Message | None:
@@ -40,20 +40,20 @@ def _without_deadlines(tables: Tables) -> Message | None:
         "created."
     ),
     when_empty=Message("No miss is recorded. Airflow checks only tasks that set `sla`, while `check_slas` is on."),
-    needs=(Kind.SLA_MISSES,),
+    needs=(Resource.SLA_MISSES,),
     tables=("sla_miss", "dag_run"),
     parameters=(*BY_TASK, *BY_TIME),
     unavailable=_without_slas,
 )
-def sla_misses(asked: Asked) -> Any:
-    miss, run = asked.tables.sla_miss, asked.tables.dag_run
+def sla_misses(context: QueryContext) -> Any:
+    miss, run = context.tables.sla_miss, context.tables.dag_run
     its_run = sa.and_(run.c.dag_id == miss.c.dag_id, run.c.logical_date == miss.c.logical_date)
     return (
         sa.select(
             miss.c.dag_id, run.c.run_id, *columns(miss, "task_id logical_date timestamp email_sent notification_sent")
         )
         .join_from(miss, run, its_run, isouter=True)
-        .where(*asked.filters(miss, "task_id"), *asked.equal(run, "run_id"), *asked.between(miss.c.timestamp))
+        .where(*context.filters(miss, "task_id"), *context.equal(run, "run_id"), *context.between(miss.c.timestamp))
         .order_by(*latest_first(miss.c.timestamp), miss.c.dag_id, miss.c.task_id, miss.c.logical_date)
     )
 
@@ -65,16 +65,16 @@ def sla_misses(asked: Asked) -> Any:
         "`end_date` means that the run has still not ended."
     ),
     when_empty=Message("No miss is recorded. Airflow checks only DAGs that set `deadline`."),
-    needs=(Kind.RUNS,),
+    needs=(Resource.RUNS,),
     tables=("deadline", "dag_run"),
     parameters=(DAG_ID, RUN_ID, *BY_TIME),
     unavailable=_without_deadlines,
 )
-def missed_deadlines(asked: Asked) -> Any:
-    deadline, run = asked.tables.deadline, asked.tables.dag_run
+def missed_deadlines(context: QueryContext) -> Any:
+    deadline, run = context.tables.deadline, context.tables.dag_run
     return (
         sa.select(*columns(run, "dag_id run_id state logical_date"), deadline.c.deadline_time, run.c.end_date)
         .join_from(deadline, run, run.c.id == deadline.c.dagrun_id)
-        .where(deadline.c.missed, *asked.filters(run, "run_id"), *asked.between(deadline.c.deadline_time))
+        .where(deadline.c.missed, *context.filters(run, "run_id"), *context.between(deadline.c.deadline_time))
         .order_by(deadline.c.deadline_time.desc(), deadline.c.id)
     )

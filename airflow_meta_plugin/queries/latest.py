@@ -9,12 +9,12 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.core import states
 from airflow_meta_plugin.core.messages import Message
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.recency import floor_of_latest, written_since
-from airflow_meta_plugin.metadb.records import is_live
-from airflow_meta_plugin.metadb.sql.conditions import TASK_KEY, same_run
-from airflow_meta_plugin.metadb.sql.hints import through_runs
-from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, Asked, columns, query, task_key
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.recency import floor_of_latest, written_since
+from airflow_meta_plugin.db.records import is_live
+from airflow_meta_plugin.db.sql.conditions import TASK_KEY, same_run
+from airflow_meta_plugin.db.sql.hints import through_runs
+from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, columns, query, task_key
 from airflow_meta_plugin.queries.tasks import TASK_STATE, logical_date_of
 
 # With no more runs than this, every task is read.
@@ -33,22 +33,22 @@ LONGEST_WINDOW_OF_A_TEAM = timedelta(days=1)
         "scheduler's heartbeat and at the queued tasks. Skipped and upstream-failed tasks get dates without running."
     ),
     when_empty=Message("No task has started."),
-    needs=(Kind.TASKS,),
+    needs=(Resource.TASKS,),
     tables=("task_instance", "dag_run", "log"),
     parameters=(*BY_TASK, TASK_STATE, *BY_TIME),
 )
-def latest_tasks(asked: Asked) -> Any:
-    ti = asked.tables.task_instance
+def latest_tasks(context: QueryContext) -> Any:
+    ti = context.tables.task_instance
     started = (
         sa.select(*task_key(ti), *columns(ti, "state try_number start_date end_date duration operator hostname"))
-        .where(*asked.task_filters(ti), *asked.equal(ti, "state"))
-        .where(ti.c.start_date.isnot(None), *asked.between(ti.c.start_date))
+        .where(*context.task_filters(ti), *context.equal(ti, "state"))
+        .where(ti.c.start_date.isnot(None), *context.between(ti.c.start_date))
     )
-    sample = _sample(asked, started)
+    sample = _sample(context, started)
     if sample is None:
-        return started.add_columns(logical_date_of(asked, ti)).order_by(ti.c.start_date.desc(), *task_key(ti))
+        return started.add_columns(logical_date_of(context, ti)).order_by(ti.c.start_date.desc(), *task_key(ti))
     newest, floor = sample
-    asked.notes.append(
+    context.notes.append(
         Message(
             "Covers failed and running tasks, the newest and the unfinished runs, and runs with an event since {time}. "
             "That misses a change to an older run that logged nothing, such as a script's. Set `dag_id` or `since` "
@@ -56,38 +56,44 @@ def latest_tasks(asked: Asked) -> Any:
             time=floor,
         )
     )
-    runs, recent = _touched_runs(asked, newest, floor), started.where(ti.c.start_date >= floor)
+    runs, recent = _touched_runs(context, newest, floor), started.where(ti.c.start_date >= floor)
     of_runs = through_runs(recent.where(same_run(runs, ti)), runs)
     tasks = sa.union(of_runs, recent.where(ti.c.state.in_(_FOUND_BY_STATE))).subquery("tasks")
     by_start = (tasks.c.start_date.desc(), *(tasks.c[name] for name in TASK_KEY))
-    return sa.select(tasks, logical_date_of(asked, tasks)).order_by(*by_start)
+    return sa.select(tasks, logical_date_of(context, tasks)).order_by(*by_start)
 
 
-def _sample(asked: Asked, started: Any) -> tuple[Any, datetime] | None:
+def _sample(context: QueryContext, started: Any) -> tuple[Any, datetime] | None:
     """The newest runs, and a time since which their tasks fill the page. None where reading every task is right."""
-    run, ti = asked.tables.dag_run, asked.tables.task_instance
-    is_narrowed = any(asked.values[name] for name in ("dag_id", "run_id", "since", "until"))
-    if is_narrowed or asked.values["state"] in ("failed", *states.UNFINISHED):
+    run, ti = context.tables.dag_run, context.tables.task_instance
+    is_narrowed = any(context.values[name] for name in ("dag_id", "run_id", "since", "until"))
+    if is_narrowed or context.values["state"] in ("failed", *states.UNFINISHED):
         return None
-    newest = sa.select(run.c.dag_id, run.c.run_id).where(*asked.filters(run)).order_by(run.c.id.desc())
-    if asked.reader.first(newest.offset(FEW_RUNS)) is None:
+    newest = sa.select(run.c.dag_id, run.c.run_id).where(*context.filters(run)).order_by(run.c.id.desc())
+    if context.reader.first(newest.offset(FEW_RUNS)) is None:
         return None
     # The second is for when the newest runs are mostly still queued.
-    for runs in (2 * asked.wanted, 2 * asked.wanted + FEW_RUNS):
+    for runs in (2 * context.wanted, 2 * context.wanted + FEW_RUNS):
         sample = newest.limit(runs).subquery("newest")
         times = through_runs(started.with_only_columns(ti.c.start_date).where(same_run(ti, sample)), sample)
-        floor = floor_of_latest(asked.reader, times, asked.wanted)
+        floor = floor_of_latest(context.reader, times, context.wanted)
         if floor is not None:
-            return (sample, floor) if asked.scope.everything or asked.now - floor < LONGEST_WINDOW_OF_A_TEAM else None
+            return (
+                (sample, floor) if context.scope.everything or context.now - floor < LONGEST_WINDOW_OF_A_TEAM else None
+            )
     return None
 
 
-def _touched_runs(asked: Asked, newest: Any, floor: datetime) -> Any:
-    run, log, ti = asked.tables.dag_run.alias("touched"), asked.tables.log, asked.tables.task_instance.alias("beating")
+def _touched_runs(context: QueryContext, newest: Any, floor: datetime) -> Any:
+    run, log, ti = (
+        context.tables.dag_run.alias("touched"),
+        context.tables.log,
+        context.tables.task_instance.alias("beating"),
+    )
     runs, since = sa.select(run.c.dag_id, run.c.run_id), floor - _BEFORE_A_SILENT_START
     # A task that is run or marked by hand leaves its run's row as it was.
     name = "run_id" if log.has("run_id") else "logical_date"
-    in_period = (log.c.dttm >= since, written_since(asked.reader, log, "dttm", since))
+    in_period = (log.c.dttm >= since, written_since(context.reader, log, "dttm", since))
     logged = sa.select(log.c.dag_id, log.c[name]).where(*in_period).distinct().subquery("logged")
     named = runs.where(run.c.dag_id == logged.c.dag_id, run.c[name] == logged.c[name])
     touched = [sa.select(newest), runs.where(is_live(run)), named]

@@ -8,18 +8,18 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import SEARCH
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.sql.conditions import contains_text, in_scope
-from airflow_meta_plugin.metadb.tables import Tables
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.sql.conditions import contains_text, in_scope
+from airflow_meta_plugin.db.tables import Tables
 from airflow_meta_plugin.queries.credentials import scrubbed
-from airflow_meta_plugin.queries.declaration import Asked, columns, query
+from airflow_meta_plugin.queries.declaration import QueryContext, columns, query
 
 _SLOT_STATES = ("running", "queued", "deferred", "scheduled")
 
 
-def _named(asked: Asked, name: Any) -> list[Any]:
-    search = asked.values["q"]
-    return [in_scope(name, asked.scope), *([contains_text(name, search)] if search else [])]
+def _named(context: QueryContext, name: Any) -> list[Any]:
+    search = context.values["q"]
+    return [in_scope(name, context.scope), *([contains_text(name, search)] if search else [])]
 
 
 @query(
@@ -30,16 +30,16 @@ def _named(asked: Asked, name: Any) -> list[Any]:
         "or a secrets backend are not in the database, and win over one here with the same id."
     ),
     when_empty=Message("The database holds no connection. They may come from the environment or a secrets backend."),
-    needs=(Kind.CONNECTIONS,),
+    needs=(Resource.CONNECTIONS,),
     tables=("connection",),
     parameters=(SEARCH,),
     finish=scrubbed,
 )
-def connections(asked: Asked) -> Any:
-    connection = asked.tables.connection
+def connections(context: QueryContext) -> Any:
+    connection = context.tables.connection
     return (
         sa.select(*columns(connection, "conn_id conn_type host schema login port"))
-        .where(*_named(asked, connection.c.conn_id))
+        .where(*_named(context, connection.c.conn_id))
         .order_by(connection.c.conn_id)
     )
 
@@ -52,15 +52,15 @@ def connections(asked: Asked) -> Any:
         "database, and win over one here with the same key."
     ),
     when_empty=Message("The database holds no variable. They may come from the environment or a secrets backend."),
-    needs=(Kind.VARIABLES,),
+    needs=(Resource.VARIABLES,),
     tables=("variable",),
     parameters=(SEARCH,),
 )
-def variables(asked: Asked) -> Any:
-    variable = asked.tables.variable
+def variables(context: QueryContext) -> Any:
+    variable = context.tables.variable
     return (
         sa.select(variable.c.key, variable.c.is_encrypted, variable.bytes_in("val").label("bytes"))
-        .where(*_named(asked, variable.c.key))
+        .where(*_named(context, variable.c.key))
         .order_by(variable.c.key)
     )
 
@@ -73,12 +73,12 @@ def variables(asked: Asked) -> Any:
         "unlimited, and leaves `open_slots` empty; 0 closes the pool."
     ),
     when_empty=Message("There is no pool, so no task can run. Create `default_pool` with `airflow pools set`."),
-    needs=(Kind.POOLS,),
+    needs=(Resource.POOLS,),
     tables=("slot_pool", "task_instance"),
     parameters=(SEARCH,),
 )
-def pools(asked: Asked) -> Any:
-    pool, ti = asked.tables.slot_pool, asked.tables.task_instance
+def pools(context: QueryContext) -> Any:
+    pool, ti = context.tables.slot_pool, context.tables.task_instance
     sums = [sa.func.sum(sa.case((ti.c.state == each, ti.c.pool_slots), else_=0)).label(each) for each in _SLOT_STATES]
     usage = sa.select(ti.c.pool, *sums).where(ti.c.state.in_(_SLOT_STATES)).group_by(ti.c.pool).subquery("in_use")
     slots = {state: sa.func.coalesce(usage.c[state], 0) for state in _SLOT_STATES}
@@ -93,7 +93,7 @@ def pools(asked: Asked) -> Any:
             pool.optional("include_deferred"),
         )
         .join_from(pool, usage, usage.c.pool == pool.c.pool, isouter=True)
-        .where(*_named(asked, pool.c.pool))
+        .where(*_named(context, pool.c.pool))
         .order_by(pool.c.pool)
     )
 
@@ -114,14 +114,14 @@ def _without_fab(tables: Tables) -> Message | None:
         "uses the FAB auth manager."
     ),
     when_empty=Message("There is no user. Create one with `airflow users create`."),
-    needs=(Kind.USERS, Kind.ROLES),
+    needs=(Resource.USERS, Resource.ROLES),
     tables=("ab_user", "ab_user_role", "ab_role", "ab_group", "ab_user_group", "ab_group_role"),
     parameters=(SEARCH,),
     unavailable=_without_fab,
 )
-def users_and_roles(asked: Asked) -> Any:
-    user, role = asked.tables.ab_user, asked.tables.ab_role
-    grants = _role_grants(asked.tables).subquery("grants")
+def users_and_roles(context: QueryContext) -> Any:
+    user, role = context.tables.ab_user, context.tables.ab_role
+    grants = _role_grants(context.tables).subquery("grants")
     return (
         sa.select(
             user.c.username,
@@ -131,7 +131,7 @@ def users_and_roles(asked: Asked) -> Any:
         )
         .join_from(user, grants, grants.c.user_id == user.c.id, isouter=True)
         .outerjoin(role, role.c.id == grants.c.role_id)
-        .where(*_named(asked, user.c.username))
+        .where(*_named(context, user.c.username))
         .order_by(user.c.username, role.c.name, grants.c.via_group)
     )
 

@@ -13,12 +13,12 @@ from airflow_meta_plugin.core.errors import BadParameter, DiagnosticsError, NotF
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.names import match_name, not_found
 from airflow_meta_plugin.core.parameters import LIMIT, OFFSET, Parameter, read_parameters
-from airflow_meta_plugin.core.viewer import ONLY_READABLE_DAGS, PER_DAG, Kind
-from airflow_meta_plugin.metadb import lookup
-from airflow_meta_plugin.metadb.database import Inquiry
-from airflow_meta_plugin.metadb.sql.conditions import in_scope
-from airflow_meta_plugin.metadb.sql.pasteable import pasteable_sql
-from airflow_meta_plugin.queries.declaration import Asked, Query, ResultRow
+from airflow_meta_plugin.core.viewer import ONLY_READABLE_DAGS, PER_DAG, Resource
+from airflow_meta_plugin.db import lookup
+from airflow_meta_plugin.db.database import RequestContext
+from airflow_meta_plugin.db.sql.conditions import in_scope
+from airflow_meta_plugin.db.sql.pasteable import pasteable_sql
+from airflow_meta_plugin.queries.declaration import Query, QueryContext, ResultRow
 
 
 @dataclass(frozen=True)
@@ -56,13 +56,13 @@ def parameter_help(query: Query) -> list[ParameterHelp]:
     return [ParameterHelp(each.name, each.description, each.default) for each in parameters_of(query)]
 
 
-def run_query(inquiry: Inquiry, query: Query, typed: Mapping[str, str]) -> QueryResult:
-    scope = inquiry.viewer.require(*query.needs)
+def run_query(request: RequestContext, query: Query, typed: Mapping[str, str]) -> QueryResult:
+    scope = request.viewer.require(*query.needs)
     result = QueryResult(query.name, query.question, query.how_to_read, parameter_help(query))
     try:
-        values = _read_values(query, typed, inquiry.now)
+        values = _read_values(query, typed, request.now)
         limit, offset = values["limit"], values["offset"]
-        with inquiry.db.read() as reader:
+        with request.db.read() as reader:
             present = reader.schema.table_names()
             result = replace(
                 result, tables=[name for name in query.tables if name in present], limit=limit, offset=offset
@@ -70,10 +70,10 @@ def run_query(inquiry: Inquiry, query: Query, typed: Mapping[str, str]) -> Query
             unavailable = query.unavailable(reader.tables)
             if unavailable:
                 return replace(result, unavailable=unavailable)
-            asked = Asked(reader, inquiry.viewer, inquiry.now, values, scope)
-            _resolve_ids(query, asked)
-            statement = query.select(asked).offset(offset or None)
-            result = replace(result, sql=pasteable_sql(reader, statement.limit(limit)), notes=asked.notes)
+            context = QueryContext(reader, request.viewer, request.now, values, scope)
+            _resolve_ids(query, context)
+            statement = query.select(context).offset(offset or None)
+            result = replace(result, sql=pasteable_sql(reader, statement.limit(limit)), notes=context.notes)
             fetched = reader.rows(statement.limit(limit + 1))
     except DiagnosticsError as error:
         error.partial = result
@@ -81,7 +81,7 @@ def run_query(inquiry: Inquiry, query: Query, typed: Mapping[str, str]) -> Query
     names = list(statement.selected_columns.keys())
     rows = [query.finish(dict(zip(names, map(_plain, row)))) for row in fetched[:limit]]
     if not scope.everything and PER_DAG.intersection(query.needs):
-        asked.notes.append(ONLY_READABLE_DAGS)
+        context.notes.append(ONLY_READABLE_DAGS)
     return replace(
         result,
         columns=list(query.finish(dict.fromkeys(names))),
@@ -112,55 +112,55 @@ def _why_empty(query: Query, typed: Mapping[str, str], offset: int) -> Message:
     return query.when_empty
 
 
-def _resolve_ids(query: Query, asked: Asked) -> None:
-    values = asked.values
+def _resolve_ids(query: Query, context: QueryContext) -> None:
+    values = context.values
     if values.get("dag_id") is not None:
-        values["dag_id"] = _find_dag(query, asked)
+        values["dag_id"] = _find_dag(query, context)
     for name in ("run_id", "task_id"):
         if values.get(name) is not None:
-            values[name] = _find_run_or_task(query, asked, name)
+            values[name] = _find_run_or_task(query, context, name)
 
 
-def _find_dag(query: Query, asked: Asked) -> str:
-    dags = asked.scope if PER_DAG.intersection(query.needs) else asked.viewer.scope(Kind.DAGS)
+def _find_dag(query: Query, context: QueryContext) -> str:
+    dags = context.scope if PER_DAG.intersection(query.needs) else context.viewer.scope(Resource.DAGS)
     try:
-        return lookup.find_dag(asked.reader, dags, asked.values["dag_id"])
+        return lookup.find_dag(context.reader, dags, context.values["dag_id"])
     except NotFound:
-        if _only_in_the_log(query, asked, "dag_id"):
-            return asked.values["dag_id"]
+        if _only_in_the_log(query, context, "dag_id"):
+            return context.values["dag_id"]
         raise
 
 
-def _find_run_or_task(query: Query, asked: Asked, name: str) -> str:
-    typed, dag_id = asked.values[name], asked.values.get("dag_id")
+def _find_run_or_task(query: Query, context: QueryContext, name: str) -> str:
+    typed, dag_id = context.values[name], context.values.get("dag_id")
     try:
         if name == "run_id" and dag_id is not None:
-            return lookup.find_run(asked.reader, dag_id, typed)
-        return _find_anywhere(asked, name)
+            return lookup.find_run(context.reader, dag_id, typed)
+        return _find_anywhere(context, name)
     except NotFound:
-        if _only_in_the_log(query, asked, name):
+        if _only_in_the_log(query, context, name):
             return typed
         raise
 
 
-def _find_anywhere(asked: Asked, name: str) -> str:
-    typed = asked.values[name]
-    table = asked.tables.dag_run if name == "run_id" else asked.tables.task_instance
-    ids = sa.select(table.c[name]).where(*asked.filters(table))
-    if asked.reader.value(ids.where(table.c[name] == typed).limit(1)) == typed:
+def _find_anywhere(context: QueryContext, name: str) -> str:
+    typed = context.values[name]
+    table = context.tables.dag_run if name == "run_id" else context.tables.task_instance
+    ids = sa.select(table.c[name]).where(*context.filters(table))
+    if context.reader.value(ids.where(table.c[name] == typed).limit(1)) == typed:
         return typed
-    found = match_name(typed, asked.reader.values(ids.where(lookup.resembles(table.c[name], typed)).distinct()))
+    found = match_name(typed, context.reader.values(ids.where(lookup.resembles(table.c[name], typed)).distinct()))
     if found is None:
-        known = asked.reader.values(ids.distinct()) if asked.values.get("dag_id") else []
+        known = context.reader.values(ids.distinct()) if context.values.get("dag_id") else []
         missing = Message("Nothing that you may read has {name} {id}.", name=Code(name), id=Code(typed))
         raise not_found(missing, typed, known)
     return found
 
 
-def _only_in_the_log(query: Query, asked: Asked, name: str) -> bool:
+def _only_in_the_log(query: Query, context: QueryContext, name: str) -> bool:
     """The event log outlives deleted DAGs, runs and tasks, and says who deleted them."""
-    if Kind.EVENTS not in query.needs or not asked.tables.log.has(name):
+    if Resource.EVENTS not in query.needs or not context.tables.log.has(name):
         return False
-    log = asked.tables.log
-    named = sa.select(log.c.id).where(in_scope(log.c.dag_id, asked.scope), *asked.equal(log, "dag_id", name))
-    return asked.reader.first(named) is not None
+    log = context.tables.log
+    named = sa.select(log.c.id).where(in_scope(log.c.dag_id, context.scope), *context.equal(log, "dag_id", name))
+    return context.reader.first(named) is not None

@@ -8,13 +8,13 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import DAG_ID, Parameter, keyword, one_of
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.recency import written_since
-from airflow_meta_plugin.metadb.records import logged_for_run
-from airflow_meta_plugin.metadb.release.installed import VERSION
-from airflow_meta_plugin.metadb.release.revisions import releases_of
-from airflow_meta_plugin.metadb.sql.conditions import in_scope, instant, seconds_between
-from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, Asked, ResultRow, columns, query
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.recency import written_since
+from airflow_meta_plugin.db.records import logged_for_run
+from airflow_meta_plugin.db.release.installed import VERSION
+from airflow_meta_plugin.db.release.revisions import releases_of
+from airflow_meta_plugin.db.sql.conditions import in_scope, instant, seconds_between
+from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, ResultRow, columns, query
 
 _SERVICE_JOBS = ("SchedulerJob", "DagProcessorJob", "TriggererJob", "BackfillJob")
 _JOB_TYPES = {name.lower(): name for name in (*_SERVICE_JOBS, "LocalTaskJob")}
@@ -34,25 +34,25 @@ OWNER = Parameter("owner", Message("The user who acted, or the task's owner"), k
         "one fresh row of a type is enough. On Airflow 2 the DAG processor usually has no row of its own."
     ),
     when_empty=Message("No such process has ever run against this database."),
-    needs=(Kind.JOBS,),
+    needs=(Resource.JOBS,),
     tables=("job",),
     parameters=(JOB_TYPE, DAG_ID, *BY_TIME),
 )
-def job_heartbeats(asked: Asked) -> Any:
-    job, chosen = asked.tables.job, asked.values["job_type"]
-    readable = sa.or_(job.c.dag_id.is_(None), in_scope(job.c.dag_id, asked.viewer.scope(Kind.DAGS)))
+def job_heartbeats(context: QueryContext) -> Any:
+    job, chosen = context.tables.job, context.values["job_type"]
+    readable = sa.or_(job.c.dag_id.is_(None), in_scope(job.c.dag_id, context.viewer.scope(Resource.DAGS)))
     beats = (
         sa.select(*columns(job, "id job_type state hostname latest_heartbeat start_date end_date dag_id"))
         .where(readable, job.c.latest_heartbeat.isnot(None))
-        .where(*asked.equal(job, "dag_id"), *asked.between(job.c.latest_heartbeat))
+        .where(*context.equal(job, "dag_id"), *context.between(job.c.latest_heartbeat))
         .order_by(job.c.latest_heartbeat.desc(), job.c.id.desc())
-        .limit(asked.wanted)
+        .limit(context.wanted)
     )
     # One type at a time reads an index; "not LocalTaskJob" would read a row for every task ever run.
     job_types = [_JOB_TYPES[chosen]] if chosen else _SERVICE_JOBS
     by_type = [sa.select(beats.where(job.c.job_type == each).subquery(each.lower())) for each in job_types]
     jobs = sa.union_all(*by_type).subquery("jobs")
-    age = seconds_between(jobs.c.latest_heartbeat, instant(asked.now)).label("heartbeat_age_seconds")
+    age = seconds_between(jobs.c.latest_heartbeat, instant(context.now)).label("heartbeat_age_seconds")
     return sa.select(jobs, age).order_by(jobs.c.latest_heartbeat.desc(), jobs.c.id.desc())
 
 
@@ -64,21 +64,21 @@ def job_heartbeats(asked: Asked) -> Any:
         "owner. The column `extra` is left out, because Airflow writes secrets into it."
     ),
     when_empty=Message("No event is recorded. `airflow db clean` removes old ones."),
-    needs=(Kind.EVENTS,),
+    needs=(Resource.EVENTS,),
     tables=("log", "dag_run"),
     parameters=(*BY_TASK, EVENT, OWNER, *BY_TIME),
 )
-def event_log(asked: Asked) -> Any:
-    log = asked.tables.log
-    event, owner = asked.values["event"], asked.values["owner"]
+def event_log(context: QueryContext) -> Any:
+    log = context.tables.log
+    event, owner = context.values["event"], context.values["owner"]
     named = [sa.func.lower(log.c.event) == event] if event else []
     if owner:
         # Airflow 2.6 logs "login (full name)".
         logged = sa.func.lower(log.c.owner)
         named.append(sa.or_(logged == owner, sa.func.substr(logged, 1, len(owner) + 2) == f"{owner} ("))
     # Without an index on the time, the id gives the order in which the events were written.
-    time_is_indexed = any(index.columns == ["dttm"] for index in asked.reader.schema.indexes("log"))
-    recent = [] if time_is_indexed else [written_since(asked.reader, log, "dttm", asked.values["since"])]
+    time_is_indexed = any(index.columns == ["dttm"] for index in context.reader.schema.indexes("log"))
+    recent = [] if time_is_indexed else [written_since(context.reader, log, "dttm", context.values["since"])]
     return (
         sa.select(
             *columns(log, "dttm event owner dag_id"),
@@ -87,18 +87,18 @@ def event_log(asked: Asked) -> Any:
             log.optional("try_number"),
             *columns(log, "logical_date id"),
         )
-        .where(*asked.filters(log, "task_id"), *_of_the_run(asked), *named)
-        .where(log.c.dttm.isnot(None), *asked.between(log.c.dttm), *recent)
+        .where(*context.filters(log, "task_id"), *_of_the_run(context), *named)
+        .where(log.c.dttm.isnot(None), *context.between(log.c.dttm), *recent)
         .order_by(*([log.c.dttm.desc()] if time_is_indexed else []), log.c.id.desc())
     )
 
 
-def _of_the_run(asked: Asked) -> list[Any]:
-    log, run, run_id = asked.tables.log, asked.tables.dag_run, asked.values["run_id"]
+def _of_the_run(context: QueryContext) -> list[Any]:
+    log, run, run_id = context.tables.log, context.tables.dag_run, context.values["run_id"]
     if run_id is None:
         return []
     if not log.has("run_id"):
-        asked.notes.append(
+        context.notes.append(
             Message("This Airflow logs some marks and clears without their run. The run's lineage shows them.")
         )
     its_date = sa.select(run.c.logical_date).where(run.c.dag_id == log.c.dag_id, run.c.run_id == run_id)
@@ -121,6 +121,6 @@ def _with_releases(row: ResultRow) -> ResultRow:
     parameters=(),
     finish=_with_releases,
 )
-def schema_version(asked: Asked) -> Any:
-    version = asked.tables.alembic_version
+def schema_version(context: QueryContext) -> Any:
+    version = context.tables.alembic_version
     return sa.select(version.c.version_num).order_by(version.c.version_num)

@@ -10,18 +10,18 @@ from airflow_meta_plugin.core import states
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import Parameter, duration, one_of
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.records import run_date
-from airflow_meta_plugin.metadb.sql.conditions import instant, latest_first, same_run, seconds_between
-from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, Asked, columns, query, task_key
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.records import run_date
+from airflow_meta_plugin.db.sql.conditions import instant, latest_first, same_run, seconds_between
+from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, columns, query, task_key
 
 TASK_STATE = Parameter("state", Message("A task state, such as failed"), one_of(*states.FINISHED, *states.UNFINISHED))
 LONGER_THAN = Parameter("longer_than", Message("Running for at least this long, such as 30m"), duration, "2h")
 
 
-def logical_date_of(asked: Asked, tasks: Any) -> Any:
+def logical_date_of(context: QueryContext, tasks: Any) -> Any:
     """Airflow 2 needs it to open an old run, or a task's log."""
-    run = asked.tables.dag_run
+    run = context.tables.dag_run
     return sa.select(run.c.logical_date).where(same_run(run, tasks)).scalar_subquery().label("logical_date")
 
 
@@ -32,14 +32,14 @@ def logical_date_of(asked: Asked, tasks: Any) -> Any:
         "DAG's latest run. An empty `state` means that the task still waits for its upstream tasks or for its run."
     ),
     when_empty=Message("There is no run, or it has no tasks, as when its date is before the tasks' `start_date`."),
-    needs=(Kind.RUNS, Kind.TASKS),
+    needs=(Resource.RUNS, Resource.TASKS),
     tables=("dag_run", "task_instance"),
     parameters=(*BY_TASK, TASK_STATE),
 )
-def run_tasks(asked: Asked) -> Any:
-    run, ti = asked.tables.dag_run, asked.tables.task_instance
-    if asked.values["run_id"] is None:
-        _choose_latest_run(asked)
+def run_tasks(context: QueryContext) -> Any:
+    run, ti = context.tables.dag_run, context.tables.task_instance
+    if context.values["run_id"] is None:
+        _choose_latest_run(context)
     return (
         sa.select(
             *task_key(ti),
@@ -48,30 +48,30 @@ def run_tasks(asked: Asked) -> Any:
             run.c.logical_date,
         )
         .join_from(run, ti, same_run(run, ti))
-        .where(*asked.task_filters(ti), *asked.equal(ti, "state"))
+        .where(*context.task_filters(ti), *context.equal(ti, "state"))
         .order_by(ti.c.dag_id, ti.c.start_date.is_(None), ti.c.start_date, ti.c.task_id, ti.c.map_index)
     )
 
 
-def _choose_latest_run(asked: Asked) -> None:
-    run = asked.tables.dag_run
-    runs = sa.select(run.c.dag_id, run.c.run_id).where(*asked.filters(run))
+def _choose_latest_run(context: QueryContext) -> None:
+    run = context.tables.dag_run
+    runs = sa.select(run.c.dag_id, run.c.run_id).where(*context.filters(run))
     # A run that is dated ahead has done nothing yet, so it is the latest only when there is no other.
-    due = runs.where(run_date(run) <= asked.now).order_by(run_date(run).desc(), run.c.id.desc())
-    latest = asked.reader.first(due) or asked.reader.first(runs.order_by(run_date(run), run.c.id))
+    due = runs.where(run_date(run) <= context.now).order_by(run_date(run).desc(), run.c.id.desc())
+    latest = context.reader.first(due) or context.reader.first(runs.order_by(run_date(run), run.c.id))
     if latest is None:
         return
     note = (
         Message("This is {run}, the latest run of {dag}.", run=Ref.run(*latest), dag=Ref.dag(latest.dag_id))
-        if asked.values["dag_id"]
+        if context.values["dag_id"]
         else Message(
             "This is the latest run of any DAG, {run} of {dag}. Set `dag_id` to choose.",
             run=Ref.run(*latest),
             dag=Ref.dag(latest.dag_id),
         )
     )
-    asked.notes.append(note)
-    asked.values.update(dag_id=latest.dag_id, run_id=latest.run_id)
+    context.notes.append(note)
+    context.values.update(dag_id=latest.dag_id, run_id=latest.run_id)
 
 
 @query(
@@ -82,16 +82,16 @@ def _choose_latest_run(asked: Asked) -> None:
         "never reached a worker keeps the `hostname` and `start_date` of the try before it, or has none."
     ),
     when_empty=Message("No task is in the state `failed`."),
-    needs=(Kind.TASKS,),
+    needs=(Resource.TASKS,),
     tables=("task_instance", "dag_run"),
     parameters=(*BY_TASK, *BY_TIME),
 )
-def failed_tasks(asked: Asked) -> Any:
-    ti = asked.tables.task_instance
+def failed_tasks(context: QueryContext) -> Any:
+    ti = context.tables.task_instance
     return (
         sa.select(*task_key(ti), *columns(ti, "state try_number start_date end_date duration operator hostname"))
-        .add_columns(logical_date_of(asked, ti))
-        .where(ti.c.state == "failed", *asked.task_filters(ti), *asked.between(ti.c.end_date))
+        .add_columns(logical_date_of(context, ti))
+        .where(ti.c.state == "failed", *context.task_filters(ti), *context.between(ti.c.end_date))
         .order_by(*latest_first(ti.c.end_date), *task_key(ti))
     )
 
@@ -104,21 +104,21 @@ def failed_tasks(asked: Asked) -> Any:
         "by a pool or a limit are `scheduled`, and are not here."
     ),
     when_empty=Message("No task is waiting for a worker."),
-    needs=(Kind.TASKS,),
+    needs=(Resource.TASKS,),
     tables=("task_instance", "dag_run"),
     parameters=(*BY_TASK, *BY_TIME),
 )
-def queued_tasks(asked: Asked) -> Any:
-    ti = asked.tables.task_instance
+def queued_tasks(context: QueryContext) -> Any:
+    ti = context.tables.task_instance
     return (
         sa.select(
             *task_key(ti),
             ti.c.queued_dttm,
-            seconds_between(ti.c.queued_dttm, instant(asked.now)).label("waiting_seconds"),
+            seconds_between(ti.c.queued_dttm, instant(context.now)).label("waiting_seconds"),
             *columns(ti, "queue pool priority_weight operator queued_by_job_id external_executor_id"),
-            logical_date_of(asked, ti),
+            logical_date_of(context, ti),
         )
-        .where(ti.c.state == "queued", *asked.task_filters(ti), *asked.between(ti.c.queued_dttm))
+        .where(ti.c.state == "queued", *context.task_filters(ti), *context.between(ti.c.queued_dttm))
         .order_by(ti.c.queued_dttm.is_(None), ti.c.queued_dttm, *task_key(ti))
     )
 
@@ -130,21 +130,21 @@ def queued_tasks(asked: Asked) -> Any:
         "sensors in reschedule mode, are not running while they wait and are not here."
     ),
     when_empty=Message("No task has been running for that long."),
-    needs=(Kind.TASKS,),
+    needs=(Resource.TASKS,),
     tables=("task_instance", "dag_run"),
     parameters=(*BY_TASK, LONGER_THAN, *BY_TIME),
 )
-def long_running_tasks(asked: Asked) -> Any:
-    ti = asked.tables.task_instance
+def long_running_tasks(context: QueryContext) -> Any:
+    ti = context.tables.task_instance
     return (
         sa.select(
             *task_key(ti),
             ti.c.start_date,
-            seconds_between(ti.c.start_date, instant(asked.now)).label("running_seconds"),
+            seconds_between(ti.c.start_date, instant(context.now)).label("running_seconds"),
             *columns(ti, "try_number operator hostname pid pool queue"),
-            logical_date_of(asked, ti),
+            logical_date_of(context, ti),
         )
-        .where(ti.c.state == "running", ti.c.start_date <= asked.now - asked.values["longer_than"])
-        .where(*asked.task_filters(ti), *asked.between(ti.c.start_date))
+        .where(ti.c.state == "running", ti.c.start_date <= context.now - context.values["longer_than"])
+        .where(*context.task_filters(ti), *context.between(ti.c.start_date))
         .order_by(ti.c.start_date, *task_key(ti))
     )

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import Parameter, integer
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.sql.hints import unmerged
-from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, Asked, query, task_key
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.sql.hints import unmerged
+from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, query, task_key
 
 RUNS = Parameter("runs", Message("Look in this many of the newest runs; 0 looks in all"), integer(0), "1000")
 
@@ -23,16 +23,16 @@ RUNS = Parameter("runs", Message("Look in this many of the newest runs; 0 looks 
         "that of the pointer."
     ),
     when_empty=Message("No task has left an XCom."),
-    needs=(Kind.XCOMS,),
+    needs=(Resource.XCOMS,),
     tables=("xcom", "dag_run"),
     parameters=(*BY_TASK, RUNS, *BY_TIME),
 )
-def largest_xcoms(asked: Asked) -> Any:
-    xcom = asked.tables.xcom
+def largest_xcoms(context: QueryContext) -> Any:
+    xcom = context.tables.xcom
     size = sa.func.coalesce(xcom.bytes_in("value"), 0).label("bytes")
     sized = (
         sa.select(*task_key(xcom), xcom.c.key, size, xcom.c.timestamp)
-        .where(*asked.task_filters(xcom), *asked.between(xcom.c.timestamp), *_in_newest_runs(asked))
+        .where(*context.task_filters(xcom), *context.between(xcom.c.timestamp), *_in_newest_runs(context))
         .subquery("sized")
     )
     largest_first = (
@@ -46,12 +46,16 @@ def largest_xcoms(asked: Asked) -> Any:
     return unmerged(sa.select(sized).order_by(*largest_first), sized)
 
 
-def _in_newest_runs(asked: Asked) -> list[Any]:
-    run, count = asked.tables.dag_run, asked.values["runs"]
-    if count == 0 or asked.values["run_id"] or asked.values["since"] or asked.values["until"]:
+def _in_newest_runs(context: QueryContext) -> list[Any]:
+    run, count = context.tables.dag_run, context.values["runs"]
+    if count == 0 or context.values["run_id"] or context.values["since"] or context.values["until"]:
         return []
-    older = asked.reader.first(sa.select(run.c.id).where(*asked.filters(run)).order_by(run.c.id.desc()).offset(count))
+    older = context.reader.first(
+        sa.select(run.c.id).where(*context.filters(run)).order_by(run.c.id.desc()).offset(count)
+    )
     if older is None:
         return []
-    asked.notes.append(Message("Covers the {count} newest runs only. Set `runs` to 0 to read every XCom.", count=count))
-    return [asked.tables.xcom.c.dag_run_id > older.id]
+    context.notes.append(
+        Message("Covers the {count} newest runs only. Set `runs` to 0 to read every XCom.", count=count)
+    )
+    return [context.tables.xcom.c.dag_run_id > older.id]

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.metadb.database import Database
+from airflow_meta_plugin.db.database import Database
 from tests.support.faults import other_engine
 from tests.support.tables import FOREIGN_KEYS
 
@@ -75,5 +75,5 @@ def as_plain_user(database, monkeypatch, connection_limit=None):
 def reading_from(engine, database, monkeypatch):
     with monkeypatch.context() as patch:
         other = Database(engine, database.settings)
-        patch.setattr("airflow_meta_plugin.metadb.database._database_on", lambda _: other)
+        patch.setattr("airflow_meta_plugin.db.database._database_on", lambda _: other)
         yield

@@ -7,7 +7,7 @@ import airflow_meta_plugin
 from airflow_meta_plugin.checks.catalogue import CHECKS, TOPICS
 from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.pages.checks.prometheus import MEANINGS, PREFIX
-from airflow_meta_plugin.pages.render.words import Words
+from airflow_meta_plugin.pages.render.words import Formatter
 from tests.support.generated_docs import DOCS, assert_generated, markdown_table
 
 GENERATED = "<!-- Written by tests/checks/test_docs.py from the code's declarations. -->\n"
@@ -65,11 +65,12 @@ def test_the_page_of_checks_is_current():
     def row(check):
         needs = [kind.value for kind in check.needs] + ["every DAG"] * check.needs_every_dag
         settings = ", ".join(f"`{setting.key}`" for setting in check.settings)
-        return [f"`{check.name}`", Words().plain(check.rule), check.cost.value, ", ".join(needs), settings]
+        return [f"`{check.name}`", Formatter().plain(check.rule), check.cost.value, ", ".join(needs), settings]
 
     header = ["check", "rule", "cost", "needs", "settings"]
     topics = [
-        f"\n## {Words().plain(topic)}\n\n{markdown_table(header, map(row, checks))}" for topic, checks in TOPICS.items()
+        f"\n## {Formatter().plain(topic)}\n\n{markdown_table(header, map(row, checks))}"
+        for topic, checks in TOPICS.items()
     ]
     assert_generated("checks.md", GENERATED + CHECKS_INTRO + "".join(topics))
 

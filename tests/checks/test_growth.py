@@ -5,9 +5,9 @@ from datetime import timedelta
 
 import pytest
 
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.release.cleanup import also_cleaned, cleaned_through
-from airflow_meta_plugin.metadb.upkeep import ages
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.release.cleanup import also_cleaned, cleaned_through
+from airflow_meta_plugin.db.statistics import ages
 from tests.checks.breaking import execute
 from tests.support.asking import viewer
 from tests.support.environment import AIRFLOW_3
@@ -35,7 +35,7 @@ def test_history_that_piles_up_warns_and_the_command_removes_what_it_says(stage,
     log_events(stage, [400, 300, 200, *range(7)], each_day=100)
     assert check("table_growth").status == "ok"
     configure(large_table_rows=4)
-    result = check("table_growth", who=viewer(without=[Kind.USERS]))
+    result = check("table_growth", who=viewer(without=[Resource.USERS]))
     assert result.status == "warn" and set(result.named) == {"log", "xcom", "task_instance", "dag_run"}
     assert "It has 1,000 rows" in finding_on(result, "log") and "gained a day: 100." in finding_on(result, "log")
     assert "remove about 300 of them" in finding_on(result, "log") and "never started" in result.fix
@@ -71,7 +71,7 @@ def test_a_large_table_that_the_command_does_not_cover_says_so(stage, check, con
 
 
 def test_a_large_table_is_sampled_to_about_the_right_figures(stage, check, configure, monkeypatch):
-    monkeypatch.setattr("airflow_meta_plugin.metadb.upkeep.ages.SAMPLE_ROWS", 6000)
+    monkeypatch.setattr("airflow_meta_plugin.db.statistics.ages.SAMPLE_ROWS", 6000)
     log_events(stage, reversed(range(200)), each_day=60)
     execute(stage.engine, "ANALYZE TABLE log" if stage.engine.dialect.name == "mysql" else "ANALYZE log")
     configure(large_table_rows=10_000)

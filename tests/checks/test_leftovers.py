@@ -1,7 +1,7 @@
 import pytest
 import sqlalchemy as sa
 
-from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.core.viewer import Resource
 from tests.checks.breaking import delete_without_cascade, execute
 from tests.support.asking import viewer
 from tests.support.environment import AIRFLOW_VERSION
@@ -29,7 +29,7 @@ def test_the_archives_of_a_failing_daily_cleanup_warn_with_their_sizes(stage, ch
     assert (result.status, result.named) == ("warn", names)
     assert result.said.count(" kB") == 3 and "may be failing" in result.fix
     assert ("airflow db drop-archived" if AIRFLOW_VERSION >= (2, 6) else f"DROP TABLE {names[0]};") in result.fix
-    hidden = check("leftover_tables", who=viewer(without=[Kind.EVENTS]))
+    hidden = check("leftover_tables", who=viewer(without=[Resource.EVENTS]))
     assert hidden.findings == [] and hidden.notes
 
 

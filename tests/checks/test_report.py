@@ -3,8 +3,8 @@ import re
 import pytest
 
 from airflow_meta_plugin.checks.catalogue import CHECKS
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.release.installed import VERSION
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.release.installed import VERSION
 from tests.support.asking import viewer
 from tests.support.samples import ago, chain
 from tests.support.sweep import SECRET, plant_secrets
@@ -60,5 +60,5 @@ def test_a_run_must_be_whole_and_readable(ask, incident):
 
 
 def test_a_part_that_may_not_be_read_is_left_out_and_said_to_be(ask, incident):
-    html = ask.html("report", dag_id="sales", run_id="nightly", who=viewer(without=[Kind.TASKS, Kind.RUNS]))
+    html = ask.html("report", dag_id="sales", run_id="nightly", who=viewer(without=[Resource.TASKS, Resource.RUNS]))
     assert "Lineage: left out" in html and "extract" not in html

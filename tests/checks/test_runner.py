@@ -5,8 +5,8 @@ import pytest
 
 from airflow_meta_plugin.checks.catalogue import CHECKS, QUICK
 from airflow_meta_plugin.checks.overview import failing_checks
-from airflow_meta_plugin.core.viewer import Kind
-from airflow_meta_plugin.metadb.database import Inquiry
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.database import RequestContext
 from tests.support.asking import viewer
 from tests.support.faults import killed_on_reading, locked, recorded_statements
 from tests.support.samples import ago, chain
@@ -95,11 +95,11 @@ def test_every_setting_works_at_the_ends_of_its_range(ask, healthy, configure, e
 @pytest.mark.parametrize(
     "kind, refused",
     [
-        (Kind.CONFIGURATION, {"blocking_locks", "db_connections", "db_settings"}),
-        (Kind.JOBS, {"scheduler", "dag_processor", "triggerer"}),
-        (Kind.XCOMS, {"large_xcoms", "upgrade_blockers"}),
-        (Kind.CONNECTIONS, {"secrets_at_rest"}),
-        (Kind.POOLS, {"pool_pressure"}),
+        (Resource.CONFIGURATION, {"blocking_locks", "db_connections", "db_settings"}),
+        (Resource.JOBS, {"scheduler", "dag_processor", "triggerer"}),
+        (Resource.XCOMS, {"large_xcoms", "upgrade_blockers"}),
+        (Resource.CONNECTIONS, {"secrets_at_rest"}),
+        (Resource.POOLS, {"pool_pressure"}),
     ],
 )
 def test_a_check_that_the_viewer_may_not_run_says_so(ask, kind, refused):
@@ -140,10 +140,10 @@ def test_the_page_does_not_wait_for_a_locked_table(stage, ask):
 
 def test_the_overview_takes_few_statements_and_reads_no_history(stage, database, healthy):
     stage.import_error("broken.py")
-    inquiry = Inquiry(database, viewer(), ago(days=0))
+    inquiry = RequestContext(database, viewer(), ago(days=0))
     failing_checks(inquiry)
     with recorded_statements(stage.engine) as statements:
         assert [check.name for check in failing_checks(inquiry)] == ["import_errors"]
     selects = [each for each in statements if each.lstrip().startswith("SELECT") and "@@SESSION" not in each]
     assert len(selects) <= 15 and not any("FROM xcom" in each for each in selects)
-    assert failing_checks(Inquiry(database, viewer(without=[Kind.IMPORT_ERRORS]), ago(days=0))) == []
+    assert failing_checks(RequestContext(database, viewer(without=[Resource.IMPORT_ERRORS]), ago(days=0))) == []

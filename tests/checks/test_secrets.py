@@ -3,7 +3,7 @@ import os
 import pytest
 from cryptography.fernet import Fernet
 
-from airflow_meta_plugin.core.viewer import EVERYTHING, Kind, Scope, Viewer
+from airflow_meta_plugin.core.viewer import EVERYTHING, Resource, Scope, Viewer
 
 
 @pytest.fixture
@@ -42,5 +42,5 @@ def test_unencrypted_secrets_warn_but_empty_ones_do_not(stage, check):
     )
     result = check("secrets_at_rest")
     assert (result.status, result.count, result.named[0]) == ("warn", 451, "clear") and "marker" not in str(result)
-    some = Viewer(lambda kind: Scope.of(["v7"]) if kind in (Kind.CONNECTIONS, Kind.VARIABLES) else EVERYTHING)
+    some = Viewer(lambda kind: Scope.of(["v7"]) if kind in (Resource.CONNECTIONS, Resource.VARIABLES) else EVERYTHING)
     assert check("secrets_at_rest", who=some).named == ["v7"]

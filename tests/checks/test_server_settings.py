@@ -1,7 +1,7 @@
 import pytest
 import sqlalchemy as sa
 
-from airflow_meta_plugin.metadb.release.expected_schema import expected_tables
+from airflow_meta_plugin.db.release.expected_schema import expected_tables
 from tests.checks.breaking import execute, reading_from
 from tests.support.asking import viewer
 from tests.support.faults import other_engine, temporarily

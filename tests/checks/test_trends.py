@@ -1,6 +1,6 @@
 import pytest
 
-from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.core.viewer import Resource
 from tests.support.asking import viewer
 from tests.support.samples import ago, chain, ran
 
@@ -65,7 +65,7 @@ def test_a_recent_sla_miss_warns(stage, ask, check):
     stage.insert("sla_miss", dag_id="d", task_id="a", logical_date=run.logical_date, timestamp=ago(hours=1))
     result = check("sla_misses")
     assert (result.status, result.named) == ("warn", ["a"])
-    assert ask.error("checks/sla_misses", who=viewer(without=[Kind.SLA_MISSES]))[0] == 403
+    assert ask.error("checks/sla_misses", who=viewer(without=[Resource.SLA_MISSES]))[0] == 403
 
 
 @pytest.mark.airflow(min="3.2")

@@ -1,6 +1,6 @@
 import pytest
 
-from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.queries.catalogue import QUERIES
 from tests.support.asking import viewer
 from tests.support.environment import AIRFLOW_VERSION
@@ -41,7 +41,7 @@ def test_counts_a_small_table_exactly_and_marks_a_large_one_as_estimated(stage, 
 
 def test_whole_table_figures_need_permission_for_all_rows(stage, ask):
     stage.dag(chain("theirs", "a"))
-    tables = by_name(ask("tables", who=viewer(["mine"], without=[Kind.VARIABLES])))
+    tables = by_name(ask("tables", who=viewer(["mine"], without=[Resource.VARIABLES])))
     for hidden in ("dag", "dag_run", "task_instance", "log", "job", "serialized_dag", "variable"):
         assert (tables[hidden]["rows"], tables[hidden]["bytes"]) == (None, None)
     assert tables["slot_pool"]["rows"] == 1

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.core.viewer import Resource
 from tests.support.asking import viewer
 from tests.support.environment import AIRFLOW_VERSION
 from tests.support.samples import ago, chain, ran
@@ -31,7 +31,7 @@ def succeed(stage, start, try_number):
     stage.event("success", *KEY, dttm=columns["end_date"] + timedelta(milliseconds=20), try_number=try_number)
 
 
-@pytest.mark.parametrize("without", [[], [Kind.EVENTS]])
+@pytest.mark.parametrize("without", [[], [Resource.EVENTS]])
 def test_tries_seconds_apart_are_each_counted_once(stage, ask, without):
     start = ago(minutes=5)
     for offset in (0, 2):
@@ -86,7 +86,7 @@ def test_a_cleared_success_comes_from_the_event_log_or_is_said_to_be_missing(sta
     succeed(stage, ago(hours=1), 2)
     assert outcomes(ask) == [(1, "success"), (2, "success")]
     assert [each["source"] for each in task(ask)["attempts"]] == ["log", "task_instance"]
-    blind = task(ask, who=viewer(without=[Kind.EVENTS]))
+    blind = task(ask, who=viewer(without=[Resource.EVENTS]))
     assert [each["try_number"] for each in blind["attempts"]] == [2] and "counts 2 tries" in blind["gaps"][0]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.core.viewer import Resource
 from tests.support.asking import viewer
 from tests.support.environment import AIRFLOW_VERSION
 from tests.support.samples import ago, chain, fan_out, ran
@@ -79,7 +79,7 @@ def test_xcoms_that_are_missing_or_much_changed_in_size(stage, ask, good_run):
             stage.xcom("d", "today", "a", key, "x" * after)
     stage.xcom("d", "good", "b", "never_ran", 1)
     assert changes(ask) == [("a", "xcom_size", 12, huge + 2), ("a", "xcom_missing", "lost", None)]
-    assert changes(ask, who=viewer(without=[Kind.XCOMS])) == []
+    assert changes(ask, who=viewer(without=[Resource.XCOMS])) == []
 
 
 def test_mapping_length(stage, ask):

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.lineage import chart_plan
 from tests.support.airflow_api import DAG, BashOperator, TaskGroup
 from tests.support.asking import viewer
@@ -105,12 +105,12 @@ def test_badges_count_each_record_of_this_run_once_and_agree_with_the_lists(ask,
 
 
 def test_no_picture_tells_of_records_that_the_viewer_may_not_read(ask, eventful):
-    for kind, badge, mark in ((Kind.XCOMS, "xcoms", "xcom"), (Kind.RESCHEDULES, "reschedules", "reschedule")):
+    for kind, badge, mark in ((Resource.XCOMS, "xcoms", "xcom"), (Resource.RESCHEDULES, "reschedules", "reschedule")):
         who = viewer(without=[kind])
         assert nodes(ask, who=who)["flaky"]["badges"] == {"failed_tries": 2, "reschedules": 1, "xcoms": 3, badge: 0}
         for hook in (f'data-badge="{badge}"', f'data-mark="{mark}"'):
             assert hook in ask.html("run", **RUN) and hook not in ask.html("run", **RUN, who=who)
-    without_structure = ask("run", **RUN, who=viewer(without=[Kind.DAGS]))
+    without_structure = ask("run", **RUN, who=viewer(without=[Resource.DAGS]))
     assert (without_structure["graph"], without_structure["critical_path"]) == (None, [])
 
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.core.viewer import Resource
 from tests.support.asking import viewer
 from tests.support.faults import recorded_statements
 from tests.support.samples import ago, chain, column, fan_out, ran
@@ -123,7 +123,7 @@ def test_statements_do_not_grow_with_tasks(stage, ask, altered_schema):
 
 
 @pytest.mark.parametrize(
-    ("kind", "part"), [(Kind.XCOMS, "xcoms"), (Kind.EVENTS, "events"), (Kind.RESCHEDULES, "reschedules")]
+    ("kind", "part"), [(Resource.XCOMS, "xcoms"), (Resource.EVENTS, "events"), (Resource.RESCHEDULES, "reschedules")]
 )
 def test_a_part_that_the_viewer_may_not_read_is_left_out_and_named(stage, ask, kind, part):
     stage.dag(chain("d", "a"))

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from airflow_meta_plugin.core.settings import CONCURRENT_REQUESTS
-from airflow_meta_plugin.metadb.turns import MOST_WAITING
+from airflow_meta_plugin.db.concurrency import MOST_WAITING
 from tests.support.faults import end_session, locked, sessions_waiting_for
 
 pytestmark = pytest.mark.database("postgres", "mysql")

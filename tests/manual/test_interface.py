@@ -6,7 +6,7 @@ import re
 from airflow_meta_plugin import demo
 from airflow_meta_plugin.hosts.commands import build_parser
 from airflow_meta_plugin.pages.registry import COMMANDS, PAGES
-from airflow_meta_plugin.pages.render.words import Words
+from airflow_meta_plugin.pages.render.words import Formatter
 from tests.support.airflow_api import DAG, EmptyOperator
 from tests.support.generated_docs import DOCS, assert_generated, markdown_table
 
@@ -30,7 +30,7 @@ def arguments_table(actions):
 
 
 def test_the_commands_page_is_up_to_date():
-    [subparsers] = [each for each in build_parser(Words())._actions if isinstance(each, argparse._SubParsersAction)]
+    [subparsers] = [each for each in build_parser(Formatter())._actions if isinstance(each, argparse._SubParsersAction)]
     demo.add_arguments(subparsers.choices["demo"])
     text = INTRO + arguments_table(each for each in subparsers.choices["status"]._actions if each.dest in SHARED)
     for listed in subparsers._choices_actions:

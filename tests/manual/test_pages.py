@@ -7,9 +7,9 @@ import shlex
 
 import pytest
 
-from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.hosts.commands import build_parser
-from airflow_meta_plugin.pages.render.words import Words
+from airflow_meta_plugin.pages.render.words import Formatter
 from tests.support.environment import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -81,9 +81,9 @@ def examples():
 @pytest.mark.parametrize("arguments", sorted(set(map(str.strip, examples()))))
 def test_the_command_accepts_the_example(arguments):
     with contextlib.redirect_stderr(io.StringIO()) as complaint, contextlib.suppress(SystemExit):
-        build_parser(Words()).parse_args(shlex.split(arguments))
+        build_parser(Formatter()).parse_args(shlex.split(arguments))
     assert complaint.getvalue() == ""
 
 
 def test_the_page_on_access_names_every_permission():
-    assert [kind.value for kind in Kind if f"`{kind.value}`" not in read(ROOT / "docs" / "access.md")] == []
+    assert [kind.value for kind in Resource if f"`{kind.value}`" not in read(ROOT / "docs" / "access.md")] == []

@@ -8,7 +8,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from airflow_meta_plugin.hosts.commands import build_parser
-from airflow_meta_plugin.pages.render.words import Words
+from airflow_meta_plugin.pages.render.words import Formatter
 from tests.security.hostile import FRAGMENTS
 from tests.security.readers import read_response, read_terminal
 from tests.support.samples import chain
@@ -127,7 +127,7 @@ def test_no_header_cookie_or_parameter_name_gives_a_server_error(ask, text):
 
 def arguments_of_every_command():
     """(the words before the text, a format for it), from the parser itself."""
-    parser = build_parser(Words())
+    parser = build_parser(Formatter())
     (commands,) = [each for each in parser._actions if isinstance(each, argparse._SubParsersAction)]
     for name, command in commands.choices.items():
         positionals = [each for each in command._actions if not each.option_strings]

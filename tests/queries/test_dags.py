@@ -1,4 +1,4 @@
-from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.core.viewer import Resource
 from tests.support.asking import viewer
 from tests.support.environment import AIRFLOW_3
 from tests.support.samples import ago, chain, column
@@ -15,7 +15,7 @@ def test_dag_status_has_the_flags_and_the_last_run_that_is_due(stage, ask):
         ["gone", False, False, None, None],
         ["paused", True, True, "last", "failed"],
     ]
-    assert column(ask.rows("dag_status", who=viewer(without=[Kind.RUNS])), "last_run_id") == [None, None]
+    assert column(ask.rows("dag_status", who=viewer(without=[Resource.RUNS])), "last_run_id") == [None, None]
 
 
 def test_recent_runs_go_by_when_they_began_not_by_logical_date_or_id(stage, ask):

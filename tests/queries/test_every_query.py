@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from airflow_meta_plugin.core.viewer import PER_DAG, Kind
-from airflow_meta_plugin.pages.render.words import Words
+from airflow_meta_plugin.core.viewer import PER_DAG, Resource
+from airflow_meta_plugin.pages.render.words import Formatter
 from airflow_meta_plugin.queries.catalogue import QUERIES
 from tests.support.asking import viewer
 from tests.support.generated_docs import assert_generated, markdown_table
@@ -66,7 +66,7 @@ def test_no_rows_come_with_what_that_means(stage, ask):
     for name in set(answerable(ask)) - {"schema_version"}:
         result = ask(f"queries/{name}")
         assert (result["rows"], bool(result["columns"])) == ([], True), name
-        assert result["empty"] == Words().plain(QUERIES[name].when_empty)
+        assert result["empty"] == Formatter().plain(QUERIES[name].when_empty)
 
 
 def test_the_sql_shown_gives_the_same_rows_in_a_client(stage, ask, filled):
@@ -120,23 +120,23 @@ def test_a_grant_does_not_reach_a_dag_that_differs_only_in_case(stage, ask):
 @pytest.mark.parametrize(
     ("kind", "closed"),
     [
-        (Kind.RUNS, "recent_runs run_tasks slower_tasks missed_deadlines"),
+        (Resource.RUNS, "recent_runs run_tasks slower_tasks missed_deadlines"),
         (
-            Kind.TASKS,
+            Resource.TASKS,
             "run_tasks latest_tasks failed_tasks queued_tasks failure_ranking sensor_reschedules long_running_tasks"
             " slower_tasks",
         ),
-        (Kind.RESCHEDULES, "sensor_reschedules"),
-        (Kind.SLA_MISSES, "sla_misses"),
-        (Kind.XCOMS, "largest_xcoms"),
-        (Kind.EVENTS, "event_log"),
-        (Kind.IMPORT_ERRORS, "import_errors"),
-        (Kind.JOBS, "job_heartbeats"),
-        (Kind.POOLS, "pools"),
-        (Kind.CONNECTIONS, "connections"),
-        (Kind.VARIABLES, "variables"),
-        (Kind.USERS, "users_and_roles"),
-        (Kind.ROLES, "users_and_roles"),
+        (Resource.RESCHEDULES, "sensor_reschedules"),
+        (Resource.SLA_MISSES, "sla_misses"),
+        (Resource.XCOMS, "largest_xcoms"),
+        (Resource.EVENTS, "event_log"),
+        (Resource.IMPORT_ERRORS, "import_errors"),
+        (Resource.JOBS, "job_heartbeats"),
+        (Resource.POOLS, "pools"),
+        (Resource.CONNECTIONS, "connections"),
+        (Resource.VARIABLES, "variables"),
+        (Resource.USERS, "users_and_roles"),
+        (Resource.ROLES, "users_and_roles"),
     ],
 )
 def test_a_missing_permission_closes_exactly_its_queries(ask, kind, closed):
@@ -185,7 +185,7 @@ def test_a_misspelled_query_gets_near_matches(ask):
 
 
 def test_the_reference_page_is_current():
-    plain = Words().plain
+    plain = Formatter().plain
     parameters = {each.name: each for query in QUERIES.values() for each in query.parameters}
     text = """# Queries
 

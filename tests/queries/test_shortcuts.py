@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
-from airflow_meta_plugin.metadb.recency import logged_since_creation
+from airflow_meta_plugin.db.recency import logged_since_creation
 from tests.support.asking import viewer
 from tests.support.random_history import DAG_IDS, OLDEST_RUN, TASKS, write_history
 from tests.support.samples import ago, chain
@@ -25,7 +25,7 @@ def history(request, stage, monkeypatch):
     set_successful_traps(stage, now, DAG_IDS[6], ["run_1", "run_2", "run_3"], TASKS[2])
     monkeypatch.setattr("airflow_meta_plugin.queries.latest.FEW_RUNS", 30)
     monkeypatch.setattr("airflow_meta_plugin.queries.latest.LONGEST_WINDOW_OF_A_TEAM", timedelta(days=100))
-    monkeypatch.setattr("airflow_meta_plugin.metadb.recency.STEPS_BACK", list(range(1, 700, 9)))
+    monkeypatch.setattr("airflow_meta_plugin.db.recency.STEPS_BACK", list(range(1, 700, 9)))
     return now
 
 
@@ -115,7 +115,7 @@ def test_a_range_of_ids_loses_no_row_of_a_period_or_a_run(stage, ask, history, m
 
     assert ".id >" in ask("queries/failure_ranking", since="2d")["sql"]
     short = list(answers())
-    monkeypatch.setattr("airflow_meta_plugin.metadb.recency.STEPS_BACK", [])
+    monkeypatch.setattr("airflow_meta_plugin.db.recency.STEPS_BACK", [])
     assert short == list(answers()) and all(short)
 
 
@@ -131,7 +131,7 @@ def test_a_backfill_reads_events_from_its_creation_even_if_every_run_was_cleared
 
 
 def test_a_cleared_run_that_began_with_its_interval_keeps_its_first_events(stage, ask, monkeypatch):
-    monkeypatch.setattr("airflow_meta_plugin.metadb.recency.STEPS_BACK", list(range(1, 30)))
+    monkeypatch.setattr("airflow_meta_plugin.db.recency.STEPS_BACK", list(range(1, 30)))
     stage.dag(chain("d", "t"))
     ends = {"run_after": ago(days=3)} if stage.has("dag_run", "run_after") else {}
     stage.run("d", "scheduled__x", logical_date=ago(days=10))

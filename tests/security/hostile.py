@@ -9,7 +9,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 from hypothesis import strategies as st
 
-from tests.explain.scenes import Scene, ago, bash
+from tests.diagnose.scenes import Scene, ago, bash
 from tests.support.airflow_api import DAG, Asset, TaskGroup
 from tests.support.faults import other_engine
 from tests.support.tables import FOREIGN_KEYS

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 import sqlalchemy as sa
 
-from airflow_meta_plugin.core.viewer import Kind
+from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.pages.registry import COMMANDS
 from tests.checks.breaking import as_plain_user, execute, reading_from
 from tests.support.asking import viewer
@@ -68,7 +68,7 @@ def test_events_and_broken_files_of_other_dags_do_not_reach_a_limited_user(stage
     assert [marker for marker in (*markers, "no_dag.py", SECRET) if marker in shown] == []
 
 
-@pytest.mark.parametrize(("kind", "marker"), [(Kind.XCOMS, "key_of_mine"), (Kind.EVENTS, "owner_of_mine")])
+@pytest.mark.parametrize(("kind", "marker"), [(Resource.XCOMS, "key_of_mine"), (Resource.EVENTS, "owner_of_mine")])
 def test_the_run_page_and_the_report_leave_out_a_part_and_name_the_permission(ask, two_dags, kind, marker):
     assert marker in str(ask("report", **RUN))
     for path in ("run", "report"):

@@ -11,7 +11,7 @@ from hypothesis import Phase, given, seed, settings
 from airflow_meta_plugin.hosts.commands import run_command
 from airflow_meta_plugin.pages.registry import COMMANDS
 from airflow_meta_plugin.pages.render.links import Links
-from tests.explain.scenes import Scene
+from tests.diagnose.scenes import Scene
 from tests.security.hostile import ELEMENT, FRAGMENTS, VOCABULARY, Spoiler, hostile_texts, stage_trouble
 from tests.security.readers import Page, commands_in, read_html, read_response, read_terminal
 from tests.support.airflow_api import DAG, TriggerDagRunOperator

@@ -60,7 +60,7 @@ class Asker:
 
 @pytest.fixture
 def database(stage):
-    from airflow_meta_plugin.metadb.database import airflow_database
+    from airflow_meta_plugin.db.database import airflow_database
 
     return airflow_database()
 
@@ -81,5 +81,5 @@ def altered_schema(database):
 @pytest.fixture
 def lasting_schema(monkeypatch, database):
     """The schema is checked each minute, which would add a statement to whichever request came then."""
-    monkeypatch.setattr("airflow_meta_plugin.metadb.schema._CACHE_SECONDS", 3600)
+    monkeypatch.setattr("airflow_meta_plugin.db.schema._CACHE_SECONDS", 3600)
     database.schema_cache.clear()

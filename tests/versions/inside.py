@@ -20,8 +20,8 @@ def migrate_and_trigger(run_id, *more_dags):
 
 
 def era(run_id):
+    from airflow_meta_plugin.db.release.installed import RELEASE
     from airflow_meta_plugin.demo.inside.airflow_cli import airflow
-    from airflow_meta_plugin.metadb.release.installed import RELEASE
 
     if RELEASE < (2, 4):
         migrate_and_trigger(run_id, "carried_over")

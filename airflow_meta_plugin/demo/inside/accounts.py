@@ -5,8 +5,8 @@ from __future__ import annotations
 from contextlib import contextmanager
 from typing import Any, Iterator
 
+from airflow_meta_plugin.db.release.installed import RELEASE
 from airflow_meta_plugin.demo.logins import ADMIN, RESTRICTED, RESTRICTED_DAGS
-from airflow_meta_plugin.metadb.release.installed import RELEASE
 
 RESTRICTED_ROLE = "OnCall"
 

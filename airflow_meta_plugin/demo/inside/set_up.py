@@ -7,12 +7,12 @@ from pathlib import Path
 
 from airflow.configuration import AIRFLOW_HOME
 
+from airflow_meta_plugin.db.release.installed import RELEASE
 from airflow_meta_plugin.demo.inside.accounts import create_accounts
 from airflow_meta_plugin.demo.inside.airflow_cli import airflow
 from airflow_meta_plugin.demo.inside.staging import stage
 from airflow_meta_plugin.demo.installation import Installation
 from airflow_meta_plugin.demo.logins import PASSWORDS_FILE
-from airflow_meta_plugin.metadb.release.installed import RELEASE
 
 
 def prepare_database() -> None:

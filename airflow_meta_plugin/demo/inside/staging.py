@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from datetime import datetime, timedelta, timezone
 
+from airflow_meta_plugin.db.release.installed import RELEASE
 from airflow_meta_plugin.demo.examples import FINISHING_DAGS
 from airflow_meta_plugin.demo.inside.airflow_cli import airflow
-from airflow_meta_plugin.metadb.release.installed import RELEASE
 
 BEFORE_THE_START_DATE = datetime(2021, 12, 31, tzinfo=timezone.utc)
 

@@ -10,7 +10,7 @@ from airflow_meta_plugin.checks.choosing import SCANS, run_checks, run_one_check
 from airflow_meta_plugin.checks.results import FAIL, NEEDS_ATTENTION, OK, STATUSES, UNKNOWN, CheckList, CheckResult
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.parameters import LIMIT, OFFSET
-from airflow_meta_plugin.metadb.database import Inquiry
+from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.pages.checks.prometheus import PROMETHEUS
 from airflow_meta_plugin.pages.page import NAME, Command, Page, View
 from airflow_meta_plugin.pages.render.terminal import Block, Grid, Heading, Paragraph
@@ -20,17 +20,17 @@ _FINDINGS_IN_A_LIST = 10
 _ALARMING = {"fail": (FAIL, UNKNOWN), "warn": NEEDS_ATTENTION}
 
 
-def _all(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
-    return View(run_checks(inquiry, typed), _TITLE, "checks.html", _blocks)
+def _all(request: RequestContext, typed: Mapping[str, str]) -> View:
+    return View(run_checks(request, typed), _TITLE, "checks.html", _blocks)
 
 
-def _quick(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
-    return View(run_quick_checks(inquiry, typed), _TITLE, "checks.html", _blocks)
+def _quick(request: RequestContext, typed: Mapping[str, str]) -> View:
+    return View(run_quick_checks(request, typed), _TITLE, "checks.html", _blocks)
 
 
-def _one(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
+def _one(request: RequestContext, typed: Mapping[str, str]) -> View:
     paging = {name: text for name, text in typed.items() if name != NAME.name}
-    result = run_one_check(inquiry, NAME.read(typed[NAME.name], inquiry.now), paging)
+    result = run_one_check(request, NAME.read(typed[NAME.name], request.now), paging)
     return View(result, result.checks[0].title, "check.html", _blocks)
 
 

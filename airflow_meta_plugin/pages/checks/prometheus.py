@@ -7,7 +7,7 @@ from typing import Iterable, Mapping
 from airflow_meta_plugin.checks.catalogue import CHECKS
 from airflow_meta_plugin.checks.results import STATUSES, CheckList
 from airflow_meta_plugin.pages.page import Export
-from airflow_meta_plugin.pages.render.words import Words
+from airflow_meta_plugin.pages.render.words import Formatter
 
 PREFIX = "airflow_meta_"
 MEANINGS = {
@@ -19,7 +19,7 @@ MEANINGS = {
 }
 
 
-def _metrics(result: CheckList, words: Words) -> str:
+def _metrics(result: CheckList, words: Formatter) -> str:
     checks = result.checks
     samples: dict[str, list[tuple[Mapping[str, str], float]]] = {
         "up": [({}, 1)],

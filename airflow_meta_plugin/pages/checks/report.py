@@ -17,19 +17,19 @@ from airflow_meta_plugin.core.errors import NotPermitted, Unavailable
 from airflow_meta_plugin.core.messages import Message, left_out
 from airflow_meta_plugin.core.parameters import DAG_ID, MAX_LIMIT, RUN_ID, check_needs, read_parameters
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.core.viewer import ONLY_READABLE_DAGS, Kind
-from airflow_meta_plugin.explain.overview import Overview, stuck_groups
+from airflow_meta_plugin.core.viewer import ONLY_READABLE_DAGS, Resource
+from airflow_meta_plugin.db.database import RequestContext
+from airflow_meta_plugin.db.release.installed import VERSION
+from airflow_meta_plugin.db.release.revisions import live_revision
+from airflow_meta_plugin.db.statistics.server import server_version
+from airflow_meta_plugin.diagnose.overview import Overview, stuck_groups
 from airflow_meta_plugin.guide.tables import ListedTable, list_tables
 from airflow_meta_plugin.lineage.results import Lineage
 from airflow_meta_plugin.lineage.run import run_lineage
-from airflow_meta_plugin.metadb.database import Inquiry
-from airflow_meta_plugin.metadb.release.installed import VERSION
-from airflow_meta_plugin.metadb.release.revisions import live_revision
-from airflow_meta_plugin.metadb.upkeep.server import server_version
 from airflow_meta_plugin.pages.page import Command, Export, Page, View
 from airflow_meta_plugin.pages.render.html import Html, static_files
 from airflow_meta_plugin.pages.render.links import Links
-from airflow_meta_plugin.pages.render.words import Words
+from airflow_meta_plugin.pages.render.words import Formatter
 
 T = TypeVar("T")
 _FINDINGS = 50
@@ -56,8 +56,8 @@ class Report:
     notes: list[Message]
 
 
-def _report(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
-    values = read_parameters((DAG_ID, RUN_ID), typed, inquiry.now)
+def _report(request: RequestContext, typed: Mapping[str, str]) -> View:
+    values = read_parameters((DAG_ID, RUN_ID), typed, request.now)
     check_needs(values, {"run_id": "dag_id", "dag_id": "run_id"})
     dag_id, run_id = values["dag_id"], values["run_id"]
     notes: list[Message] = []
@@ -70,30 +70,30 @@ def _report(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
             notes.append(left_out(name, error.message))
             return None
 
-    with inquiry.db.read() as reader:
-        database = server_version(reader) if inquiry.viewer.scope(Kind.CONFIGURATION).permitted else None
-    revision = part(Message("Schema revision"), lambda: _revision(inquiry))
+    with request.db.read() as reader:
+        database = server_version(reader) if request.viewer.scope(Resource.CONFIGURATION).permitted else None
+    revision = part(Message("Schema revision"), lambda: _revision(request))
     lineage = dag_id and part(
-        Message("Lineage"), lambda: run_lineage(inquiry, dag_id, run_id, None, None, MAX_LIMIT, 0)
+        Message("Lineage"), lambda: run_lineage(request, dag_id, run_id, None, None, MAX_LIMIT, 0)
     )
-    stuck = part(Message("Stuck work"), lambda: stuck_groups(inquiry))
-    tables = part(Message("Table sizes"), lambda: _largest_first(inquiry, notes))
+    stuck = part(Message("Stuck work"), lambda: stuck_groups(request))
+    tables = part(Message("Table sizes"), lambda: _largest_first(request, notes))
     # Last, since they take whatever time is left.
-    checks = Runner(inquiry, _FINDINGS).run(list(CHECKS.values()))
-    if not inquiry.viewer.scope(Kind.DAGS).everything:
+    checks = Runner(request, _FINDINGS).run(list(CHECKS.values()))
+    if not request.viewer.scope(Resource.DAGS).everything:
         notes.append(ONLY_READABLE_DAGS)
     versions = Versions(VERSION, version("airflow-meta-plugin"), python_version(), database, revision)
-    report = Report(inquiry.now, versions, stuck, checks, tables, lineage, notes)
+    report = Report(request.now, versions, stuck, checks, tables, lineage, notes)
     return View(report, Message("Airflow diagnostics report"), "report.html", lambda result: ())
 
 
-def _revision(inquiry: Inquiry) -> str | None:
-    with inquiry.db.read() as reader:
+def _revision(request: RequestContext) -> str | None:
+    with request.db.read() as reader:
         return live_revision(reader)
 
 
-def _largest_first(inquiry: Inquiry, notes: list[Message]) -> list[ListedTable]:
-    listing = list_tables(inquiry, None)
+def _largest_first(request: RequestContext, notes: list[Message]) -> list[ListedTable]:
+    listing = list_tables(request, None)
     notes += listing.notes
     measured = (table for table in listing.tables if table.rows or (table.bytes and table.rows is None))
     return sorted(measured, key=lambda table: (-(table.bytes or 0), -(table.rows or 0), table.name))
@@ -104,7 +104,7 @@ class _NoLinks(Links):
         return None
 
 
-def _document(report: Report, words: Words) -> str:
+def _document(report: Report, words: Formatter) -> str:
     stylesheet = Markup(static_files()["diagnostics.css"].text)
     return Html(words, _NoLinks()).render("report.html", report=report, stylesheet=stylesheet)
 

@@ -6,8 +6,8 @@ from typing import Iterator
 
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.explain.codes import FINE
-from airflow_meta_plugin.explain.disclosure import Reason
+from airflow_meta_plugin.diagnose.codes import FINE
+from airflow_meta_plugin.diagnose.redaction import Reason
 from airflow_meta_plugin.pages.render.terminal import Block, Facts, Grid, Paragraph
 
 _CULPRITS_SHOWN = 5

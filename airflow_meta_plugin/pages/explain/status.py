@@ -9,8 +9,8 @@ from airflow_meta_plugin.checks.overview import failing_checks
 from airflow_meta_plugin.checks.results import CheckResult
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.parameters import LIMIT, OFFSET, read_parameters
-from airflow_meta_plugin.explain.overview import Overview, stuck_groups
-from airflow_meta_plugin.metadb.database import Inquiry
+from airflow_meta_plugin.db.database import RequestContext
+from airflow_meta_plugin.diagnose.overview import Overview, stuck_groups
 from airflow_meta_plugin.pages.checks.health import check_blocks
 from airflow_meta_plugin.pages.explain.reasons import reason_blocks, why_command
 from airflow_meta_plugin.pages.page import Command, Page, View, next_page
@@ -22,9 +22,9 @@ class Status(Overview):
     checks: list[CheckResult]
 
 
-def _status(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
-    overview = stuck_groups(inquiry, **read_parameters((LIMIT, OFFSET), typed, inquiry.now))
-    status = Status(**vars(overview), checks=failing_checks(inquiry))
+def _status(request: RequestContext, typed: Mapping[str, str]) -> View:
+    overview = stuck_groups(request, **read_parameters((LIMIT, OFFSET), typed, request.now))
+    status = Status(**vars(overview), checks=failing_checks(request))
     return View(status, Message("What is stuck?"), "status.html", _status_blocks)
 
 

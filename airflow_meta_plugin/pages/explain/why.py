@@ -19,10 +19,10 @@ from airflow_meta_plugin.core.parameters import (
     unpadded,
 )
 from airflow_meta_plugin.core.refs import UNMAPPED
-from airflow_meta_plugin.explain.finding import Matches, matching_dags
-from airflow_meta_plugin.explain.urls import Address, is_url, read_url
-from airflow_meta_plugin.explain.why import Why, why
-from airflow_meta_plugin.metadb.database import Inquiry
+from airflow_meta_plugin.db.database import RequestContext
+from airflow_meta_plugin.diagnose.lookup import Matches, matching_dags
+from airflow_meta_plugin.diagnose.urls import Address, is_url, read_url
+from airflow_meta_plugin.diagnose.why import Why, why
 from airflow_meta_plugin.pages.explain.reasons import reason_blocks
 from airflow_meta_plugin.pages.page import Command, Page, View
 from airflow_meta_plugin.pages.render.terminal import Block, Facts, Grid, Heading, Paragraph
@@ -33,14 +33,14 @@ _SEARCH = Parameter("q", Message("Part of a DAG's id, or the address of a page i
 _UNFILLED_INDEX = "{map_index}"
 
 
-def _why(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
+def _why(request: RequestContext, typed: Mapping[str, str]) -> View:
     given = {name: text for name, text in typed.items() if (name, folded(text)) != ("map_index", _UNFILLED_INDEX)}
-    values = read_parameters((_DAG, RUN_ID, TASK_ID, MAP_INDEX, _SEARCH), given, inquiry.now)
+    values = read_parameters((_DAG, RUN_ID, TASK_ID, MAP_INDEX, _SEARCH), given, request.now)
     try:
-        address = _address(inquiry, values)
+        address = _address(request, values)
         if isinstance(address, Matches):
             return _search_view(address)
-        answer = why(inquiry, address)
+        answer = why(request, address)
     except (BadParameter, NotFound) as error:
         error.partial = _search_view(Matches([], truncated=False))
         raise
@@ -48,20 +48,20 @@ def _why(inquiry: Inquiry, typed: Mapping[str, str]) -> View:
     return View(answer, title, "why.html", _why_blocks)
 
 
-def _address(inquiry: Inquiry, values: dict[str, Any]) -> Address | Matches:
+def _address(request: RequestContext, values: dict[str, Any]) -> Address | Matches:
     # Airflow sends -1 for a mapped task as a whole, too.
     index = None if values["map_index"] == UNMAPPED else values["map_index"]
     text = values["dag_id"] or values["q"]
     if text and is_url(text):
         if values["run_id"] or values["task_id"] or index is not None:
             raise BadParameter(Message("Give either an address or ids, not both."))
-        return read_url(text, inquiry.now)
+        return read_url(text, request.now)
     check_needs({**values, "map_index": index}, NESTED_IDS)
     if values["dag_id"]:
         return Address(values["dag_id"], values["run_id"], values["task_id"], index)
     if text is None:
         return Matches([], truncated=False)
-    matches = matching_dags(inquiry, text)
+    matches = matching_dags(request, text)
     named = [ref for ref in matches.dags if folded(ref.dag_id or "") == folded(text)]
     # With no match, asking for it by id gives the nearest ids and the files that fail to import.
     return Address(text) if named or not matches.dags else matches

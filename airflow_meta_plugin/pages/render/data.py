@@ -12,16 +12,16 @@ from typing import Any, Iterable, Sequence
 
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.pages.render.words import Words
+from airflow_meta_plugin.pages.render.words import Formatter
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
-def to_json(result: Any, words: Words) -> str:
+def to_json(result: Any, words: Formatter) -> str:
     return json.dumps(result, default=lambda value: _encodable(value, words)) + "\n"
 
 
-def _encodable(value: Any, words: Words) -> Any:
+def _encodable(value: Any, words: Formatter) -> Any:
     if isinstance(value, Message):
         return words.plain(value)
     if isinstance(value, Code):

@@ -20,7 +20,7 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.units import Bytes
 from airflow_meta_plugin.pages.render.cells import Cells
 from airflow_meta_plugin.pages.render.links import Links
-from airflow_meta_plugin.pages.render.words import Piece, Words, clock_time, harmless
+from airflow_meta_plugin.pages.render.words import Formatter, Piece, clock_time, harmless
 
 _PAGES = Path(__file__).parents[1]
 _DRESSED = (Message, Ref, Code, datetime, timedelta, Bytes, list, tuple, bool)
@@ -29,7 +29,7 @@ _SQL_FORMATTER = HtmlFormatter(nowrap=True, classprefix="sql-")
 
 @dataclass(frozen=True)
 class Html:
-    words: Words
+    words: Formatter
     links: Links
     # A page names the same DAG and run in row after row.
     _shown_refs: dict[Ref, Markup] = field(default_factory=dict)

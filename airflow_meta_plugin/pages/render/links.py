@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from airflow_meta_plugin.core.refs import UNMAPPED, Ref
-from airflow_meta_plugin.metadb.release.ui_paths import airflow_path, query_string
+from airflow_meta_plugin.db.release.ui_paths import airflow_path, query_string
 
 URL_PREFIX = "/diagnostics"
 _QUERY_FOR_KIND = {"file": "import_errors", "component": "job_heartbeats"}

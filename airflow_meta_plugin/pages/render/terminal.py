@@ -14,7 +14,7 @@ from rich.text import Text
 
 from airflow_meta_plugin.core.messages import Code
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.pages.render.words import Words, harmless, plain_piece
+from airflow_meta_plugin.pages.render.words import Formatter, harmless, plain_piece
 
 _PIPE_WIDTH = 100_000
 _NARROWEST_COLUMN = 24
@@ -54,7 +54,7 @@ Block = Union[Heading, Paragraph, Facts, Grid]
 class Terminal:
     """Colours and wraps on a terminal. In a pipe, lines stay whole for grep."""
 
-    def __init__(self, stream: IO[str], words: Words) -> None:
+    def __init__(self, stream: IO[str], words: Formatter) -> None:
         self._words = words
         self._console = Console(file=stream, width=None if stream.isatty() else _PIPE_WIDTH, highlight=False)
 

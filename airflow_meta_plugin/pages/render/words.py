@@ -18,7 +18,7 @@ Piece = Union[str, Code, Ref, datetime]
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-class Words:
+class Formatter:
     def __init__(self, language: str = ENGLISH) -> None:
         self.language = language
         self._translations = translations(language)

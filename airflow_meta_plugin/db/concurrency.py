@@ -1,0 +1,42 @@
+"""Bounds how many requests of one process use the database at once, so that Airflow keeps its connections."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import contextmanager
+from typing import Callable, Iterator
+
+from airflow_meta_plugin.db.failures import too_busy
+
+MOST_WAITING = 30
+
+
+class ConcurrencyLimiter:
+    """First come, first served: a request that others could overtake would be the one to run out of patience."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        # Those at work, and behind them those that wait.
+        self._line: list[object] = []
+
+    @contextmanager
+    def take(
+        self, at_once: int, patience_seconds: float, before_waiting: Callable[[], object] = lambda: None
+    ) -> Iterator[None]:
+        place = object()
+        with self._changed:
+            if len(self._line) >= at_once + MOST_WAITING:
+                raise too_busy()
+            must_wait = len(self._line) >= at_once
+            self._line.append(place)
+        try:
+            if must_wait:
+                before_waiting()
+            with self._changed:
+                if not self._changed.wait_for(lambda: place in self._line[:at_once], patience_seconds):
+                    raise too_busy()
+            yield
+        finally:
+            with self._changed:
+                self._line.remove(place)
+                self._changed.notify_all()

@@ -1,0 +1,168 @@
+"""The one way into the metadata database."""
+
+from __future__ import annotations
+
+import logging
+import math
+import os
+import time
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import Any, Callable, Iterator
+
+from airflow import settings as airflow_settings
+from airflow.configuration import conf
+from sqlalchemy import event, exc
+from sqlalchemy.engine import Connection, Engine, Row
+from sqlalchemy.orm import Session
+
+from airflow_meta_plugin.core.errors import SchemaMismatch, TooSlow, Unavailable
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.settings import CONCURRENT_REQUESTS, REQUEST_TIMEOUT, SECTION, STATEMENT_TIMEOUT, Settings
+from airflow_meta_plugin.core.viewer import Viewer
+from airflow_meta_plugin.db import failures
+from airflow_meta_plugin.db.concurrency import ConcurrencyLimiter
+from airflow_meta_plugin.db.readonly import READ_ONLY, SetTimeout
+from airflow_meta_plugin.db.schema import LiveSchema, SchemaCache
+from airflow_meta_plugin.db.tables import Tables
+
+log = logging.getLogger(__name__)
+# How far a statement may run past the deadline. Without it, each would need one more to shorten its timeout.
+_GRACE_SECONDS = 0.5
+# By default, what is left is one statement's timeout.
+_SHARE_FOR_WAITING = 0.75
+
+
+class Reader:
+    """One read-only transaction: all that it reads is from the same instant."""
+
+    def __init__(self, session: Session, connection: Connection, cache: SchemaCache) -> None:
+        self.session = session
+        self.connection = connection
+        self.dialect: str = connection.dialect.name
+        cache.check_against(connection)
+        self.schema = LiveSchema(connection, cache)
+        self.tables = Tables(self.schema)
+
+    def rows(self, statement: Any) -> list[Row]:
+        return self.session.execute(statement).all()
+
+    def first(self, statement: Any) -> Row | None:
+        return self.session.execute(statement.limit(1)).first()
+
+    def values(self, statement: Any) -> list[Any]:
+        return self.session.execute(statement).scalars().all()
+
+    def value(self, statement: Any) -> Any:
+        return self.session.execute(statement).scalar()
+
+
+@dataclass(frozen=True, eq=False)
+class Database:
+    engine: Engine
+    settings: Settings
+    schema_cache: SchemaCache = field(default_factory=SchemaCache)
+    turns: ConcurrencyLimiter = field(default_factory=ConcurrencyLimiter)
+    # On the monotonic clock.
+    deadline: float = math.inf
+
+    @contextmanager
+    def for_one_request(self) -> Iterator[Database]:
+        """Waits for a turn, and gives a database whose statements end at the request's deadline."""
+        allowed = self.settings[REQUEST_TIMEOUT]
+        deadline = time.monotonic() + allowed
+        # Looking up the login leaves this thread holding a connection, which a line of requests must not.
+        give_back = airflow_settings.Session.rollback
+        with self.turns.take(
+            int(self.settings[CONCURRENT_REQUESTS]), allowed * _SHARE_FOR_WAITING, before_waiting=give_back
+        ):
+            yield replace(self, deadline=deadline)
+
+    @contextmanager
+    def read(self, statement_seconds: float | None = None) -> Iterator[Reader]:
+        """Raises Unavailable, never a driver's error. After one, start a new read: this one is over."""
+        timeout = min(statement_seconds or self.settings[STATEMENT_TIMEOUT], self._seconds_left())
+        try:
+            with ExitStack() as stack:
+                connection = stack.enter_context(self._connect())
+                set_timeout = stack.enter_context(READ_ONLY[connection.dialect.name](connection, _ms(timeout)))
+                # Not Airflow's scoped session: that one is shared with the request, and commits.
+                session = stack.enter_context(airflow_settings.Session.session_factory(bind=connection))
+                keeper = (connection, "before_cursor_execute", self._deadline_keeper(timeout, set_timeout))
+                event.listen(*keeper)
+                # The statements that put the connection back as it was must run past the deadline too.
+                stack.callback(event.remove, *keeper)
+                yield Reader(session, connection, self.schema_cache)
+        except (exc.DBAPIError, exc.NoSuchTableError, UnicodeEncodeError) as error:
+            failure = failures.explain_failure(error, timedelta(seconds=timeout))
+            if isinstance(failure, TooSlow) and time.monotonic() >= self.deadline:
+                failure = self._past_deadline()
+            if isinstance(failure, SchemaMismatch):
+                self.schema_cache.clear()
+            log.warning("Diagnostics could not read the metadata database: %s", failure.code)
+            raise failure from error
+
+    def _seconds_left(self) -> float:
+        left = self.deadline - time.monotonic()
+        if left <= 0:
+            raise self._past_deadline()
+        return left
+
+    def _past_deadline(self) -> TooSlow:
+        return failures.past_deadline(timedelta(seconds=self.settings[REQUEST_TIMEOUT]))
+
+    def _deadline_keeper(self, timeout: float, set_timeout: SetTimeout) -> Callable[..., None]:
+        """To call before each statement: one that starts late gets only the time that is left."""
+
+        def keep(*_: object) -> None:
+            nonlocal timeout
+            left = self._seconds_left()
+            if timeout > left + _GRACE_SECONDS:
+                timeout = left
+                set_timeout(_ms(timeout))
+
+        return keep
+
+    def _connect(self) -> Connection:
+        dialect = self.engine.dialect.name
+        if dialect not in READ_ONLY:
+            raise Unavailable(Message("Diagnostics reads PostgreSQL, MySQL and SQLite, not {name}.", name=dialect))
+        # Connecting to a missing SQLite file would create it.
+        if dialect == "sqlite" and not os.path.isfile(self.engine.url.database or ""):
+            raise failures.connection_lost()
+        try:
+            return self.engine.connect()
+        except exc.TimeoutError as error:
+            raise failures.too_busy() from error
+        except exc.DBAPIError as error:
+            raise failures.connection_lost() from error
+
+
+def _ms(seconds: float) -> int:
+    return math.ceil(seconds * 1000)
+
+
+def airflow_database() -> Database:
+    """The database of the Airflow that this process is configured for."""
+    return _database_on(airflow_settings.engine)
+
+
+# Keyed by engine, because Airflow makes a new one after it forks.
+@lru_cache(maxsize=1)
+def _database_on(engine: Engine) -> Database:
+    return Database(engine, Settings(_configured))
+
+
+def _configured(key: str) -> str | None:
+    return conf.get(SECTION, key, fallback=None)
+
+
+@dataclass(frozen=True)
+class RequestContext:
+    """Who asks which database, and the instant that ages are judged against."""
+
+    db: Database
+    viewer: Viewer
+    now: datetime

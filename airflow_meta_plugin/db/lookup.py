@@ -1,0 +1,99 @@
+"""From ids as typed to ids as stored. What the viewer may not read is as unknown as what does not exist."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.errors import NotFound
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.names import folded, match_name, not_found
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.viewer import Scope
+from airflow_meta_plugin.db.database import Reader
+
+_RUNS_TO_SUGGEST_FROM = 200
+
+
+def find_ref(
+    reader: Reader,
+    dags: Scope,
+    dag_id: str,
+    run_id: str | None = None,
+    task_id: str | None = None,
+    map_index: int | None = None,
+) -> Ref:
+    """The DAG, run or task that these ids name. A task's `map_index` stays None unless it is given."""
+    dag_id = find_dag(reader, dags, dag_id)
+    if run_id is None:
+        return Ref.dag(dag_id)
+    run_id = find_run(reader, dag_id, run_id)
+    if task_id is None:
+        return Ref.run(dag_id, run_id)
+    task = Ref.task(dag_id, run_id, find_task(reader, dag_id, run_id, task_id), map_index)
+    if map_index is not None:
+        _check_map_index(reader, task)
+    return task
+
+
+def find_dag(reader: Reader, dags: Scope, typed: str) -> str:
+    dag, run = reader.tables.dag, reader.tables.dag_run
+    # Runs can outlive their DAG's row, which `airflow db clean` removes.
+    for table in (dag, run):
+        if typed in dags and reader.value(sa.select(table.c.dag_id).where(table.c.dag_id == typed).limit(1)) == typed:
+            return typed
+    readable = [dag_id for dag_id in reader.values(sa.select(dag.c.dag_id)) if dag_id in dags]
+    found = match_name(typed, readable)
+    if found is None:
+        raise not_found(Message("There is no DAG {id} that you may read.", id=Code(typed)), typed, readable, Ref.dag)
+    return found
+
+
+def find_run(reader: Reader, dag_id: str, typed: str) -> str:
+    run = reader.tables.dag_run
+    run_ids = sa.select(run.c.run_id).where(run.c.dag_id == dag_id)
+    for condition in (run.c.run_id.in_([typed, typed.replace(" ", "+")]), resembles(run.c.run_id, typed)):
+        found = match_name(typed, reader.values(run_ids.where(condition)))
+        if found is not None:
+            return found
+    recent = reader.values(run_ids.order_by(run.c.id.desc()).limit(_RUNS_TO_SUGGEST_FROM))
+    missing = Message("DAG {dag} has no run {id}.", dag=Ref.dag(dag_id), id=Code(typed))
+    raise not_found(missing, typed, recent, lambda run_id: Ref.run(dag_id, run_id))
+
+
+def find_task(reader: Reader, dag_id: str, run_id: str, typed: str) -> str:
+    ti = reader.tables.task_instance
+    task_ids = reader.values(sa.select(ti.c.task_id).where(ti.c.dag_id == dag_id, ti.c.run_id == run_id).distinct())
+    found = match_name(typed, task_ids)
+    if found is None:
+        missing = Message("Run {run} has no task {id}.", run=Ref.run(dag_id, run_id), id=Code(typed))
+        raise not_found(missing, typed, task_ids, lambda task_id: Ref.task(dag_id, run_id, task_id, None))
+    return found
+
+
+def resembles(column: Any, typed: str) -> Any:
+    """`names.folded`, in SQL."""
+    return sa.or_(column == typed, sa.func.replace(sa.func.lower(sa.func.trim(column)), "+", " ") == folded(typed))
+
+
+def _check_map_index(reader: Reader, task: Ref) -> None:
+    ti = reader.tables.task_instance
+    of_task = (ti.c.dag_id == task.dag_id, ti.c.run_id == task.run_id, ti.c.task_id == task.task_id)
+    if reader.first(sa.select(ti.c.map_index).where(*of_task, ti.c.map_index == task.map_index)) is None:
+        first, last = reader.rows(sa.select(sa.func.min(ti.c.map_index), sa.func.max(ti.c.map_index)).where(*of_task))[
+            0
+        ]
+        known = (
+            Message("It is not mapped, or has not expanded yet.")
+            if last < 0
+            else Message("Its indexes go from {first} to {last}.", first=str(first), last=str(last))
+        )
+        raise NotFound(
+            Message(
+                "Task {task} has no map index {index}. {known}",
+                task=Code(task.task_id or ""),
+                index=str(task.map_index),
+                known=known,
+            )
+        )

@@ -1,0 +1,76 @@
+"""What a logged request was for."""
+
+from __future__ import annotations
+
+import ast
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.payloads.capped import capped, plain_json
+
+
+@dataclass(frozen=True)
+class RequestFacts:
+    """What a logged UI or API request asked for. Only for comparing: the ids are as the requester typed them."""
+
+    run_id: str | None
+    # (task id, map index or None for all of them)
+    tasks: tuple[tuple[str, int | None], ...]
+    map_indexes: tuple[int, ...]
+    state: str | None
+    confirmed: bool
+    # These two are None if the request left them to the endpoint's default.
+    dry_run: bool | None
+    only_failed: bool | None
+    downstream: bool
+    upstream: bool
+
+
+def request_facts(reader: Reader, event_ids: list[int]) -> dict[int, RequestFacts]:
+    """For events of UI and API requests. `log.extra` alone says which run and tasks some of them were for."""
+    log = reader.tables.log
+    rows = reader.rows(sa.select(log.c.id, capped(log, "extra")).where(log.c.id.in_(event_ids))) if event_ids else []
+    return {row.id: _facts_of(_request_fields(row.extra)) for row in rows}
+
+
+def _request_fields(extra: str | None) -> dict[str, Any]:
+    fields = plain_json(extra)
+    if isinstance(fields, dict):
+        return fields
+    # Before 2.9 it is the text of a Python list of pairs, in which `map_index` can repeat.
+    try:
+        pairs = ast.literal_eval(extra or "[]")
+        return {**dict(pairs), "map_index": [value for name, value in pairs if name == "map_index"]}
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return {}
+
+
+def _facts_of(fields: dict[str, Any]) -> RequestFacts:
+    def is_true(*names: str) -> bool:
+        return any(str(fields.get(name)).lower() == "true" for name in names)
+
+    def listed(name: str) -> list[Any]:
+        value = fields.get(name)
+        return value if isinstance(value, list) else [] if value is None else [value]
+
+    def index(value: Any) -> int | None:
+        return int(value) if re.fullmatch(r"-?\d{1,10}", str(value)) else None
+
+    run_id = fields.get("dag_run_id") or fields.get("run_id")
+    tasks = [each if isinstance(each, list) else [each, None] for each in listed("task_ids") + listed("task_id")]
+    state = fields.get("new_state") or fields.get("state")
+    return RequestFacts(
+        run_id=str(run_id) if run_id else None,
+        tasks=tuple((str(each[0]), index(each[1])) for each in tasks if len(each) == 2),
+        map_indexes=tuple(each for each in map(index, listed("map_index")) if each is not None),
+        state=state if state in ("success", "failed", "skipped", "queued") else None,
+        confirmed=is_true("confirmed"),
+        dry_run=is_true("dry_run") if "dry_run" in fields else None,
+        only_failed=is_true("only_failed") if "only_failed" in fields else None,
+        upstream=is_true("upstream", "include_upstream"),
+        downstream=is_true("downstream", "include_downstream"),
+    )

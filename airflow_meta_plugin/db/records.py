@@ -1,0 +1,108 @@
+"""Records that Airflow versions keep in different shapes."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.release.installed import BEHAVIOUR
+from airflow_meta_plugin.db.sql.conditions import same_task
+from airflow_meta_plugin.db.tables import Table, Tables
+
+# What the scheduler logs when it gives a task that no worker took another turn in the queue.
+_REQUEUED_EVENT = "stuck in queued reschedule"
+
+
+def run_date(run: Table) -> Any:
+    """What orders a DAG's runs. On Airflow 3 a run need not have a logical date."""
+    return run.c.run_after if run.has("run_after") else run.c.logical_date
+
+
+def in_run_state(run: Table, state: Literal["running", "queued"]) -> Any:
+    """As a literal, so that the state's partial index serves."""
+    return run.c.state == sa.literal_column(f"'{state}'")
+
+
+def is_live(run: Table) -> Any:
+    return sa.or_(in_run_state(run, "running"), in_run_state(run, "queued"))
+
+
+def latest_runs_first(run: Table) -> list[Any]:
+    """For one DAG's runs. Airflow 2's dates are unique, and a needless second key keeps MySQL from their index."""
+    return [run.c.run_after.desc(), run.c.id.desc()] if run.has("run_after") else [run.c.logical_date.desc()]
+
+
+def xcoms_of_run(tables: Tables, dag_id: str, run_id: str) -> Any:
+    """By the primary key. The index that starts with `dag_id` would read the XComs of all the DAG's runs."""
+    run = tables.dag_run
+    run_key = sa.select(run.c.id).where(run.c.dag_id == dag_id, run.c.run_id == run_id)
+    return tables.xcom.c.dag_run_id == run_key.scalar_subquery()
+
+
+def reschedules_with_tasks(tables: Tables) -> Any:
+    """`task_reschedule` joined to `task_instance`."""
+    reschedule, ti = tables.task_reschedule, tables.task_instance
+    on = reschedule.c.ti_id == ti.c.id if reschedule.has("ti_id") else same_task(reschedule, ti)
+    return sa.join(reschedule.source, ti.source, on)
+
+
+def reschedules_by_task(reader: Reader) -> tuple[Any, Table]:
+    """What to select pokes from, and the table in it that names their task.
+
+    Joined only where needed: on stale statistics, PostgreSQL may search a run's tasks anew for each poke.
+    """
+    poke = reader.tables.task_reschedule
+    if poke.has("ti_id") or numbers_each_poke(reader):
+        return reschedules_with_tasks(reader.tables), reader.tables.task_instance
+    return poke.source, poke
+
+
+def numbers_each_poke(reader: Reader) -> bool:
+    """Whether a sensor's `try_number` rises at each poke, and so counts more tries than there were."""
+    return BEHAVIOUR.mysql_numbers_each_poke and reader.dialect == "mysql"
+
+
+def reschedule_try_number(reader: Reader) -> Any:
+    """The number that the poke's try has now, or had when it ended."""
+    tables = reader.tables
+    poke, ti = tables.task_reschedule, tables.task_instance
+    if not poke.has("try_number"):
+        return ti.c.try_number
+    if not numbers_each_poke(reader):
+        return poke.c.try_number
+    history, fail = tables.task_instance_history, tables.task_fail
+    ended_as = sa.select(sa.func.min(history.c.try_number)).where(
+        same_task(history, poke), history.c.try_number >= poke.c.try_number
+    )
+    # A try that failed before an upgrade to 2.10 is not in the history.
+    failed_since = sa.exists().where(same_task(fail, poke), fail.c.end_date.between(poke.c.end_date, ti.c.start_date))
+    without_history = sa.case((failed_since.correlate_except(fail.source), poke.c.try_number), else_=ti.c.try_number)
+    return sa.func.coalesce(ended_as.correlate(poke.source).scalar_subquery(), without_history).label("try_number")
+
+
+def is_pending_requeue(log: Table, ti: Table) -> Any:
+    """Keeps the events that queued this try again. A sensor or deferred task that has run since got past them."""
+    later = log.alias("later")
+    ran = sa.exists().where(same_task(later, log), later.c.event == "running", later.c.dttm > log.c.dttm)
+    conditions = [same_task(log, ti), log.c.try_number == ti.c.try_number, log.c.event == _REQUEUED_EVENT, ~ran]
+    if ti.has("last_heartbeat_at"):
+        # Airflow 3.1 logs no `running` event.
+        conditions.append(sa.or_(ti.c.last_heartbeat_at.is_(None), ti.c.last_heartbeat_at < log.c.dttm))
+    return sa.and_(*conditions)
+
+
+def logged_for_run(log: Table, run_id: str, logical_date: Any) -> list[Any]:
+    """The ways, exclusive of each other, in which an event names a run. Old rows, and some new ones, have its date."""
+    by_date = sa.false() if logical_date is None else log.c.logical_date == logical_date
+    if not log.has("run_id"):
+        return [by_date]
+    return [log.c.run_id == run_id, sa.and_(log.c.run_id.is_(None), by_date)]
+
+
+def error_is_about(error: Table, dag: Table) -> Any:
+    """Joins `import_error` to the DAGs that its file used to define."""
+    if not dag.has("relative_fileloc"):
+        return dag.c.fileloc == error.c.filename
+    return sa.and_(dag.c.bundle_name == error.c.bundle_name, dag.c.relative_fileloc == error.c.filename)

@@ -1,0 +1,122 @@
+"""How the installed Airflow's scheduler decides: what differs between versions, and the settings that it reads."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from airflow.configuration import conf
+
+from airflow_meta_plugin.db.release.installed import RELEASE
+
+
+@dataclass(frozen=True)
+class SchedulerRules:
+    # Before this, the `airflow dags backfill` process drives its own runs, and the scheduler leaves them alone.
+    drives_backfills: bool
+    # Before this, `max_active_tasks` counts over the whole DAG.
+    limits_tasks_per_run: bool
+    # Each batch takes from a run only its first `max_active_tasks` scheduled tasks.
+    ranks_within_run: bool
+    # Deferred tasks, and those awaiting input, count against a task's own limits.
+    waiting_tasks_hold_task_limits: bool
+    # Before this, a `restarting` task without a heartbeat is not cleaned up.
+    fails_lost_restarting_tasks: bool
+    # Before this, `depends_on_past` sees only an unmapped row, and `wait_for_downstream` counts rows.
+    past_sees_mapped_tasks: bool
+    # Before this, an upstream task counts once even if it has no row, plus once for each index above 0.
+    counts_upstream_rows: bool
+    all_skipped_sees_upstream_failed: bool
+    # Whether a `removed` upstream leaves the count, for a mapped task and for any task.
+    mapped_tasks_overlook_removed: bool
+    all_tasks_overlook_removed: bool
+    # Before this, `none_failed_min_one_success` passes on any mix without a failure that is not all skips.
+    min_one_success_needs_one: bool
+    teardowns_await_their_scope: bool
+    mapped_inputs_pass_on_their_fate: bool
+    # In a mapped group, `one_success` and its like look at every upstream index: at all, and only until expansion.
+    eager_rules_see_all_indexes: bool
+    eager_rules_narrow_on_expansion: bool
+    # So do `none_failed_min_one_success`, and tasks in a plain group inside the mapped one.
+    more_tasks_see_all_indexes: bool
+    # Without this, a mapped task looks for a branch's choice at its own map index, even if the branch is unmapped.
+    finds_unmapped_branches: bool
+
+
+RULES = SchedulerRules(
+    drives_backfills=RELEASE >= (3,),
+    limits_tasks_per_run=RELEASE >= (3,),
+    ranks_within_run=RELEASE >= (3, 2),
+    waiting_tasks_hold_task_limits=RELEASE >= (3, 2, 2),
+    fails_lost_restarting_tasks=RELEASE >= (3,),
+    past_sees_mapped_tasks=RELEASE >= (2, 7),
+    counts_upstream_rows=RELEASE >= (2, 5),
+    all_skipped_sees_upstream_failed=RELEASE >= (2, 7, 3),
+    mapped_tasks_overlook_removed=RELEASE >= (2, 4, 1),
+    all_tasks_overlook_removed=RELEASE >= (3, 3),
+    min_one_success_needs_one=RELEASE >= (3, 3),
+    teardowns_await_their_scope=RELEASE >= (3, 2),
+    mapped_inputs_pass_on_their_fate=RELEASE >= (2, 9),
+    eager_rules_see_all_indexes=RELEASE >= (2, 10, 5),
+    eager_rules_narrow_on_expansion=RELEASE >= (3, 3),
+    more_tasks_see_all_indexes=RELEASE >= (3, 3, 1),
+    finds_unmapped_branches=not (2, 10, 5) <= RELEASE < (3, 2),
+)
+
+
+@dataclass(frozen=True)
+class SchedulerSettings:
+    """As this process is configured. The database does not hold the scheduler's own values."""
+
+    creates_runs: bool
+    allows_future_dates: bool
+    # 0 is unlimited, for both.
+    parallelism: int
+    batch_size: int
+    longest_backoff: timedelta | None
+    # Every name that a task's `executor` may give.
+    executors: frozenset[str]
+    # This executor runs each task inside the scheduler's loop, which stops its heartbeat meanwhile.
+    executor_blocks_scheduler: bool
+    multi_team: bool
+
+
+def scheduler_settings() -> SchedulerSettings:
+    executors = _executor_names(conf.get("core", "executor"))
+    backoff = conf.getint("core", "max_task_retry_delay", fallback=86400)
+    return SchedulerSettings(
+        creates_runs=conf.getboolean("scheduler", "use_job_schedule"),
+        allows_future_dates=RELEASE < (3,) and conf.getboolean("scheduler", "allow_trigger_in_future"),
+        parallelism=conf.getint("core", "parallelism"),
+        batch_size=conf.getint("scheduler", "max_tis_per_query"),
+        longest_backoff=timedelta(seconds=backoff) if RELEASE >= (2, 6) else None,
+        executors=executors,
+        executor_blocks_scheduler=RELEASE < (3,) and "SequentialExecutor" in executors,
+        multi_team=conf.getboolean("core", "multi_team", fallback=False),
+    )
+
+
+def _executor_names(configured: str) -> frozenset[str]:
+    """From `team=Alias:package.Class,Other;...`, without loading any of them."""
+    entries = (entry for team in configured.split(";") for entry in team.rpartition("=")[2].split(","))
+    names = {name.strip() for entry in entries for name in entry.split(":")}
+    return frozenset(names | {name.rpartition(".")[2] for name in names})
+
+
+@dataclass(frozen=True)
+class DagDefaults:
+    """What a serialized DAG means by leaving a key out."""
+
+    catchup: bool
+    ignore_first_depends_on_past: bool
+    retry_delay: float
+
+
+def dag_defaults() -> DagDefaults:
+    if RELEASE >= (3,):
+        return DagDefaults(catchup=False, ignore_first_depends_on_past=False, retry_delay=300)
+    return DagDefaults(
+        conf.getboolean("scheduler", "catchup_by_default"),
+        conf.getboolean("scheduler", "ignore_first_depends_on_past_by_default"),
+        conf.getint("core", "default_task_retry_delay", fallback=300),
+    )

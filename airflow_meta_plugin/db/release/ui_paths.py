@@ -1,0 +1,66 @@
+"""Where Airflow's own pages are, below its base URL."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import Mapping
+from urllib.parse import quote
+
+from airflow_meta_plugin.core.refs import UNMAPPED, Ref
+from airflow_meta_plugin.db.release.installed import BEHAVIOUR
+
+_LISTS = {
+    # Airflow 2's, and Airflow 3's.
+    "pool": ("/pool/list/", "/pools"),
+    "connection": ("/connection/list/", "/connections"),
+    "variable": ("/variable/list/", "/variables"),
+}
+
+
+def airflow_path(ref: Ref, logical_date: datetime | None = None, *, log: bool = False) -> str | None:
+    """Airflow's page for a thing, or for a task's log. Airflow 2's grid needs the date to find an old run."""
+    if ref.kind in _LISTS:
+        return _LISTS[ref.kind][BEHAVIOUR.react_ui]
+    if ref.dag_id is None:
+        return None
+    map_index = None if ref.map_index == UNMAPPED else ref.map_index
+    if BEHAVIOUR.react_ui:
+        # A task instance's first tab is its log.
+        # Without an index the task may be mapped, and then has no such page: the run's shows it.
+        task_id = None if ref.map_index is None else ref.task_id
+        parts = {"dags": ref.dag_id, "runs": ref.run_id, "tasks": task_id, "mapped": map_index}
+        return "".join(f"/{part}/{_quoted(value)}" for part, value in parts.items() if value is not None)
+    if log and logical_date:
+        query = {"dag_id": ref.dag_id, "task_id": ref.task_id, "execution_date": logical_date.isoformat()}
+        return _with_query("/log", {**query, "map_index": map_index})
+    return _with_query(
+        f"/dags/{_quoted(ref.dag_id)}/grid",
+        {
+            "dag_run_id": ref.run_id,
+            "task_id": ref.task_id,
+            "map_index": map_index,
+            "base_date": logical_date and _second_after(logical_date),
+            "tab": "logs" if log else None,
+        },
+    )
+
+
+def _second_after(logical_date: datetime) -> str:
+    return (logical_date.replace(microsecond=0) + timedelta(seconds=1)).isoformat()
+
+
+def _with_query(path: str, query: Mapping[str, object]) -> str:
+    encoded = query_string(**query)
+    return f"{path}?{encoded}" if encoded else path
+
+
+def query_string(**ids: object) -> str:
+    """Without those that are None."""
+    return "&".join([f"{name}={_quoted(value)}" for name, value in ids.items() if value is not None])
+
+
+# A page of rows names the same few DAGs, runs and tasks in hundreds of links.
+@lru_cache(maxsize=4096)
+def _quoted(value: object) -> str:
+    return quote(str(value), safe="", errors="replace")

@@ -1,0 +1,30 @@
+"""One transaction for the parts of a page, and a new one only after a part has failed."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack, contextmanager
+from typing import Iterator
+
+from airflow_meta_plugin.db.database import Database, Reader
+
+
+class SharedRead:
+    """Use it with `contextlib.closing`."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._transaction = ExitStack()
+        self._reader: Reader | None = None
+
+    @contextmanager
+    def part(self) -> Iterator[Reader]:
+        """Raises as `Database.read` does."""
+        reader, self._reader = self._reader, None
+        # An error ends the transaction on its way out of this block; otherwise it is kept open.
+        with self._transaction as transaction:
+            reader = reader or transaction.enter_context(self._db.read())
+            yield reader
+            self._reader, self._transaction = reader, transaction.pop_all()
+
+    def close(self) -> None:
+        self._transaction.close()

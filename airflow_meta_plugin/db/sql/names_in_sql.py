@@ -1,0 +1,14 @@
+"""Names as they are written in a statement that a person is given to paste."""
+
+from __future__ import annotations
+
+from airflow_meta_plugin.db.database import Reader
+
+
+def quoted(reader: Reader, name: str) -> str:
+    # A named style, in which a percent sign is not doubled for the driver.
+    return type(reader.connection.dialect)(paramstyle="named").identifier_preparer.quote(name)
+
+
+def quoted_table(reader: Reader, table: str) -> str:
+    return ".".join(quoted(reader, part) for part in (reader.schema.name, table) if part)

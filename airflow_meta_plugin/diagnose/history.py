@@ -1,0 +1,68 @@
+"""Who paused, cleared or marked the subject of a reason, where the event log knows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.recency import logged_since_creation
+from airflow_meta_plugin.diagnose.causes import Evidence
+from airflow_meta_plugin.diagnose.redaction import Reason
+from airflow_meta_plugin.model.actions import Action, actions_on_run
+from airflow_meta_plugin.model.facts.rows import Run
+
+_PAUSE_COMMAND, _UNPAUSE_COMMAND = "cli_dag_pause", "cli_dag_unpause"
+# These are logged alike for pausing and for unpausing.
+_SWITCHES = ("paused", "patch_dag", "api.patch_dag", "ui.patch_dag")
+_SOMEBODY = Message("somebody")
+
+
+def with_pause(reader: Reader, reason: Reason) -> Reason:
+    log = reader.tables.log
+    last = reader.first(
+        sa.select(log.c.event, log.c.owner, log.c.dttm)
+        .where(log.c.dag_id == reason.subject.dag_id, log.c.event.in_([_PAUSE_COMMAND, _UNPAUSE_COMMAND, *_SWITCHES]))
+        .where(log.c.dttm.isnot(None))
+        .order_by(log.c.dttm.desc())
+    )
+    if last is None or last.event == _UNPAUSE_COMMAND:
+        return reason
+    values: dict[str, Any] = {"owner": last.owner or _SOMEBODY, "time": last.dttm}
+    if last.event == _PAUSE_COMMAND:
+        told = Message("It was paused from the command line by {owner}, at {time}.", **values)
+    elif last.owner == "scheduler":
+        told = Message("The scheduler paused it at {time}, after `max_consecutive_failed_dag_runs` failures.", **values)
+    else:
+        told = Message("Its pause switch was last used by {owner}, at {time}.", **values)
+    evidence = [Evidence("log", "event", last.event), Evidence("log", "owner", last.owner)]
+    return replace(reason, history=[told], since=last.dttm, evidence=[*reason.evidence, *evidence])
+
+
+def actions_on(reader: Reader, run: Run) -> list[Action]:
+    recent = logged_since_creation(reader, run.dag_id, run.run_id)
+    return actions_on_run(reader, run.dag_id, run.run_id, run.logical_date, run.end_date, recent)
+
+
+def last_request(actions: list[Action], run: Run, subject: Ref) -> list[Message]:
+    """The latest clear or mark that names this run or task."""
+    action = next((each for each in reversed(actions) if _is_for(each, subject)), None)
+    if action is None:
+        return []
+    values: dict[str, Any] = {
+        "owner": action.owner or _SOMEBODY,
+        "time": action.time,
+        "target": run.ref if action.whole_run else subject,
+    }
+    if action.verb == "clear":
+        return [Message("At {time}, {owner} asked to clear {target}.", **values)]
+    return [Message("At {time}, {owner} asked to mark {target} as {state}.", state=Code(action.state or ""), **values)]
+
+
+def _is_for(action: Action, subject: Ref) -> bool:
+    names_it = any(task_id == subject.task_id and index in (None, subject.map_index) for task_id, index in action.tasks)
+    return action.names_the_run and (action.whole_run or names_it)

@@ -1,0 +1,82 @@
+"""Airflow's own processes."""
+
+from __future__ import annotations
+
+from airflow_meta_plugin.core.messages import Code, Message, sentences
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.diagnose.advice import fix_commands
+from airflow_meta_plugin.diagnose.causes import Access, Cause, Evidence, Wait, row_evidence
+from airflow_meta_plugin.diagnose.codes import CODES, UNKNOWN
+from airflow_meta_plugin.model.facts.store import Facts, memoized
+from airflow_meta_plugin.model.liveness import Component
+
+
+def component(name: str) -> Ref:
+    return Ref.named("component", name)
+
+
+@memoized
+def down(facts: Facts, name: str) -> list[Cause]:
+    """The cause if this component is dead, else nothing."""
+    state = facts.components[name]
+    if state.alive is not False:
+        return []
+    if not state.has_job and down(facts, "scheduler"):
+        # It runs inside the scheduler, whose death says it all.
+        return down(facts, "scheduler")
+    code, ref = f"{name}_down", component(name)
+    cause = Cause(
+        code,
+        ref,
+        sentences(CODES[code].meaning, _last_sign(facts, state)),
+        _evidence(state),
+        [ref],
+        command=fix_commands.start(name) if state.has_job else None,
+        inferred=not state.has_job,
+        since=state.last_seen,
+        source=Access(Resource.JOBS),
+    )
+    if not state.has_job:
+        cause.advice = Message("Read the DAG processor's log. Restart it, or the scheduler that it runs inside.")
+    if name == "scheduler" and _may_be_busy(facts, state):
+        busy = Message("It may only be busy: `SequentialExecutor` stops its heartbeat while a task runs.")
+        cause.summary, cause.inferred, cause.outlook = sentences(cause.summary, busy), True, UNKNOWN
+    return [cause]
+
+
+def wait_if_down(facts: Facts, name: str) -> Wait | None:
+    return Wait([component(name)]) if down(facts, name) else None
+
+
+def _last_sign(facts: Facts, state: Component) -> Message:
+    if state.last_seen is None:
+        return Message("None has ever run against this database.")
+    age, limit = facts.now - state.last_seen, state.threshold.length
+    if not state.has_job:
+        return Message("It has no heartbeat here, so this assumes it from the last parse, {age} ago.", age=age)
+    newest = state.jobs[0]
+    host = Code(newest.hostname or "?")
+    if newest.state != "running":
+        return Message("The last one, on {host}, stopped {age} ago.", host=host, age=age)
+    return Message(
+        "The last heartbeat came from {host} {age} ago; the limit is {limit}.", host=host, age=age, limit=limit
+    )
+
+
+def _evidence(state: Component) -> list[Evidence]:
+    if not state.has_job:
+        return [Evidence("dag", "last_parsed_time", state.last_seen)]
+    if not state.jobs:
+        return [Evidence("job", "latest_heartbeat", None)]
+    return row_evidence("job", state.jobs[0], "state", "latest_heartbeat", "hostname")
+
+
+def _may_be_busy(facts: Facts, state: Component) -> bool:
+    if not facts.settings.executor_blocks_scheduler:
+        return False
+    silent = {job.id for job in state.jobs if job.state == "running"}
+    return any(
+        task.state == "running" and task.queued_by_job_id in silent and facts.is_recent(task.heartbeat)
+        for task in facts.tasks_under_way
+    )

@@ -1,0 +1,291 @@
+"""Why a run has not started, is not moving, or ended as it did."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Iterator
+
+from airflow_meta_plugin.core.messages import Code, Message, sentences
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.states import FINISHED
+from airflow_meta_plugin.db.release.scheduling import RULES
+from airflow_meta_plugin.diagnose.advice import fix_commands
+from airflow_meta_plugin.diagnose.causes import Cause, Evidence, Wait, dag_key
+from airflow_meta_plugin.diagnose.stuck.rules import dags, trigger_rules
+from airflow_meta_plugin.diagnose.stuck.rules.components import down
+from airflow_meta_plugin.model.facts.rows import Run, Task
+from airflow_meta_plugin.model.facts.store import Facts, every_task, memoized
+
+
+def judge_run(facts: Facts, run: Run) -> list[Cause]:
+    if run.state == "queued":
+        return [*gates(facts, run), *driver_down(facts, run)] or [about_to_start(facts, run)]
+    tasks = every_task(facts.tasks[run.id])
+    if run.state == "running":
+        return _running(facts, run, [task.ref for task in tasks if task.state not in FINISHED])
+    return [_succeeded(facts, run, tasks) if run.state == "success" else _failed(facts, run, tasks)]
+
+
+def is_driven_by_backfill_job(run: Run) -> bool:
+    return run.run_type == "backfill" and not RULES.drives_backfills
+
+
+@memoized
+def gates(facts: Facts, run: Run) -> list[Cause]:
+    """What keeps the scheduler from starting a live run, or from looking at its tasks."""
+    if is_driven_by_backfill_job(run):
+        return []
+    found = [
+        *(dags.inactive(facts, run.dag_id) or dags.not_serialized(facts, facts.structure_key(run))),
+        *dags.paused(facts, run.dag_id),
+        *_in_future(facts, run),
+    ]
+    return [*found, *_backfill_paused(facts, run), *_at_run_limit(facts, run)] if run.state == "queued" else found
+
+
+def driver_down(facts: Facts, run: Run) -> list[Cause]:
+    """The cause if the process that moves this run's tasks is dead."""
+    return _backfill_job_gone(facts, run) if is_driven_by_backfill_job(run) else down(facts, "scheduler")
+
+
+@memoized
+def about_to_start(facts: Facts, run: Run) -> Cause:
+    """For a queued run with no closed gate."""
+    limit = _limit(facts, run).value
+    running, places, is_starting_runs = _queue(facts, _peers(facts, run)[0])
+    evidence = [Evidence("dag_run", "state", run.state), Evidence("dag_run", "queued_at", run.queued_at)]
+    fresh = facts.is_recent(run.queued_at)
+    if limit is not None and running + places[run.id] >= limit and not fresh:
+        summary = Message(
+            "{run} likely waits its turn: {running} of {limit} allowed runs are running, and older runs start first.",
+            run=run.ref,
+            running=running,
+            limit=limit,
+        )
+        group = ("max_active_runs", run.dag_id)
+        return Cause("waiting_turn", run.ref, summary, evidence, inferred=True, since=run.queued_at, group=group)
+    summary = Message(
+        "{run} is queued with no gate closed. Ruled out: a paused, inactive or unserialized DAG, a future date, "
+        "`max_active_runs`, a stalled backfill and a dead scheduler. For a few seconds this is normal.",
+        run=run.ref,
+    )
+    return Cause("unexplained", run.ref, summary, evidence, since=run.queued_at, moving=fresh or is_starting_runs)
+
+
+@memoized
+def _queue(facts: Facts, first: Run) -> tuple[int, dict[int, int], bool]:
+    """Of the runs that share a limit: how many run, each queued one's place, and whether one has just started."""
+    peers = _peers(facts, first)
+    running = [peer for peer in peers if peer.state == "running"]
+    places = {peer.id: place for place, peer in enumerate(peer for peer in peers if peer.state == "queued")}
+    return len(running), places, any(facts.is_recent(peer.start_date) for peer in running)
+
+
+@memoized
+def timed_out(facts: Facts, run: Run) -> Cause | None:
+    structure = facts.structure(run)
+    if run.state != "failed" or not (structure and structure.run_timeout and run.start_date and run.end_date):
+        return None
+    # A run whose tasks all ended by themselves failed for their sake, however long it took.
+    cut_short = [
+        task for task in every_task(facts.tasks[run.id]) if task.state == "skipped" or task.state not in FINISHED
+    ]
+    if run.end_date - run.start_date < structure.run_timeout or not cut_short:
+        return None
+    summary = Message(
+        "{run} failed after {duration}, and `dagrun_timeout` is {timeout}, so this assumes that it timed out.",
+        run=run.ref,
+        duration=run.end_date - run.start_date,
+        timeout=structure.run_timeout,
+    )
+    evidence = [
+        Evidence("dag_run", "start_date", run.start_date),
+        Evidence("dag_run", "end_date", run.end_date),
+        dag_key("dagrun_timeout", round(structure.run_timeout.total_seconds())),
+    ]
+    interrupted = [task.ref for task in cut_short if was_under_way(task)]
+    return Cause("run_timed_out", run.ref, summary, evidence, interrupted, inferred=True, since=run.end_date)
+
+
+def was_under_way(task: Task) -> bool:
+    """A task that is skipped without running gets one instant as both its dates."""
+    return task.try_number > 0 or task.start_date != task.end_date
+
+
+def _running(facts: Facts, run: Run, unfinished: list[Ref]) -> list[Cause]:
+    held = [*gates(facts, run), *driver_down(facts, run)]
+    evidence = [Evidence("dag_run", "state", run.state)]
+    if unfinished:
+        summary = Message.counted(
+            "{run} is running, with {count} task unfinished.",
+            "{run} is running, with {count} tasks unfinished.",
+            len(unfinished),
+            run=run.ref,
+        )
+        return [*held, Cause("running", run.ref, summary, evidence, unfinished, Wait(unfinished), stands_in=True)]
+    summary = Message("Every task of {run} has finished. The scheduler ends the run at its next look.", run=run.ref)
+    return held or [Cause("running", run.ref, summary, evidence, since=run.start_date, moving=True)]
+
+
+def _succeeded(facts: Facts, run: Run, tasks: list[Task]) -> Cause:
+    evidence = [Evidence("dag_run", "state", run.state)]
+    if not tasks:
+        return _empty(facts, run, evidence)
+    failed = [task.ref for task in tasks if task.state == "failed"]
+    summary = sentences(
+        Message("{run} succeeded.", run=run.ref),
+        failed and Message("Only its last tasks decide that, and {tasks} failed.", tasks=failed),
+    )
+    return Cause("succeeded", run.ref, summary, evidence, failed, since=run.end_date)
+
+
+def _empty(facts: Facts, run: Run, evidence: list[Evidence]) -> Cause:
+    structure, date = facts.structure(run), run.logical_date
+    why = None
+    if structure and date and structure.start_date and date < structure.start_date:
+        why = Message(
+            "Its logical date, {date}, is before `start_date`, {start}.", date=date, start=structure.start_date
+        )
+    elif structure and date and structure.end_date and date > structure.end_date:
+        why = Message("Its logical date, {date}, is after `end_date`, {end}.", date=date, end=structure.end_date)
+    unsure = Message("The DAG's dates may have changed since, it may have had no tasks, or their rows were cleaned.")
+    return Cause(
+        "run_empty",
+        run.ref,
+        sentences(Message("{run} succeeded, but no task ran.", run=run.ref), why or unsure),
+        [*evidence, Evidence("dag_run", "logical_date", date)],
+        [Ref.dag(run.dag_id)],
+        inferred=why is None,
+        since=run.end_date,
+    )
+
+
+def _failed(facts: Facts, run: Run, tasks: list[Task]) -> Cause:
+    found = timed_out(facts, run) or _deadlocked(facts, run, tasks)
+    if found:
+        return found
+    evidence = [Evidence("dag_run", "state", run.state)]
+    failed = sorted((task for task in tasks if task.state == "failed"), key=lambda task: task.end_date or facts.now)
+    guilty = [task.ref for task in failed or tasks if task.state not in ("success", "skipped", "removed")]
+    if guilty:
+        summary = Message("{run} failed, and these tasks did not succeed: {tasks}.", run=run.ref, tasks=guilty)
+        code = "task_failed" if failed else "unexplained"
+        return Cause(code, run.ref, summary, evidence, guilty, Wait(guilty), since=run.end_date, stands_in=True)
+    summary = Message(
+        "{run} is failed, though no task failed. A timeout and a deadlock are ruled out, "
+        "so this assumes that somebody marked it.",
+        run=run.ref,
+    )
+    advice = Message("Clear the run to have it run again, or mark it as successful.")
+    return Cause("unexplained", run.ref, summary, evidence, advice=advice, inferred=True, since=run.end_date)
+
+
+def _deadlocked(facts: Facts, run: Run, tasks: list[Task]) -> Cause | None:
+    """Airflow fails a run in which no unfinished task can move, and records nothing about it."""
+    structure = facts.structure(run)
+    left = [task for task in tasks if task.state not in FINISHED]
+    if structure is None or not left or any(task.state or task.task_id not in structure.tasks for task in left):
+        return None
+    for task in left:
+        verdicts = trigger_rules.objections(facts, run, task)
+        if not verdicts or any(verdict.becomes for verdict in verdicts):
+            return None
+    refs = [task.ref for task in left]
+    summary = Message(
+        "{run} failed while the trigger rules of {tasks} could not be met, so this assumes that Airflow "
+        "ended it as deadlocked.",
+        run=run.ref,
+        tasks=refs,
+    )
+    evidence = [Evidence("dag_run", "state", run.state), Evidence("task_instance", "state", None, refs[0])]
+    advice = Message("Change those trigger rules, or the upstream tasks that they count. Then clear the run.")
+    return Cause("deadlock", run.ref, summary, evidence, refs, advice=advice, inferred=True, since=run.end_date)
+
+
+def _in_future(facts: Facts, run: Run) -> Iterator[Cause]:
+    dag = facts.dags[run.dag_id]
+    dates: dict[str, datetime | None] = {"run_after": run.run_after, "logical_date": run.logical_date}
+    ahead = {column: date for column, date in dates.items() if date and date > facts.now}
+    if ahead and not (facts.settings.allows_future_dates and dag and dag.is_manual):
+        until = max(ahead.values())
+        summary = Message("{run} is dated {date}, and none of its tasks starts before then.", run=run.ref, date=until)
+        evidence = [Evidence("dag_run", column, date) for column, date in ahead.items()]
+        yield Cause("logical_date_in_future", run.ref, summary, evidence, since=run.queued_at, until=until)
+
+
+def _backfill_paused(facts: Facts, run: Run) -> Iterator[Cause]:
+    backfill = facts.backfills.get(run.backfill_id) if run.backfill_id else None
+    if backfill and backfill.is_paused:
+        ref = Ref.named("backfill", str(backfill.id))
+        yield Cause(
+            "backfill_stalled",
+            run.ref,
+            Message("{run} belongs to backfill {backfill}, which is paused.", run=run.ref, backfill=ref),
+            [Evidence("backfill", "is_paused", True)],
+            [ref],
+            advice=Message("Resume the backfill with the button in the banner on the DAG's page in Airflow."),
+            since=backfill.updated_at,
+            group=ref,
+        )
+
+
+@memoized
+def _backfill_job_gone(facts: Facts, run: Run) -> list[Cause]:
+    if any(job.id == run.creating_job_id or job.dag_id == run.dag_id for job in facts.live_backfill_jobs):
+        return []
+    summary = Message(
+        "{run} is a backfill run, which only {command} moves, and none is alive for this DAG.",
+        run=run.ref,
+        command=Code("airflow dags backfill"),
+    )
+    cause = Cause(
+        "backfill_stalled",
+        run.ref,
+        summary,
+        [Evidence("dag_run", "run_type", run.run_type), Evidence("dag_run", "creating_job_id", run.creating_job_id)],
+        [Ref.named("backfill", str(run.creating_job_id or run.run_id))],
+        advice=Message("Start the backfill again for this date, or mark the run as failed."),
+        command=fix_commands.resume_backfill(run.dag_id, run.logical_date) if run.logical_date else None,
+        since=run.waiting_since,
+        group=("backfill_stalled", run.dag_id),
+    )
+    return [cause]
+
+
+def _peers(facts: Facts, run: Run) -> list[Run]:
+    """The live runs that share its limit. Each backfill has its own, where runs have a backfill id."""
+    return _sharing_limit(facts, run.dag_id, run.backfill_id)
+
+
+@memoized
+def _sharing_limit(facts: Facts, dag_id: str, backfill_id: int | None) -> list[Run]:
+    return [run for run in facts.live_runs[dag_id] if run.backfill_id == backfill_id]
+
+
+def _limit(facts: Facts, run: Run) -> Evidence:
+    if run.backfill_id and run.backfill_id in facts.backfills:
+        return Evidence("backfill", "max_active_runs", facts.backfills[run.backfill_id].max_active_runs)
+    dag = facts.dags[run.dag_id]
+    return Evidence("dag", "max_active_runs", dag and dag.max_active_runs, Ref.dag(run.dag_id))
+
+
+@memoized
+def _running_peers(facts: Facts, dag_id: str, backfill_id: int | None) -> list[Run]:
+    return [run for run in _sharing_limit(facts, dag_id, backfill_id) if run.state == "running"]
+
+
+def _at_run_limit(facts: Facts, run: Run) -> Iterator[Cause]:
+    limit, holders = _limit(facts, run), _running_peers(facts, run.dag_id, run.backfill_id)
+    if limit.value is not None and len(holders) >= limit.value:
+        numbers = {"run": run.ref, "running": len(holders), "limit": limit.value}
+        if limit.table == "backfill":
+            summary = Message(
+                "{run} is queued, as its backfill has {running} of {limit} allowed runs running.", **numbers
+            )
+        else:
+            summary = Message(
+                "{run} is queued, as {dag} has {running} of {limit} allowed runs running.", dag=limit.about, **numbers
+            )
+        cause = dags.run_limit(run.ref, summary, limit, holders)
+        cause.since = run.queued_at
+        yield cause

@@ -1,0 +1,225 @@
+"""Which rules apply to a task instance: its state names the step of scheduling that it is at."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import datetime
+
+from airflow_meta_plugin.core.messages import Code, Message, sentences
+from airflow_meta_plugin.core.refs import UNMAPPED, Ref
+from airflow_meta_plugin.core.states import FINISHED
+from airflow_meta_plugin.diagnose.advice import fix_commands
+from airflow_meta_plugin.diagnose.causes import Cause, Evidence, Wait, row_evidence
+from airflow_meta_plugin.diagnose.stuck.rules import dags, external, limits, lost, order, past, runs, starvation, waits
+from airflow_meta_plugin.diagnose.stuck.rules.trigger_rules import is_known_rule
+from airflow_meta_plugin.model.facts.rows import Run, Task
+from airflow_meta_plugin.model.facts.store import Facts
+from airflow_meta_plugin.model.structure import DagStructure, TaskStructure
+
+
+def judge_task(facts: Facts, run: Run, task: Task) -> list[Cause]:
+    dag = facts.structure(run)
+    structure = dag.tasks.get(task.task_id) if dag else None
+    if task.state in FINISHED:
+        return _finished(facts, run, task, dag, structure)
+    if task.state == "running":
+        return [lost.heartbeat_lost(facts, task) or waits.while_running(facts, run, task, structure)]
+    if task.state in ("restarting", "shutdown"):
+        return [lost.heartbeat_lost(facts, task) or _stopping(task)]
+    if task.state == "queued":
+        return [lost.while_queued(facts, task)]
+    if not run.is_live:
+        return [_left_behind(facts, run, task)]
+    if task.state == "scheduled":
+        return scheduled_gates(facts, run, task) or _in_line(facts, run, task)
+    if task.state in ("deferred", "awaiting_input"):
+        # It needs the scheduler only to resume.
+        held = [*dags.paused(facts, run.dag_id), *runs.driver_down(facts, run)]
+        return [*waits.while_deferred(facts, run, task, structure), *held]
+    if task.state == "sensing":
+        return [waits.while_running(facts, run, task, structure)]
+    return _unscheduled(facts, run, task, dag, structure)
+
+
+def judge_indexes(subject: Ref, tasks: list[Task]) -> list[Cause]:
+    """A mapped task as a whole."""
+    # An index that is surplus or skipped says least about the task.
+    ranked = [task for task in tasks if task.state not in ("success", "skipped", "removed")]
+    refs = [task.ref for task in ranked or [task for task in tasks if task.state == "success"] or tasks]
+    summary = Message("{task} has {count} map indexes.", task=subject, count=len(tasks))
+    return [Cause("running", subject, summary, wait=Wait(refs), stands_in=True)]
+
+
+def _unscheduled(
+    facts: Facts, run: Run, task: Task, dag: DagStructure | None, structure: TaskStructure | None
+) -> list[Cause]:
+    if dag and not structure:
+        return [_removed(facts, task, structure)]
+    found = [*runs.gates(facts, run)]
+    if run.state == "queued" and not found:
+        found.append(runs.about_to_start(facts, run))
+    if dag and structure:
+        own = order.upstream_gates(facts, run, task, structure)
+        if any(cause.code != "upstream_pending" for cause in own):
+            # Its fate is sealed; the scheduler only has to write it down.
+            return [*own, *runs.gates(facts, run), *runs.driver_down(facts, run)]
+        found += [*own, *past.past_gates(facts, run, task, dag)]
+    found += order.retry_delay(facts, run, task, structure)
+    if task.state == "up_for_reschedule":
+        pokes = facts.pokes.get(task.key)
+        if pokes is None or facts.is_recent(pokes.next) or found or runs.driver_down(facts, run):
+            found.append(waits.while_rescheduled(facts, run, task, structure))
+    found += runs.driver_down(facts, run)
+    # An empty operator succeeds without a slot.
+    ahead = [] if structure and structure.is_empty else list(limits.faults(facts, run, task))
+    if not found:
+        opened = [order.ready_since(facts, run, task, structure), past.last_change(facts, run, structure, dag)]
+        return ahead or [_no_gate(facts, task, max(filter(None, opened), default=None), structure)]
+    return [*found, *(replace(cause, later=True) for cause in ahead)]
+
+
+def scheduled_gates(facts: Facts, run: Run, task: Task) -> list[Cause]:
+    """`likeness.py` knows which columns of the task these depend on."""
+    if runs.is_driven_by_backfill_job(run):
+        held = []
+    elif run.state == "queued":
+        held = runs.gates(facts, run) or [runs.about_to_start(facts, run)]
+    else:
+        held = dags.paused(facts, run.dag_id) if facts.dags[run.dag_id] else dags.inactive(facts, run.dag_id)
+    return [*held, *limits.limit_gates(facts, run, task), *runs.driver_down(facts, run)]
+
+
+def _in_line(facts: Facts, run: Run, task: Task) -> list[Cause]:
+    since = limits.scheduled_since(run, task)
+    summary = Message(
+        "{task} is scheduled, with no gate closed. Ruled out: a paused DAG, its run, its pool, the limits of the DAG "
+        "and of the task, `parallelism`, its executor and a dead scheduler. For a few seconds this is normal.",
+        task=task.ref,
+    )
+    moving = facts.is_recent(since) or starvation.is_contested(facts, run, task)
+    return [
+        starvation.passed_over(facts, run, task)
+        or Cause("unexplained", task.ref, summary, [_state(task)], since=since, moving=moving)
+    ]
+
+
+def _no_gate(facts: Facts, task: Task, since: datetime | None, structure: TaskStructure | None) -> Cause:
+    known = structure is not None and is_known_rule(structure.trigger_rule)
+    if known:
+        summary = Message(
+            "{task} is ready, with no gate closed. Ruled out: the state of its DAG and run, its upstream tasks, "
+            "the previous run, a delay and a dead scheduler. For a few seconds this is normal.",
+            task=task.ref,
+        )
+    else:
+        summary = Message(
+            "{task} is not scheduled yet. The state of its DAG and run and a dead scheduler are ruled out, "
+            "but what it needs of its upstream tasks cannot be read.",
+            task=task.ref,
+        )
+    moving = known and facts.is_recent(since)
+    return Cause(
+        "unexplained", task.ref, summary, [_state(task)], since=since, moving=moving, group=("unexplained", task.dag_id)
+    )
+
+
+def _finished(
+    facts: Facts, run: Run, task: Task, dag: DagStructure | None, structure: TaskStructure | None
+) -> list[Cause]:
+    if task.state == "failed":
+        return _failed(facts, run, task, structure)
+    if task.state == "upstream_failed":
+        return [order.why_upstream_failed(facts, run, task, dag)]
+    if task.state == "removed":
+        return [_removed(facts, task, structure)]
+    if task.state == "skipped":
+        return [_skipped(facts, run, task, dag if structure else None)]
+    return [
+        Cause(
+            "succeeded",
+            task.ref,
+            Message("{task} succeeded.", task=task.ref),
+            [_state(task)],
+            since=task.end_date,
+            has_log=task.try_number > 0,
+        )
+    ]
+
+
+def _failed(facts: Facts, run: Run, task: Task, structure: TaskStructure | None) -> list[Cause]:
+    link = structure.link if structure else None
+    child = (
+        external.child_run(facts, run, task, structure)
+        if structure and link == "trigger" and structure.waits_for_child is not False
+        else None
+    )
+    if child and child.state == "failed":
+        return [external.about_child("child_run_failed", task, child)]
+    # A try that never starts keeps the host and the start of the try before.
+    if task.queued_dttm and (task.start_date is None or task.queued_dttm > task.start_date):
+        summary = Message("{task} failed in the queue, before any worker started it.", task=task.ref)
+    elif task.hostname:
+        summary = Message(
+            "{task} failed on try {number}, on {host}.", task=task.ref, number=task.try_number, host=Code(task.hostname)
+        )
+    else:
+        summary = Message("{task} failed, and no host is recorded for it.", task=task.ref)
+    evidence = row_evidence("task_instance", task, "state", "try_number", "end_date")
+    command = fix_commands.clear_failed(task.dag_id, task.task_id, run.logical_date, facts.tasks[run.id])
+    failed = Cause("task_failed", task.ref, summary, evidence, command=command, since=task.end_date, has_log=True)
+    watch = external.watch_of(facts, run, task, structure) if structure and link == "sensor" else None
+    lacks = external.judge_watch(facts, task, watch) if watch else None
+    return [failed, replace(lacks, later=True)] if isinstance(lacks, Cause) else [failed]
+
+
+def _skipped(facts: Facts, run: Run, task: Task, dag: DagStructure | None) -> Cause:
+    timeout = runs.timed_out(facts, run)
+    # A timeout sets the state alone, while every other skip also sets an end date.
+    if timeout and task.end_date is None:
+        return timeout
+    found = order.why_skipped(facts, run, task, dag) if dag else None
+    if found:
+        return found
+    if timeout and runs.was_under_way(task):
+        return timeout
+    structure = dag.tasks[task.task_id] if dag else None
+    why = None
+    if structure and task.map_index == UNMAPPED and (structure.is_mapped or structure.mapped_group):
+        why = Message("It had nothing to map over, or somebody marked it.")
+    elif structure:
+        why = Message("No other task explains that: it skipped itself, or somebody marked it.")
+    summary = sentences(Message("{task} was skipped.", task=task.ref), why)
+    return Cause("skipped", task.ref, summary, [_state(task)], since=task.end_date, has_log=task.try_number > 0)
+
+
+def _removed(facts: Facts, task: Task, structure: TaskStructure | None) -> Cause:
+    dag = facts.dags[task.dag_id]
+    if structure and task.map_index != UNMAPPED:
+        summary = Message("{task} is removed: the task now maps over fewer items.", task=task.ref)
+    else:
+        file = Code(dag.fileloc if dag and dag.fileloc else "?")
+        summary = Message(
+            "{task} was not in the DAG when the scheduler looked. The DAG's file is {file}.", task=task.ref, file=file
+        )
+    return Cause("task_removed", task.ref, summary, [_state(task)], [Ref.dag(task.dag_id)])
+
+
+def _left_behind(facts: Facts, run: Run, task: Task) -> Cause:
+    summary = Message(
+        "{task} will never start, as its run, {run}, has ended as {state}.",
+        task=task.ref,
+        run=run.ref,
+        state=Code(run.state),
+    )
+    evidence = [_state(task), Evidence("dag_run", "state", run.state, run.ref)]
+    wait = Wait([run.ref]) if runs.timed_out(facts, run) else None
+    return Cause("run_finished", task.ref, summary, evidence, [run.ref], wait, since=run.end_date)
+
+
+def _stopping(task: Task) -> Cause:
+    summary = Message("{task} was cleared or stopped while it ran, and its process is being ended.", task=task.ref)
+    return Cause("starting", task.ref, summary, [_state(task)], since=task.updated_at, moving=True)
+
+
+def _state(task: Task) -> Evidence:
+    return Evidence("task_instance", "state", task.state)

@@ -1,0 +1,113 @@
+"""Whether Airflow's processes and tasks are alive, by Airflow's own thresholds as this process is configured."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.release.thresholds import Threshold, thresholds
+from airflow_meta_plugin.db.tables import Tables
+
+JOB_TYPES = {"scheduler": "SchedulerJob", "dag_processor": "DagProcessorJob", "triggerer": "TriggererJob"}
+_WITH_A_PROCESS = ("running", "restarting", "shutdown")
+_NEWEST_JOBS = 50
+# A DAG processor without a job row is taken for dead after this many rounds of parsing are missed.
+_MISSED_PARSES = 10
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    state: str | None
+    hostname: str | None
+    latest_heartbeat: datetime
+    alive: bool
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    # None if the database cannot tell.
+    alive: bool | None
+    # Its newest heartbeat or, if it has no job row, the newest parse. None if it has never run.
+    last_seen: datetime | None
+    threshold: Threshold
+    has_job: bool
+    # The freshest heartbeat first.
+    jobs: tuple[Job, ...] = ()
+
+    @property
+    def live_jobs(self) -> list[Job]:
+        return [job for job in self.jobs if job.alive]
+
+
+def components(reader: Reader, now: datetime) -> dict[str, Component]:
+    """The scheduler, the DAG processor and the triggerer, by name."""
+    limits, job = thresholds(), reader.tables.job
+    beats = (
+        sa.select(job.c.job_type, job.c.id, job.c.state, job.c.hostname, job.c.latest_heartbeat)
+        .where(job.c.latest_heartbeat.isnot(None))
+        .order_by(job.c.latest_heartbeat.desc())
+        .limit(_NEWEST_JOBS)
+    )
+    # One type at a time reads an index.
+    by_type = [sa.select(beats.where(job.c.job_type == kind).subquery(name)) for name, kind in JOB_TYPES.items()]
+    dag = reader.tables.dag
+    parse = sa.select(*(sa.null() for _ in range(4)), sa.func.max(dag.c.last_parsed_time)).where(dag.c.is_active)
+    signs = [row for row in reader.rows(sa.union_all(*by_type, parse)) if row.latest_heartbeat]
+    rows = sorted(signs, key=lambda row: row.latest_heartbeat, reverse=True)
+    found = {}
+    for name, job_type in JOB_TYPES.items():
+        threshold = getattr(limits, name)
+        jobs = tuple(
+            Job(job_id, state, host, beat, is_alive(state, beat, threshold, now))
+            for kind, job_id, state, host, beat in rows
+            if kind == job_type
+        )
+        last_seen = jobs[0].latest_heartbeat if jobs else None
+        found[name] = Component(name, any(each.alive for each in jobs), last_seen, threshold, True, jobs)
+    if not limits.dag_processor_has_job and not found["dag_processor"].alive:
+        last_parse = next((row.latest_heartbeat for row in rows if row.job_type is None), None)
+        found["dag_processor"] = _processor_by_its_parses(last_parse, now, limits.parse_interval)
+    return found
+
+
+def _processor_by_its_parses(last_parse: datetime | None, now: datetime, interval: Threshold) -> Component:
+    threshold = Threshold(max(interval.length, timedelta(seconds=30)) * _MISSED_PARSES, interval.setting)
+    alive = None if last_parse is None else now - last_parse < threshold.length
+    return Component("dag_processor", alive, last_parse, threshold, has_job=False)
+
+
+def is_alive(state: str | None, heartbeat: datetime | None, threshold: Threshold, now: datetime) -> bool:
+    """A killed process leaves `running` behind, so the state alone says nothing."""
+    return state == "running" and heartbeat is not None and now - heartbeat < threshold.length
+
+
+def task_heartbeats(tables: Tables) -> list[Any]:
+    """The columns `heartbeat` and `job_state` (NULL on Airflow 3) of a task instance that should have a process."""
+    ti, job = tables.task_instance, tables.job
+    if ti.has("last_heartbeat_at"):
+        return [ti.c.last_heartbeat_at.label("heartbeat"), sa.null().label("job_state")]
+
+    # Not a join, which would look up the job of every finished task too.
+    def of_its_job(column: Any) -> Any:
+        return sa.case(
+            (ti.c.state.in_(_WITH_A_PROCESS), sa.select(column).where(job.c.id == ti.c.job_id).scalar_subquery())
+        )
+
+    return [of_its_job(job.c.latest_heartbeat).label("heartbeat"), of_its_job(job.c.state).label("job_state")]
+
+
+def heartbeat_is_lost(task: Any, threshold: Threshold, now: datetime) -> bool:
+    """For a row with `state` and the columns of `task_heartbeats`."""
+    if task.state not in _WITH_A_PROCESS:
+        return False
+    # A process that is told to restart ends its job a moment before the task's state changes.
+    if task.state == "running" and task.job_state not in (None, "running"):
+        return True
+    # A task with no heartbeat at all was not started by a worker, and Airflow leaves it alone.
+    return task.heartbeat is not None and now - task.heartbeat > threshold.length

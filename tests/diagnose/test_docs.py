@@ -1,0 +1,52 @@
+from airflow_meta_plugin.diagnose.codes import FAMILIES
+from airflow_meta_plugin.model.facts.store import GRACE
+from airflow_meta_plugin.pages.render.words import Formatter
+from tests.support.generated_docs import assert_generated, markdown_table
+
+INTRODUCTION = """\
+# Reason codes
+
+`airflow-meta why DAG [RUN [TASK]]` and the Why? page explain one DAG, run or task instance; both also take the
+address of a page in Airflow. `airflow-meta status` and the overview group all that is stuck by root cause.
+Neither applies a fix.
+
+| field | holds |
+| --- | --- |
+| `reasons` | every closed gate, the most decisive first; `later` marks one that will hold the subject next |
+| `chain` | the first reason, then its culprit's, and so on to the root cause |
+| `outlook` | `fine`, `clears_itself`, `needs_action` or `unknown` |
+| `inferred` | the reason rests on an assumption, which its summary names |
+| `evidence` | the table, column and value that show it, as far as you may read them |
+| `fix`, `command` | what to do, and the command alone where this Airflow has one for it |
+| `history` | who paused, cleared or marked the subject, where the event log knows |
+| `gaps` | what the answer could not see |
+
+- A chain stops at a culprit that is simply running, and at one that you may not read, which it only counts.
+- A task or run that is held by its run, its DAG or a component carries that reason.
+- A wait with no closed gate counts as normal for {grace}. So do `overdue` and `heartbeat_lost`, which a live
+  scheduler ends by itself. `queued_not_started` needs action after `[scheduler] task_queued_timeout`.
+- The overview lists what needs action or has an unknown outlook, and waits for capacity. It leaves out retries,
+  sensors, paused DAGs with no active run, and failures that block nothing.
+- Airflow stores neither its settings nor a sensor's `execution_delta`. The plugin uses its own process's settings,
+  and a sensor's own logical date unless the sensor is deferred. Sensors that then seem to wait for each other are a
+  `deadlock` only if no DAG that they watch has an earlier run; otherwise their outlook is `unknown`.
+- The rules are tested against the schedulers of Airflow 2.3.4, 2.11.2 and 3.3.2. A release in between may differ in
+  how it treats `removed` upstream tasks, mapped task groups and teardowns.
+"""
+
+
+def test_the_page_of_reason_codes_is_up_to_date():
+    plain = Formatter().plain
+    text = INTRODUCTION.format(grace=plain(GRACE))
+    for title, family in FAMILIES.items():
+        rows = [
+            (
+                f"`{code.name}`",
+                plain(code.meaning),
+                f"`{code.outlook.value}`" if code.outlook else "its culprit's",
+                plain(code.advice),
+            )
+            for code in family
+        ]
+        text += f"\n## {title}\n\n" + markdown_table(("code", "meaning", "usual outlook", "what to do"), rows)
+    assert_generated("reasons.md", text)
