@@ -12,10 +12,10 @@ import sqlalchemy as sa
 from airflow_meta_plugin.checks.results import CheckOutcome, Gauge
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import read_parameters
+from airflow_meta_plugin.core.permissions import may_measure
 from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.core.viewer import Resource, Scope
 from airflow_meta_plugin.db.database import Reader, RequestContext
-from airflow_meta_plugin.db.statistics.table_access import may_measure
 from airflow_meta_plugin.db.tables import Tables
 from airflow_meta_plugin.queries.declaration import Query, QueryContext
 from airflow_meta_plugin.queries.runner import parameters_of

@@ -8,10 +8,10 @@ from typing import Callable, Iterable
 
 from airflow_meta_plugin.core.errors import Unavailable
 from airflow_meta_plugin.core.messages import Message, left_out
+from airflow_meta_plugin.core.permissions import may_measure
 from airflow_meta_plugin.db.database import Reader, RequestContext
 from airflow_meta_plugin.db.shared_read import SharedRead
 from airflow_meta_plugin.db.statistics import statistics
-from airflow_meta_plugin.db.statistics.table_access import may_measure
 
 
 @dataclass(frozen=True)

@@ -30,8 +30,8 @@ RUN_STATE = Parameter(
         "An old `last_parsed_time` means that the DAG processor is not reading the file."
     ),
     when_empty=Message("Airflow knows no DAG. A file that has never imported has no row here: see the import errors."),
-    needs=(Resource.DAGS,),
-    tables=("dag", "dag_run"),
+    reads=("dag",),
+    also_reads=("dag_run",),
     parameters=(DAG_ID,),
 )
 def dag_status(context: QueryContext) -> Any:
@@ -90,8 +90,8 @@ def _ranked_lately(context: QueryContext, due: tuple[Any, ...]) -> Any:
         "no new runs. The trace is empty if the file also holds a DAG that you may not read."
     ),
     when_empty=Message("Every file that the DAG processor has read imports cleanly."),
-    needs=(Resource.IMPORT_ERRORS,),
-    tables=("import_error", "dag"),
+    reads=("import_error",),
+    also_reads=("dag",),
     parameters=(DAG_ID, *BY_TIME),
 )
 def import_errors(context: QueryContext) -> Any:
@@ -119,8 +119,7 @@ def import_errors(context: QueryContext) -> Any:
         "from its last tasks only, so a successful run can hold a failed task."
     ),
     when_empty=Message("No run exists. Check that the DAG is unpaused and due, and that a scheduler is alive."),
-    needs=(Resource.RUNS,),
-    tables=("dag_run",),
+    reads=("dag_run",),
     parameters=(DAG_ID, RUN_ID, RUN_STATE, *BY_TIME),
 )
 def recent_runs(context: QueryContext) -> Any:

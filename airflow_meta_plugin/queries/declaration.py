@@ -8,6 +8,7 @@ from typing import Any, Callable, Dict
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import DAG_ID, RUN_ID, SINCE, TASK_ID, UNTIL, Parameter
+from airflow_meta_plugin.core.permissions import needed_to_read
 from airflow_meta_plugin.core.viewer import Resource, Scope, Viewer
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.sql.conditions import TASK_KEY, in_scope
@@ -71,17 +72,26 @@ class Query:
     question: Message
     how_to_read: Message
     when_empty: Message
-    # The viewer needs all of these; their common ids become `QueryContext.scope`.
-    needs: tuple[Resource, ...]
-    # Every table that it reads on any version, for the table guide.
-    tables: tuple[str, ...]
+    # The tables that it shows rows of, on any version. The viewer needs the permission for each.
+    reads: tuple[str, ...]
     parameters: tuple[Parameter, ...]
     # The statement, in a total order and without a limit.
     select: Callable[[QueryContext], Any]
+    # Tables that only narrow or label the rows. `select` must leave out what the viewer may not read of them.
+    also_reads: tuple[str, ...] = ()
     # Why this database cannot answer, or None if it can.
     unavailable: Callable[[Tables], Message | None] = lambda tables: None
     # What is done to each row after SQL.
     finish: Callable[[ResultRow], ResultRow] = lambda row: row
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        return (*self.reads, *self.also_reads)
+
+    @property
+    def needs(self) -> tuple[Resource, ...]:
+        """The ids that the viewer may read under all of these become `QueryContext.scope`."""
+        return needed_to_read(self.reads)
 
 
 def query(question: Message, **declared: Any) -> Callable[[Callable[[QueryContext], Any]], Query]:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import Parameter, duration, integer
-from airflow_meta_plugin.core.viewer import Resource, Scope
+from airflow_meta_plugin.core.viewer import Scope
 from airflow_meta_plugin.db.records import latest_runs_first, run_date
 from airflow_meta_plugin.db.sql.conditions import instant, latest_first, same_run, seconds_between
 from airflow_meta_plugin.db.sql.hints import by_date, through_runs
@@ -31,8 +31,7 @@ _FEWEST_SUCCESSES = 3
         "same index."
     ),
     when_empty=Message("No task with enough history is that much slower than usual."),
-    needs=(Resource.RUNS, Resource.TASKS),
-    tables=("task_instance", "dag_run"),
+    reads=("task_instance", "dag_run"),
     parameters=(*BY_TASK, PERCENT, AT_LEAST, *BY_TIME),
 )
 def slower_tasks(context: QueryContext) -> Any:

@@ -25,8 +25,8 @@ _ONE_FAILURE = sa.literal_column("1").label("failures")
         "finished is recorded as failed too."
     ),
     when_empty=Message("No try failed in this period."),
-    needs=(Resource.TASKS,),
-    tables=("task_fail", "task_instance_history", "task_instance", "dag_run", "log"),
+    reads=("task_fail", "task_instance_history", "task_instance"),
+    also_reads=("dag_run", "log"),
     parameters=(*BY_TASK, *BY_TIME),
 )
 def failure_ranking(context: QueryContext) -> Any:
@@ -144,8 +144,7 @@ def _failed_now(context: QueryContext) -> Any:
         "and deferred ones leave no rows."
     ),
     when_empty=Message("No sensor in reschedule mode found its condition unmet in this period."),
-    needs=(Resource.TASKS, Resource.RESCHEDULES),
-    tables=("task_reschedule", "task_instance"),
+    reads=("task_instance", "task_reschedule"),
     parameters=(*BY_TASK, *BY_TIME),
 )
 def sensor_reschedules(context: QueryContext) -> Any:

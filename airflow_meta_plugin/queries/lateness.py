@@ -9,7 +9,6 @@ import sqlalchemy as sa
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import DAG_ID, RUN_ID
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.sql.conditions import latest_first
 from airflow_meta_plugin.db.tables import Tables
 from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, columns, query
@@ -40,8 +39,8 @@ def _without_deadlines(tables: Tables) -> Message | None:
         "created."
     ),
     when_empty=Message("No miss is recorded. Airflow checks only tasks that set `sla`, while `check_slas` is on."),
-    needs=(Resource.SLA_MISSES,),
-    tables=("sla_miss", "dag_run"),
+    reads=("sla_miss",),
+    also_reads=("dag_run",),
     parameters=(*BY_TASK, *BY_TIME),
     unavailable=_without_slas,
 )
@@ -65,8 +64,8 @@ def sla_misses(context: QueryContext) -> Any:
         "`end_date` means that the run has still not ended."
     ),
     when_empty=Message("No miss is recorded. Airflow checks only DAGs that set `deadline`."),
-    needs=(Resource.RUNS,),
-    tables=("deadline", "dag_run"),
+    reads=("deadline",),
+    also_reads=("dag_run",),
     parameters=(DAG_ID, RUN_ID, *BY_TIME),
     unavailable=_without_deadlines,
 )

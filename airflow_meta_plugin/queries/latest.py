@@ -9,7 +9,6 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.core import states
 from airflow_meta_plugin.core.messages import Message
-from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.recency import floor_of_latest, written_since
 from airflow_meta_plugin.db.records import is_live
 from airflow_meta_plugin.db.sql.conditions import TASK_KEY, same_run
@@ -33,8 +32,8 @@ LONGEST_WINDOW_OF_A_TEAM = timedelta(days=1)
         "scheduler's heartbeat and at the queued tasks. Skipped and upstream-failed tasks get dates without running."
     ),
     when_empty=Message("No task has started."),
-    needs=(Resource.TASKS,),
-    tables=("task_instance", "dag_run", "log"),
+    reads=("task_instance",),
+    also_reads=("dag_run", "log"),
     parameters=(*BY_TASK, TASK_STATE, *BY_TIME),
 )
 def latest_tasks(context: QueryContext) -> Any:

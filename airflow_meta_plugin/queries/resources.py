@@ -8,7 +8,6 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import SEARCH
-from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.sql.conditions import contains_text, in_scope
 from airflow_meta_plugin.db.tables import Tables
 from airflow_meta_plugin.queries.credentials import scrubbed
@@ -30,8 +29,7 @@ def _named(context: QueryContext, name: Any) -> list[Any]:
         "or a secrets backend are not in the database, and win over one here with the same id."
     ),
     when_empty=Message("The database holds no connection. They may come from the environment or a secrets backend."),
-    needs=(Resource.CONNECTIONS,),
-    tables=("connection",),
+    reads=("connection",),
     parameters=(SEARCH,),
     finish=scrubbed,
 )
@@ -52,8 +50,7 @@ def connections(context: QueryContext) -> Any:
         "database, and win over one here with the same key."
     ),
     when_empty=Message("The database holds no variable. They may come from the environment or a secrets backend."),
-    needs=(Resource.VARIABLES,),
-    tables=("variable",),
+    reads=("variable",),
     parameters=(SEARCH,),
 )
 def variables(context: QueryContext) -> Any:
@@ -73,8 +70,8 @@ def variables(context: QueryContext) -> Any:
         "unlimited, and leaves `open_slots` empty; 0 closes the pool."
     ),
     when_empty=Message("There is no pool, so no task can run. Create `default_pool` with `airflow pools set`."),
-    needs=(Resource.POOLS,),
-    tables=("slot_pool", "task_instance"),
+    reads=("slot_pool",),
+    also_reads=("task_instance",),
     parameters=(SEARCH,),
 )
 def pools(context: QueryContext) -> Any:
@@ -114,8 +111,7 @@ def _without_fab(tables: Tables) -> Message | None:
         "uses the FAB auth manager."
     ),
     when_empty=Message("There is no user. Create one with `airflow users create`."),
-    needs=(Resource.USERS, Resource.ROLES),
-    tables=("ab_user", "ab_user_role", "ab_role", "ab_group", "ab_user_group", "ab_group_role"),
+    reads=("ab_user", "ab_user_role", "ab_role", "ab_group", "ab_user_group", "ab_group_role"),
     parameters=(SEARCH,),
     unavailable=_without_fab,
 )

@@ -34,8 +34,7 @@ OWNER = Parameter("owner", Message("The user who acted, or the task's owner"), k
         "one fresh row of a type is enough. On Airflow 2 the DAG processor usually has no row of its own."
     ),
     when_empty=Message("No such process has ever run against this database."),
-    needs=(Resource.JOBS,),
-    tables=("job",),
+    reads=("job",),
     parameters=(JOB_TYPE, DAG_ID, *BY_TIME),
 )
 def job_heartbeats(context: QueryContext) -> Any:
@@ -64,8 +63,8 @@ def job_heartbeats(context: QueryContext) -> Any:
         "owner. The column `extra` is left out, because Airflow writes secrets into it."
     ),
     when_empty=Message("No event is recorded. `airflow db clean` removes old ones."),
-    needs=(Resource.EVENTS,),
-    tables=("log", "dag_run"),
+    reads=("log",),
+    also_reads=("dag_run",),
     parameters=(*BY_TASK, EVENT, OWNER, *BY_TIME),
 )
 def event_log(context: QueryContext) -> Any:
@@ -116,8 +115,7 @@ def _with_releases(row: ResultRow) -> ResultRow:
         "`airflow_releases`; if that is empty, a migration stopped between two releases, or came from a newer Airflow."
     ),
     when_empty=Message("No migration is recorded: the database has not been initialised."),
-    needs=(),
-    tables=("alembic_version",),
+    reads=("alembic_version",),
     parameters=(),
     finish=_with_releases,
 )

@@ -10,7 +10,6 @@ from airflow_meta_plugin.core import states
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import Parameter, duration, one_of
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.records import run_date
 from airflow_meta_plugin.db.sql.conditions import instant, latest_first, same_run, seconds_between
 from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, columns, query, task_key
@@ -32,8 +31,7 @@ def logical_date_of(context: QueryContext, tasks: Any) -> Any:
         "DAG's latest run. An empty `state` means that the task still waits for its upstream tasks or for its run."
     ),
     when_empty=Message("There is no run, or it has no tasks, as when its date is before the tasks' `start_date`."),
-    needs=(Resource.RUNS, Resource.TASKS),
-    tables=("dag_run", "task_instance"),
+    reads=("dag_run", "task_instance"),
     parameters=(*BY_TASK, TASK_STATE),
 )
 def run_tasks(context: QueryContext) -> Any:
@@ -82,8 +80,8 @@ def _choose_latest_run(context: QueryContext) -> None:
         "never reached a worker keeps the `hostname` and `start_date` of the try before it, or has none."
     ),
     when_empty=Message("No task is in the state `failed`."),
-    needs=(Resource.TASKS,),
-    tables=("task_instance", "dag_run"),
+    reads=("task_instance",),
+    also_reads=("dag_run",),
     parameters=(*BY_TASK, *BY_TIME),
 )
 def failed_tasks(context: QueryContext) -> Any:
@@ -104,8 +102,8 @@ def failed_tasks(context: QueryContext) -> Any:
         "by a pool or a limit are `scheduled`, and are not here."
     ),
     when_empty=Message("No task is waiting for a worker."),
-    needs=(Resource.TASKS,),
-    tables=("task_instance", "dag_run"),
+    reads=("task_instance",),
+    also_reads=("dag_run",),
     parameters=(*BY_TASK, *BY_TIME),
 )
 def queued_tasks(context: QueryContext) -> Any:
@@ -130,8 +128,8 @@ def queued_tasks(context: QueryContext) -> Any:
         "sensors in reschedule mode, are not running while they wait and are not here."
     ),
     when_empty=Message("No task has been running for that long."),
-    needs=(Resource.TASKS,),
-    tables=("task_instance", "dag_run"),
+    reads=("task_instance",),
+    also_reads=("dag_run",),
     parameters=(*BY_TASK, LONGER_THAN, *BY_TIME),
 )
 def long_running_tasks(context: QueryContext) -> Any:

@@ -8,7 +8,6 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import Parameter, integer
-from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.sql.hints import unmerged
 from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, query, task_key
 
@@ -23,8 +22,8 @@ RUNS = Parameter("runs", Message("Look in this many of the newest runs; 0 looks 
         "that of the pointer."
     ),
     when_empty=Message("No task has left an XCom."),
-    needs=(Resource.XCOMS,),
-    tables=("xcom", "dag_run"),
+    reads=("xcom",),
+    also_reads=("dag_run",),
     parameters=(*BY_TASK, RUNS, *BY_TIME),
 )
 def largest_xcoms(context: QueryContext) -> Any:

@@ -1,0 +1,73 @@
+from datetime import datetime, timedelta, timezone
+
+import pytest
+
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.model.tries import failed_without_starting
+from tests.support.airflow_api import DAG, EmptyOperator
+
+KEY = ("etl", "first", "load")
+
+
+def at(minutes):
+    return datetime(2024, 1, 1, tzinfo=timezone.utc) + timedelta(minutes=minutes)
+
+
+def first_try_never_started(stage):
+    stage.task(*KEY, state="failed", queued_dttm=at(0), end_date=at(10))
+
+
+def scheduler_gave_up(stage):
+    stage.task(*KEY, state="failed", queued_dttm=at(0), start_date=at(10), end_date=at(10), hostname="")
+
+
+def retry_never_started(stage):
+    first = stage.failed_try(*KEY, start=at(1), end=at(2), hostname="worker-1")
+    if stage.has("task_fail"):
+        stage.insert(
+            "task_fail",
+            **dict(zip(("dag_id", "run_id", "task_id"), KEY)),
+            map_index=-1,
+            start_date=at(1),
+            end_date=at(10),
+        )
+    number = first.try_number + stage.has("task_instance_history")
+    stage.task(*KEY, state="failed", try_number=number, queued_dttm=at(5), end_date=at(10))
+
+
+def ran_and_failed(stage):
+    stage.failed_try(*KEY, start=at(1), end=at(2), queued_dttm=at(0), hostname="worker-1", retry=False)
+
+
+def failed_after_resuming(stage):
+    stage.failed_try(*KEY, start=at(1), end=at(10), queued_dttm=at(9), hostname="worker-1", retry=False)
+
+
+def retry_failed_after_resuming(stage):
+    stage.failed_try(*KEY, start=at(-5), end=at(-4), hostname="worker-1")
+    failed_after_resuming(stage)
+
+
+def marked_failed_before_it_was_queued(stage):
+    stage.task(*KEY, state="failed", start_date=at(10), end_date=at(10), hostname="")
+
+
+NEVER_STARTED = (first_try_never_started, scheduler_gave_up, retry_never_started)
+OTHERS = (ran_and_failed, failed_after_resuming, retry_failed_after_resuming, marked_failed_before_it_was_queued)
+
+
+@pytest.fixture(params=NEVER_STARTED + OTHERS)
+def never_started(request, stage):
+    with DAG("etl") as dag:
+        EmptyOperator(task_id="load")
+    stage.dag(dag)
+    stage.run("etl", "first")
+    request.param(stage)
+    return request.param in NEVER_STARTED
+
+
+def test_the_queue_is_blamed_only_for_a_try_that_never_started(never_started, database):
+    task, other = Ref.task(*KEY), Ref.task(*KEY, 0)
+    with database.read() as reader:
+        assert failed_without_starting(reader, [task, other]) == ({task} if never_started else set())
+        assert failed_without_starting(reader, [other]) == set()
