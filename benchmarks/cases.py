@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from airflow_meta_plugin.api.operations import OPERATIONS
 from airflow_meta_plugin.checks.catalogue import CHECKS
-from airflow_meta_plugin.pages.registry import PAGES
 from airflow_meta_plugin.queries.catalogue import QUERIES
 from benchmarks.shape import BRANCHES, STEPS, TRAPPED_DAGS, dag_name, daily_run, live_run
 from benchmarks.textbook import TEXTBOOK
@@ -114,4 +114,4 @@ CASES = [
 
 def pages_left_out():
     measured = {case.path if "/" not in case.path else case.path.partition("/")[0] + "/<name>" for case in CASES}
-    return sorted({page.path for page in PAGES} - measured)
+    return sorted({page.path for page in OPERATIONS} - measured)

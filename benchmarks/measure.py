@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 
+from airflow_meta_plugin.api.operations import route
 from airflow_meta_plugin.core.viewer import EVERYTHING, Viewer
 from airflow_meta_plugin.db.database import Database, RequestContext, airflow_database
-from airflow_meta_plugin.pages.web import route
 from benchmarks.cases import STOCK, stock_url
 from benchmarks.servers import Cost
 from benchmarks.textbook import without_transfer
@@ -82,7 +82,7 @@ def _own_cost(site, database, case):
 
     def answer():
         inquiry = RequestContext(database, Viewer(lambda kind: EVERYTHING), datetime.now(timezone.utc))
-        (page.quick_answer or page.answer)(inquiry, dict(typed))
+        page.answer(inquiry, typed, for_browser=True)
 
     return _median_cost(site, answer, ROUNDS if case.sql_times_faster else 1)
 

@@ -25,7 +25,13 @@ def load(before="", after=""):
 
 
 def test_loading_the_plugin_imports_no_web_framework_and_no_page():
-    heavy = ("flask", "fastapi", "airflow_meta_plugin.pages", "airflow_meta_plugin.db.database")
+    heavy = (
+        "flask",
+        "fastapi",
+        "airflow_meta_plugin.api",
+        "airflow_meta_plugin.render",
+        "airflow_meta_plugin.db.database",
+    )
     assert "heavy: []" in load(after=f"print('heavy:', [m for m in set(sys.modules) - known if m.startswith({heavy})])")
 
 

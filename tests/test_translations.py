@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 import jinja2
 import pytest
 
-from airflow_meta_plugin.pages.render.languages import DOMAINS, ENGLISH, LANGUAGES
+from airflow_meta_plugin.render.languages import DOMAINS, ENGLISH, LANGUAGES
 from tools.translations.__main__ import key, read_answers
 from tools.translations.catalogues import Catalogue, fault, faults, languages
 from tools.translations.extraction import PACKAGE, english, python_uses, template_uses, uses

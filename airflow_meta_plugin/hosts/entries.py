@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from airflow.configuration import conf
 
 if TYPE_CHECKING:
-    from airflow_meta_plugin.pages.render.links import Links
+    from airflow_meta_plugin.render.links import Links
 
 # Airflow 3 fills these in.
 _TABS = {
@@ -47,6 +47,6 @@ def task_buttons() -> list[Any]:
 
 
 def _links(section: str) -> Links:
-    from airflow_meta_plugin.pages.render.links import Links
+    from airflow_meta_plugin.render.links import Links
 
     return Links(urlsplit(conf.get(section, "base_url", fallback="")).path.rstrip("/"))

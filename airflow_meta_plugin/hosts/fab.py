@@ -12,8 +12,8 @@ from airflow_meta_plugin.core.viewer import DENIED, EVERYTHING, PER_DAG, Resourc
 from airflow_meta_plugin.db.database import Database
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.hosts import access
-from airflow_meta_plugin.pages.render.links import URL_PREFIX, Links
-from airflow_meta_plugin.pages.web import Framed, WebRequest, respond
+from airflow_meta_plugin.hosts.web import Framed, WebRequest, respond
+from airflow_meta_plugin.render.links import URL_PREFIX, Links
 
 
 class DiagnosticsView(BaseView):

@@ -21,8 +21,8 @@ from airflow_meta_plugin.core.viewer import Resource, Viewer
 from airflow_meta_plugin.db.concurrency import MOST_WAITING
 from airflow_meta_plugin.db.database import Database
 from airflow_meta_plugin.hosts import access
-from airflow_meta_plugin.pages.render.links import URL_PREFIX, Links
-from airflow_meta_plugin.pages.web import WebRequest, respond
+from airflow_meta_plugin.hosts.web import WebRequest, respond
+from airflow_meta_plugin.render.links import URL_PREFIX, Links
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ import pkgutil
 import airflow_meta_plugin
 from airflow_meta_plugin.checks.catalogue import CHECKS, TOPICS
 from airflow_meta_plugin.core.settings import Setting
-from airflow_meta_plugin.pages.checks.prometheus import MEANINGS, PREFIX
-from airflow_meta_plugin.pages.render.words import Formatter
+from airflow_meta_plugin.render.formatter import Formatter
+from airflow_meta_plugin.render.prometheus import MEANINGS, PREFIX
 from tests.support.generated_docs import DOCS, assert_generated, markdown_table
 
 GENERATED = "<!-- Written by tests/checks/test_docs.py from the code's declarations. -->\n"

@@ -1,6 +1,6 @@
 from airflow_meta_plugin.diagnose.codes import FAMILIES
 from airflow_meta_plugin.model.facts.store import GRACE
-from airflow_meta_plugin.pages.render.words import Formatter
+from airflow_meta_plugin.render.formatter import Formatter
 from tests.support.generated_docs import assert_generated, markdown_table
 
 INTRODUCTION = """\

@@ -4,9 +4,9 @@ import argparse
 import re
 
 from airflow_meta_plugin import demo
+from airflow_meta_plugin.api.operations import OPERATIONS, commands
 from airflow_meta_plugin.hosts.commands import build_parser
-from airflow_meta_plugin.pages.registry import COMMANDS, PAGES
-from airflow_meta_plugin.pages.render.words import Formatter
+from airflow_meta_plugin.render.formatter import Formatter
 from tests.support.airflow_api import DAG, EmptyOperator
 from tests.support.generated_docs import DOCS, assert_generated, markdown_table
 
@@ -45,8 +45,8 @@ def interface():
 
 def test_every_page_and_command_is_listed():
     table = interface().partition("\n## ")[0]
-    assert set(re.findall(r"`/diagnostics/([^?`]*)", table)) == {page.path for page in PAGES}
-    assert set(re.findall(r"`airflow-meta (\w+)", table)) == {command.name for command in COMMANDS}
+    assert set(re.findall(r"`/diagnostics/([^?`]*)", table)) == {page.path for page in OPERATIONS}
+    assert set(re.findall(r"`airflow-meta (\w+)", table)) == {command.name for command in commands()}
 
 
 def test_real_answers_have_the_documented_keys(stage, ask):

@@ -9,7 +9,7 @@ import pytest
 
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.hosts.commands import build_parser
-from airflow_meta_plugin.pages.render.words import Formatter
+from airflow_meta_plugin.render.formatter import Formatter
 from tests.support.environment import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

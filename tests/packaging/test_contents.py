@@ -33,7 +33,7 @@ def test_the_wheel_holds_the_package_and_the_example_dags_and_nothing_else(in_wh
 @pytest.mark.parametrize(
     "pattern",
     [
-        "*/pages/templates/*.html",
+        "*/render/templates/*/*.html",
         "*/hosts/templates/*.html",
         "*/static/*.css",
         "*/static/vendor/dagre.min.js",

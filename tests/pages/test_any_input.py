@@ -8,7 +8,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from airflow_meta_plugin.hosts.commands import build_parser
-from airflow_meta_plugin.pages.render.words import Formatter
+from airflow_meta_plugin.render.formatter import Formatter
 from tests.security.hostile import FRAGMENTS
 from tests.security.readers import read_response, read_terminal
 from tests.support.samples import chain

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from airflow_meta_plugin.pages.registry import COMMANDS
+from airflow_meta_plugin.api.operations import commands
 from tests.support.asking import viewer
 from tests.support.samples import ago, chain
 from tests.support.sweep import Request, every_request
@@ -113,7 +113,7 @@ def test_json_changes_only_its_prose(ask, troubled):
 
 
 def test_every_command_speaks_chinese(ask, troubled):
-    for command in COMMANDS:
+    for command in commands():
         finished = ask.command(command.name, *["mine", "r", "a"] * (len(command.positionals) == 3), "--lang", "zh-CN")
         assert CHINESE.search(finished.out + finished.err), command.name
 

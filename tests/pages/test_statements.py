@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from airflow_meta_plugin.api.operations import OPERATIONS
 from airflow_meta_plugin.checks.catalogue import CHECKS
-from airflow_meta_plugin.pages.registry import PAGES
 from airflow_meta_plugin.queries.catalogue import QUERIES
 from tests.support.faults import recorded_statements
 from tests.support.random_history import DAG_IDS, write_history
@@ -63,7 +63,7 @@ def history(stage, monkeypatch):
 
 def test_every_page_is_pinned():
     pinned = {re.sub("/.*", "/<name>", path) for path, _, _ in MOST}
-    assert pinned == {page.path for page in PAGES}
+    assert pinned == {page.path for page in OPERATIONS}
 
 
 def test_no_page_takes_more_statements_than_pinned(stage, ask, history, lasting_schema):

@@ -9,7 +9,7 @@ import sys
 import pytest
 import sqlalchemy as sa
 
-from airflow_meta_plugin.pages.registry import COMMANDS
+from airflow_meta_plugin.api.operations import commands
 from tests.security.hostile import EVALUATED
 from tests.support.airflow_api import DAG, BashOperator
 from tests.support.asking import viewer
@@ -74,9 +74,9 @@ def test_no_page_writes_or_shows_a_secret(stage, ask, planted, caplog):
 
 
 def test_no_command_shows_a_secret(ask, planted):
-    commands = [[each.name] for each in COMMANDS] + [["query", each["name"]] for each in ask("queries")["queries"]]
-    commands += [[each.name, "mine", "r", "a"] for each in COMMANDS if len(each.positionals) == 3]
-    for command in commands:
+    lines = [[each.name] for each in commands()] + [["query", each["name"]] for each in ask("queries")["queries"]]
+    lines += [[each.name, "mine", "r", "a"] for each in commands() if len(each.positionals) == 3]
+    for command in lines:
         finished = ask.command(*command)
         assert finished.out + finished.err and SECRET not in finished.out + finished.err, command
 

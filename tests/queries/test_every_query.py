@@ -5,8 +5,8 @@ import re
 import pytest
 
 from airflow_meta_plugin.core.viewer import PER_DAG, Resource
-from airflow_meta_plugin.pages.render.words import Formatter
 from airflow_meta_plugin.queries.catalogue import QUERIES
+from airflow_meta_plugin.render.formatter import Formatter
 from tests.support.asking import viewer
 from tests.support.generated_docs import assert_generated, markdown_table
 from tests.support.samples import ago, chain, column, ran

@@ -8,8 +8,8 @@ from contextlib import ExitStack
 import pytest
 import sqlalchemy as sa
 
+from airflow_meta_plugin.api.operations import commands
 from airflow_meta_plugin.core.viewer import Resource
-from airflow_meta_plugin.pages.registry import COMMANDS
 from tests.checks.breaking import as_plain_user, execute, reading_from
 from tests.support.asking import viewer
 from tests.support.samples import ago, chain
@@ -105,7 +105,7 @@ def test_no_credential_in_airflows_settings_is_shown(
     for setting in ("WEBSERVER__SECRET_KEY", "API__SECRET_KEY", "API_AUTH__JWT_SECRET"):
         monkeypatch.setenv(f"AIRFLOW__{setting}", SECRET)
     with caplog.at_level(logging.DEBUG, "airflow_meta_plugin"):
-        finished = [ask.command(each.name) for each in COMMANDS if each.name in ("status", "check", "tables")]
+        finished = [ask.command(each.name) for each in commands() if each.name in ("status", "check", "tables")]
         shown = swept(ask) + str(finished) + caplog.text
     assert "host_of_mine" in shown and "secrets_at_rest" in shown
     assert SECRET not in shown and os.environ["AIRFLOW__CORE__FERNET_KEY"] not in shown

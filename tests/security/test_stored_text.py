@@ -8,9 +8,9 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from hypothesis import Phase, given, seed, settings
 
+from airflow_meta_plugin.api.operations import commands
 from airflow_meta_plugin.hosts.commands import run_command
-from airflow_meta_plugin.pages.registry import COMMANDS
-from airflow_meta_plugin.pages.render.links import Links
+from airflow_meta_plugin.render.links import Links
 from tests.diagnose.scenes import Scene
 from tests.security.hostile import ELEMENT, FRAGMENTS, VOCABULARY, Spoiler, hostile_texts, stage_trouble
 from tests.security.readers import Page, commands_in, read_html, read_response, read_terminal
@@ -40,7 +40,7 @@ def requests_about(ask, tasks):
 
 
 def commands_about(ask, tasks):
-    yield from ([each.name] for each in COMMANDS if each.name not in ("why", "report", "search"))
+    yield from ([each.name] for each in commands() if each.name not in ("why", "report", "search"))
     yield from (["query", each["name"]] for each in ask("queries")["queries"])
     yield from ([name, "--", *ids] for name in ("why", "run") for ids in (*tasks, tasks[0][:2], tasks[0][:1]))
     yield ["search", ELEMENT]

@@ -44,8 +44,8 @@ class Asker:
         return self(f"queries/{query}", **parameters)["rows"]
 
     def get(self, path, /, who=None, browser=None, **parameters):
-        from airflow_meta_plugin.pages.render.links import Links
-        from airflow_meta_plugin.pages.web import WebRequest, respond
+        from airflow_meta_plugin.hosts.web import WebRequest, respond
+        from airflow_meta_plugin.render.links import Links
 
         query = [(name, str(value)) for name, value in parameters.items()]
         host = {"admit": lambda: None, "viewer": lambda database: who or viewer(), "login_url": lambda: "/login"}

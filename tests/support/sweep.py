@@ -1,12 +1,13 @@
-"""Every page in every format, taken from the plugin's own registry so that a new page cannot be missed."""
+"""Every page in every format, taken from the list of operations so that a new page cannot be missed."""
 
 import json
 import re
 from dataclasses import dataclass
 from datetime import timedelta
 
-from airflow_meta_plugin.pages.registry import PAGES
-from airflow_meta_plugin.pages.render.html import static_files
+from airflow_meta_plugin.api.operations import OPERATIONS
+from airflow_meta_plugin.render.formats import formats_of
+from airflow_meta_plugin.render.html import static_files
 from tests.support.environment import AIRFLOW_3
 from tests.support.samples import ago
 
@@ -26,9 +27,9 @@ class Request:
 
 def every_path(list_as_json):
     """(path, formats). `list_as_json(path)` fetches a listing page, to learn the names below it."""
-    for page in PAGES:
-        formats = ["html", "json", *page.exports]
-        if not page.path.endswith("<name>"):
+    for page in OPERATIONS:
+        formats = formats_of(page, "html")
+        if not page.takes_name:
             yield page.path, formats
             continue
         names = [each["name"] for each in list_as_json(page.section)[page.section]]

@@ -13,7 +13,7 @@ from babel.messages.pofile import read_po, write_po
 
 from tools.translations.extraction import PACKAGE
 
-LOCALE = PACKAGE / "pages" / "locale"
+LOCALE = PACKAGE / "render" / "locale"
 
 
 def languages() -> list[str]:

@@ -1,0 +1,45 @@
+"""Every operation, in the order of the tabs and of the command's help."""
+
+from __future__ import annotations
+
+from datetime import datetime, timezone
+
+from airflow_meta_plugin.api import checks, guide, lineage, queries, report, search, status, why
+from airflow_meta_plugin.api.operation import NAME, Command, Operation
+from airflow_meta_plugin.core.errors import NotFound
+from airflow_meta_plugin.core.messages import Code, Message
+
+OPERATIONS = (
+    status.STATUS,
+    why.WHY,
+    checks.ALL_CHECKS,
+    checks.ONE_CHECK,
+    report.REPORT,
+    guide.TRIAGE,
+    lineage.RUN,
+    queries.QUERIES,
+    queries.QUERY,
+    guide.TABLES,
+    guide.TABLE,
+    guide.SCHEMA,
+    search.SEARCH_EVERYTHING,
+)
+
+
+def commands() -> dict[Command, list[Operation]]:
+    """Each command with its operation, followed by the one that takes a NAME if there is one."""
+    found: dict[Command, list[Operation]] = {}
+    for operation in OPERATIONS:
+        if operation.command:
+            found.setdefault(operation.command, []).append(operation)
+    return found
+
+
+def route(path: str) -> tuple[Operation, list[tuple[str, str]]]:
+    """The operation at a URL path, and the parameters that the path holds."""
+    section, _, name = path.strip().strip("/").partition("/")
+    wanted = f"{section.strip().lower()}/<name>" if NAME.read(name, datetime.now(timezone.utc)) else section.lower()
+    operation = next((each for each in OPERATIONS if each.path == wanted), None)
+    if operation is None:
+        raise NotFound(Message("Diagnostics has no page {path}.", path=Code(path[:200])))
+    return operation, [(NAME.name, name)] if operation.takes_name else []

@@ -1,1 +1,0 @@
-"""One function a page, shared by the web hosts and the command."""

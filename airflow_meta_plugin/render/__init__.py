@@ -1,0 +1,1 @@
+"""Turns the result of an operation into HTML, terminal text, JSON, CSV or Prometheus metrics."""

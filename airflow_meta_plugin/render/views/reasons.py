@@ -1,0 +1,52 @@
+"""A reason in a terminal."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.diagnose.codes import FINE
+from airflow_meta_plugin.diagnose.redaction import Reason
+from airflow_meta_plugin.render.terminal import Block, Facts, Grid, Paragraph
+
+_CULPRITS_SHOWN = 5
+
+
+def reason_blocks(reason: Reason, *, with_evidence: bool) -> Iterator[Block]:
+    yield Paragraph(reason.summary)
+    yield from map(Paragraph, reason.history)
+    named = [each for each in reason.culprits if each.kind != "hidden"]
+    more = len(named[_CULPRITS_SHOWN:]) + reason.more_culprits
+    culprits = [
+        *named[:_CULPRITS_SHOWN],
+        *([Message("{count} more", count=more)] if more else []),
+        *reason.culprits[len(named) :],
+    ]
+    yield Facts(
+        [
+            (Message("Subject"), reason.subject),
+            (Message("Since"), reason.since),
+            (Message("Until"), reason.until),
+            *(("" if position else Message("Culprits"), each) for position, each in enumerate(culprits)),
+            (Message("Log"), reason.log),
+        ]
+    )
+    if with_evidence:
+        yield Grid(
+            [Message("Evidence"), Message("Value"), Message("Row of")],
+            [
+                [f"{each.table}.{each.column}", "NULL" if each.value is None else each.value, each.about]
+                for each in reason.evidence
+            ],
+        )
+    if reason.outlook is not FINE:
+        yield Paragraph(Message("Fix: {advice}", advice=reason.advice))
+        if reason.command:
+            yield Paragraph(reason.command)
+
+
+def why_command(ref: Ref) -> Code:
+    index = ["--map-index", ref.map_index] if ref.map_index is not None and ref.map_index >= 0 else []
+    ids = [each for each in (ref.dag_id, ref.run_id, ref.task_id) if each is not None]
+    return Code.command("airflow-meta", "why", *index, *["--"] * any(each.startswith("-") for each in ids), *ids)

@@ -1,0 +1,38 @@
+"""The report as one self-contained HTML file: no script, no link, and no text from a DAG but its ids."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from markupsafe import Markup
+
+from airflow_meta_plugin.api.report import Report
+from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.render.formatter import Formatter
+from airflow_meta_plugin.render.html import Html, static_files
+from airflow_meta_plugin.render.links import Links
+from airflow_meta_plugin.render.view import Export, View
+
+
+class _NoLinks(Links):
+    def ref(self, ref: Ref) -> None:
+        return None
+
+
+def _document(report: Report, formatter: Formatter) -> str:
+    stylesheet = Markup(static_files()["diagnostics.css"].text)
+    return Html(formatter, _NoLinks()).render("checks/report.html", report=report, stylesheet=stylesheet)
+
+
+_SHOWN = Export("text/html; charset=utf-8", _document)
+_SAVED = replace(_SHOWN, file_name=lambda report: f"airflow-report-{report.now:%Y%m%d-%H%M%S}.html")
+
+VIEWS: tuple[View, ...] = (
+    View(
+        Report,
+        lambda report: Message("Airflow diagnostics report"),
+        "checks/report.html",
+        exports={"html": _SHOWN, "download": _SAVED},
+    ),
+)

@@ -1,0 +1,58 @@
+"""Why a DAG, run or task is in its state."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.diagnose.lookup import Matches
+from airflow_meta_plugin.diagnose.why import Why
+from airflow_meta_plugin.render.terminal import Block, Facts, Grid, Heading, Paragraph
+from airflow_meta_plugin.render.view import View
+from airflow_meta_plugin.render.views.reasons import reason_blocks
+
+
+def _why_blocks(result: Why) -> Iterator[Block]:
+    yield Facts(
+        [
+            (Message("Subject"), result.subject),
+            (Message("State"), result.state or "none"),
+            (Message("Outlook"), result.outlook.value),
+        ]
+    )
+    if result.stuck_run:
+        yield Paragraph(
+            Message("The DAG itself needs no action, but its run {run} does.", run=result.stuck_run.subject)
+        )
+    for number, reason in enumerate(result.chain, 1):
+        if number == len(result.chain) > 1:
+            yield Heading(Message("{number}. {code}, the root cause", number=number, code=Code(reason.code)))
+        else:
+            yield Heading(Message("{number}. {code}", number=number, code=Code(reason.code)))
+        yield from reason_blocks(reason, with_evidence=True)
+    for reason in result.reasons[1:]:
+        code = Code(reason.code)
+        yield Heading(Message("After that: {code}", code=code) if reason.later else Message("Also: {code}", code=code))
+        yield from reason_blocks(reason, with_evidence=True)
+    if result.parts:
+        yield Heading(
+            Message("Its active runs") if result.subject.kind == "dag" else Message("Its unfinished and failed tasks")
+        )
+        rows = [[part.subject.path[-1], part.state or "none", part.code, part.outlook.value] for part in result.parts]
+        yield Grid([Message("Name"), Message("State"), Message("Reason"), Message("Outlook")], rows)
+    if result.more_parts:
+        yield Paragraph(Message("{count} more", count=result.more_parts))
+    if result.gaps:
+        yield Heading(Message("What this cannot show"))
+        yield from map(Paragraph, result.gaps)
+
+
+VIEWS: tuple[View, ...] = (
+    View(
+        Why,
+        lambda result: Message("Why is {name} in this state?", name=Code(result.subject.path[-1])),
+        "diagnose/why.html",
+        _why_blocks,
+    ),
+    View(Matches, lambda result: Message("Why is it not running?"), "diagnose/why_search.html"),
+)
