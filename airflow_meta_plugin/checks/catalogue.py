@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from airflow_meta_plugin.checks import (
+from airflow_meta_plugin.checks import components, dags, pools, tasks, trends
+from airflow_meta_plugin.checks.database import (
     capacity,
-    components,
-    dags,
     growth,
     leftovers,
-    pools,
     schema,
     secrets,
     server_settings,
     sessions,
-    tasks,
-    trends,
     upgrade,
 )
 from airflow_meta_plugin.checks.declaration import Check, Cost

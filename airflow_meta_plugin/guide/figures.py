@@ -11,7 +11,7 @@ from airflow_meta_plugin.core.messages import Message, left_out
 from airflow_meta_plugin.core.permissions import may_measure
 from airflow_meta_plugin.db.database import Reader, RequestContext
 from airflow_meta_plugin.db.shared_read import SharedRead
-from airflow_meta_plugin.db.statistics import statistics
+from airflow_meta_plugin.db.statistics.sizes import EXACT_UP_TO, bytes_on_disk, counted_rows, estimated_rows
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,15 @@ def measure(request: RequestContext, tables: Iterable[str]) -> tuple[dict[str, F
     if not permitted:
         return {}, notes
     with closing(reads):
-        estimates = attempt(Message("Row estimates"), statistics.estimated_rows)
-        small = [name for name in permitted if estimates.get(name, 0) <= statistics.EXACT_UP_TO]
-        counts = attempt(Message("Exact row counts"), lambda reader: statistics.counted_rows(reader, small))
-        sizes = attempt(Message("Sizes on disk"), statistics.bytes_on_disk)
+        estimates = attempt(Message("Row estimates"), estimated_rows)
+        small = [name for name in permitted if estimates.get(name, 0) <= EXACT_UP_TO]
+        counts = attempt(Message("Exact row counts"), lambda reader: counted_rows(reader, small))
+        sizes = attempt(Message("Sizes on disk"), bytes_on_disk)
     return {name: _figures(estimates.get(name), counts.get(name), sizes.get(name)) for name in permitted}, notes
 
 
 def _figures(estimate: int | None, count: int | None, size: int | None) -> Figures:
-    if count is not None and count <= statistics.EXACT_UP_TO:
+    if count is not None and count <= EXACT_UP_TO:
         return Figures(count, False, size)
     rows = max((each for each in (estimate, count) if each is not None), default=None)
     return Figures(rows, rows is not None, size)

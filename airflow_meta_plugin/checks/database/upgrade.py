@@ -6,9 +6,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.checks.capacity import xcom_finding, xcoms_over
+from airflow_meta_plugin.checks.database.capacity import xcom_finding, xcoms_over
+from airflow_meta_plugin.checks.database.leftovers import orphan_finding, orphan_steps
 from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check
-from airflow_meta_plugin.checks.leftovers import orphan_finding, orphan_steps
 from airflow_meta_plugin.checks.results import FAIL, NOT_APPLICABLE, OK, WARN, CheckOutcome, Finding, gravest, task_ref
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref

@@ -14,7 +14,7 @@ from airflow_meta_plugin.core.units import Bytes
 from airflow_meta_plugin.db.release.cleanup import age_column, also_cleaned, clean_command, cleaned_through
 from airflow_meta_plugin.db.release.expected_schema import expected_tables, login_tables
 from airflow_meta_plugin.db.statistics.ages import Ages, row_ages
-from airflow_meta_plugin.db.statistics.statistics import EXACT_UP_TO, bytes_on_disk, counted_rows, estimated_rows
+from airflow_meta_plugin.db.statistics.sizes import EXACT_UP_TO, bytes_on_disk, counted_rows, estimated_rows
 
 LARGE_BYTES = Setting("large_table_bytes", 5_000_000_000, "The size, with indexes, from which a table is large.")
 LARGE_ROWS = Setting("large_table_rows", 5_000_000, "The number of rows from which a table is large.", 1)

@@ -12,7 +12,7 @@ from airflow_meta_plugin.core.units import Bytes
 from airflow_meta_plugin.db.release.cleanup import ARCHIVE_PREFIX, DROP_ARCHIVES, LEFTOVER_PREFIXES, XCOM_ARCHIVE
 from airflow_meta_plugin.db.sql.names_in_sql import quoted_table
 from airflow_meta_plugin.db.statistics.orphans import Orphans, can_follow, find_orphans, ownerships
-from airflow_meta_plugin.db.statistics.statistics import bytes_on_disk, counted_rows
+from airflow_meta_plugin.db.statistics.sizes import bytes_on_disk, counted_rows
 
 _MOST_STATEMENTS = 20
 

@@ -9,28 +9,28 @@ from tests.support.processes import wait_for
 
 
 def test_one_who_arrives_as_a_turn_ends_does_not_overtake_those_who_wait():
-    turns, served = ConcurrencyLimiter(), []
+    limiter, served = ConcurrencyLimiter(), []
 
     def request(name):
-        with turns.take(1, 60):
+        with limiter.take(1, 60):
             served.append(name)
 
     with ThreadPoolExecutor(MOST_WAITING) as threads:
-        with turns.take(1, 0):
+        with limiter.take(1, 0):
             threads.submit(request, "early")
-            wait_for(lambda: len(turns._line) == 2, "the request to wait")
+            wait_for(lambda: len(limiter._line) == 2, "the request to wait")
         request("late")
     assert served == ["early", "late"]
 
 
 def test_a_request_that_gave_up_or_failed_leaves_its_place():
-    turns = ConcurrencyLimiter()
-    with pytest.raises(ZeroDivisionError), turns.take(1, 0):
+    limiter = ConcurrencyLimiter()
+    with pytest.raises(ZeroDivisionError), limiter.take(1, 0):
         for _ in range(MOST_WAITING + 1):
-            with pytest.raises(TooBusy), turns.take(1, 0):
+            with pytest.raises(TooBusy), limiter.take(1, 0):
                 pass
         raise ZeroDivisionError
     with ExitStack() as taken:
-        taken.enter_context(turns.take(1, 0))
+        taken.enter_context(limiter.take(1, 0))
         with pytest.raises(TooBusy):
-            taken.enter_context(turns.take(1, 0))
+            taken.enter_context(limiter.take(1, 0))
