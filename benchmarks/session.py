@@ -1,6 +1,5 @@
 """The order of the measurements on two filled databases."""
 
-import logging
 import sys
 
 from benchmarks import measure
@@ -14,7 +13,6 @@ from benchmarks.report import Results
 def measure_all(title, small, big):
     if pages_left_out():
         sys.exit(f"benchmarks/cases.py has no case for the pages {pages_left_out()}")
-    logging.getLogger("httpx").setLevel(logging.WARNING)
     loading = loading_cost(big.env)
     with small.serving(), big.serving():
         # First, while the worker is still as small as it started.
@@ -23,7 +21,7 @@ def measure_all(title, small, big):
         found = measure.figures([small, big], CASES)
         textbook = {case.name: measure.textbook_cost(big, case) for case in CASES if case.textbook}
         least = {name: measure.least_cost(big, sql) for name, sql in LEAST_WORK.items()}
-        big.fill("more-live-work")
+        big.fill("benchmarks.data", "more-live-work")
         busy = measure.figures([big], [case for case in CASES if case.flat], [YARDSTICK])[big]
     return Results(
         title, big.server.unit, CASES, found[small], found[big], busy, memory, textbook, least, loading, wrong

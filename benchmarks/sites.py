@@ -1,15 +1,27 @@
 """One database of the benchmark, and the real web server in front of it."""
 
 import contextlib
+import logging
+import os
+import re
+import signal
 import sys
+import tempfile
+import time
+from importlib.metadata import version
 from pathlib import Path
 
 import psutil
 import sqlalchemy as sa
 
+from benchmarks.servers import SERVERS
 from tests.support.environment import AIRFLOW_3, ROOT, airflow_environment, migrate
 from tests.support.processes import run_checked
 
+# On Airflow 3 a page is a script, and this is the request that it makes for its table.
+TASK_LIST = (
+    "/api/v2/dags/~/dagRuns/~/taskInstances?cursor=&limit=50&order_by=-id" if AIRFLOW_3 else "/taskinstance/list/"
+)
 # No scheduler or worker runs, so the heartbeats in the data must not grow old.
 _PATIENCE = (
     "SCHEDULER__SCHEDULER_HEALTH_CHECK_THRESHOLD",
@@ -20,6 +32,31 @@ _PATIENCE = (
     "META_PLUGIN__SCHEDULER_STALL_SECONDS",
     "META_PLUGIN__LONG_RUNNING_SECONDS",
 )
+_BEGAN = time.monotonic()
+
+
+def progress(text):
+    print(f"{time.monotonic() - _BEGAN:4.0f} s  {text}", file=sys.stderr, flush=True)
+
+
+def title(kind):
+    return f"Airflow {version('apache-airflow')} on {kind}"
+
+
+@contextlib.contextmanager
+def workplace(kind):
+    """A database server and a folder, which are removed afterwards."""
+    # Stop the servers when terminated, as on Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.ExitStack() as cleanup:
+        server = SERVERS[kind](cleanup)
+        yield server, Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="airflow-meta-benchmark-")))
+
+
+class Refused(Exception):
+    def __init__(self, response):
+        super().__init__(f"{response.url} gave {response.status_code}: {response.text[-500:]}")
+        self.status = response.status_code
 
 
 class Site:
@@ -36,13 +73,17 @@ class Site:
             "AIRFLOW__WEBSERVER__WORKER_REFRESH_INTERVAL": "0",
         }
 
-    def create(self, days):
+    def create(self):
         self.server.create_database(self.name)
         migrate(self.env)
-        self.fill("history", str(days))
 
-    def fill(self, *step):
-        run_checked([sys.executable, "-m", "benchmarks.data", *step], env=self.env, cwd=ROOT)
+    def adopt_settings(self):
+        """Points this process at the site's database. Call it before anything imports Airflow."""
+        os.environ.clear()
+        os.environ.update(self.env)
+
+    def fill(self, module, *arguments):
+        run_checked([sys.executable, "-m", module, *arguments], env=self.env, cwd=ROOT)
 
     @contextlib.contextmanager
     def serving(self):
@@ -52,6 +93,7 @@ class Site:
         from tests.support.tables import Tables, live_tables
         from tests.support.webserver import Webserver
 
+        logging.getLogger("httpx").setLevel(logging.WARNING)
         web = Webserver(self._home, self.env)
         daemon = web.launch()
         try:
@@ -60,7 +102,7 @@ class Site:
             if not accounts.rows("ab_user"):
                 Accounts(accounts).add_user("admin", "Admin")
             self.client = web.login("admin")
-            self._daemon = daemon
+            self._daemon, self.anonymous = daemon, web.anonymous
             yield self
         finally:
             daemon.stop()
@@ -68,8 +110,24 @@ class Site:
     def get(self, url, parameters=None):
         response = self.client.get(url, params=parameters or None)
         if response.status_code != 200:
-            raise RuntimeError(f"{response.url} gave {response.status_code}: {response.text[-500:]}")
+            raise Refused(response)
         return response
+
+    def json(self, path, /, **parameters):
+        return self.get(f"/diagnostics/{path}", {**parameters, "format": "json"}).json()
+
+    def idle_memory(self):
+        """The worker's bytes, once it has loaded the plugin."""
+        self.get("/diagnostics/queries/schema_version")
+        return self.worker().memory_info().rss
+
+    @contextlib.contextmanager
+    def peak_memory(self):
+        """Gives a function for the most bytes that the worker has had since the block began."""
+        process = Path(f"/proc/{self.worker().pid}")
+        # Lowers the high-water mark to the present size.
+        (process / "clear_refs").write_text("5")
+        yield lambda: int(re.search(r"VmHWM:\s*(\d+)", (process / "status").read_text())[1]) * 1024
 
     def worker(self):
         """The process that answers requests."""

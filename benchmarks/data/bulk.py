@@ -11,11 +11,8 @@ class Loader:
     """A row holds the columns of every Airflow version; those that this one lacks are dropped."""
 
     def __init__(self, stage):
-        self._stage = stage
+        self.stage = stage
         self._pending = defaultdict(list)
-
-    def has(self, table):
-        return self._stage.has(table)
 
     def add(self, table, written_at, row):
         """All rows of a table have the same keys, and text or numbers that need no escaping."""
@@ -26,14 +23,14 @@ class Loader:
             pending.sort(key=operator.itemgetter(0))
             due = [row for written_at, row in pending if written_at < before]
             del pending[: len(due)]
-            if due and self.has(table):
+            if due and self.stage.has(table):
                 self._load(table, due)
 
     def _load(self, table, rows):
-        stored = {column.name for column in self._stage.tables[table].c}
+        stored = {column.name for column in self.stage.tables[table].c}
         columns = [name for name in rows[0] if name in stored]
         line, values = "\t".join(["%s"] * len(columns)) + "\n", operator.itemgetter(*columns)
-        engine = self._stage.engine
+        engine = self.stage.engine
         names = ", ".join(map(engine.dialect.identifier_preparer.quote, columns))
         with tempfile.NamedTemporaryFile("w+") as file, engine.begin() as connection:
             file.writelines(line % values(row) for row in rows)

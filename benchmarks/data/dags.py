@@ -16,9 +16,7 @@ def write_dags(stage, now):
     # Nothing falls due while the measurements run.
     due = now + timedelta(days=1)
     stage.dag(_ordinary(dag_name(0)), next_dagrun=now, next_dagrun_create_after=due)
-    for table in TABLES:
-        row = stage.row(table)
-        stage.insert_many(table, [_copy(table, row, dag_id) for dag_id in [*map(dag_name, range(1, DAGS)), *NEVER_RUN]])
+    copy_dag(stage, dag_name(0), [*map(dag_name, range(1, DAGS)), *NEVER_RUN])
     with DAG("mapped") as mapped:
         BashOperator.partial(task_id="each").expand(bash_command=["true"])
     with DAG("sensor") as sensor:
@@ -37,6 +35,13 @@ def _ordinary(dag_id):
     return dag
 
 
+def copy_dag(stage, original, dag_ids):
+    """The original's id is replaced wherever it occurs, also in task ids."""
+    for table in TABLES:
+        row = stage.row(table, dag_id=original)
+        stage.insert_many(table, [_copy(table, row, dag_id) for dag_id in dag_ids])
+
+
 def _copy(table, row, dag_id):
     def renamed(name, value):
         if name in ("id", "dag_version_id"):
@@ -45,7 +50,7 @@ def _copy(table, row, dag_id):
         if name == "dag_hash":
             return hashlib.md5(dag_id.encode()).hexdigest()
         if isinstance(value, (str, dict)):
-            return json.loads(json.dumps(value).replace(dag_name(0), dag_id))
+            return json.loads(json.dumps(value).replace(row.dag_id, dag_id))
         return value
 
     return {name: renamed(name, value) for name, value in row.items()}

@@ -1,14 +1,17 @@
-"""The rows that Airflow writes for a run, a try and a poke. Times are whole seconds since 1970."""
+"""The rows that Airflow writes for a run, a try and a poke. Times are seconds since 1970."""
 
 import functools
 import itertools
-import time
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
 
 from benchmarks.data.bulk import NULL
 from tests.support.environment import AIRFLOW_3
 
 DAY = 86_400
 SCHEDULER_JOB = 1
+_EPOCH = datetime(1970, 1, 1)
 _ENDED = ("success", "failed")
 # A pickle of {} that needs no escaping.
 _EMPTY_CONFIG = "}."
@@ -16,18 +19,28 @@ _EMPTY_CONFIG = "}."
 
 @functools.lru_cache(maxsize=100_000)
 def stamp(seconds):
-    return NULL if seconds is None else time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(seconds))
+    return NULL if seconds is None else (_EPOCH + timedelta(seconds=seconds)).isoformat(" ")
 
 
 class Records:
-    def __init__(self, loader, versions, last_run_id, last_job_id):
-        self._add = loader.add
-        self._versions = versions
+    def __init__(self, loader):
+        self._add, self._stage = loader.add, loader.stage
+        self._versions = {}
+        last_run_id, last_job_id = self._last_id("dag_run"), self._last_id("job")
         self._run_ids = itertools.count(last_run_id + 1)
         self._job_ids = itertools.count(last_job_id + 1)
         self._serials = itertools.count(last_run_id << 20)
 
-    def run(self, dag_id, run_id, state, start, end=None):
+    def _last_id(self, table):
+        with self._stage.engine.connect() as connection:
+            return connection.scalar(sa.select(sa.func.max(self._stage.tables[table].c.id))) or 0
+
+    def _version(self, dag_id):
+        if AIRFLOW_3 and dag_id not in self._versions:
+            self._versions = {row.dag_id: row.id for row in self._stage.rows("dag_version")}
+        return self._versions.get(dag_id)
+
+    def run(self, dag_id, run_id, state, start, end=None, decided=None):
         kind = run_id.partition("__")[0]
         logical_date = stamp(start - DAY if kind == "scheduled" else start)
         row = {
@@ -40,11 +53,11 @@ class Records:
             "triggered_by": "UI" if kind == "manual" else "TIMETABLE",
             **dict.fromkeys(("logical_date", "execution_date", "data_interval_start"), logical_date),
             **dict.fromkeys(("queued_at", "start_date", "run_after", "data_interval_end", "created_at"), stamp(start)),
-            **dict.fromkeys(("last_scheduling_decision", "updated_at"), stamp(end or start)),
+            **dict.fromkeys(("last_scheduling_decision", "updated_at"), stamp(end or decided or start)),
             "end_date": stamp(end),
             "creating_job_id": SCHEDULER_JOB,
             "log_template_id": 1,
-            "created_dag_version_id": self._versions.get(dag_id),
+            "created_dag_version_id": self._version(dag_id),
         }
         self._add("dag_run", start, row)
         return {**row, "start": start}
@@ -60,8 +73,12 @@ class Records:
         row["task_instance_id"] = row.pop("id")
         self._add("task_instance_history", end, row)
 
-    def poke(self, task, start):
-        times = {"start_date": stamp(start), "end_date": stamp(start + 1), "reschedule_date": stamp(start + 61)}
+    def poke(self, task, start, interval=60):
+        times = {
+            "start_date": stamp(start),
+            "end_date": stamp(start + 1),
+            "reschedule_date": stamp(start + 1 + interval),
+        }
         key = {name: task[name] for name in ("dag_id", "run_id", "task_id", "map_index", "try_number")}
         self._add("task_reschedule", start, {**key, **times, "ti_id": task["id"], "duration": 1})
 
@@ -88,7 +105,7 @@ class Records:
 
     def _try(self, run, task_id, state, start, end, try_number, map_index, pool):
         ran = state in (*_ENDED, "running")
-        sent = ran or state in ("queued", "up_for_reschedule")
+        sent = ran or state in ("queued", "up_for_reschedule", "up_for_retry")
         row = {
             "id": f"{run['start'] * 1000:012x}7000{8 << 60 | next(self._serials):016x}",
             "dag_id": run["dag_id"],
