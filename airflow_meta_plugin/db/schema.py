@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 import time
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Callable, Hashable, TypeVar
 
 from airflow.models.base import Base
-from sqlalchemy import exc, inspect, text, types
+from sqlalchemy import inspect, text, types
 from sqlalchemy.engine import Connection
 
 T = TypeVar("T")
@@ -136,13 +135,7 @@ class LiveSchema:
         return inspect(self._connection)
 
     def _reflect(self, method: str, table: str) -> Any:
-        def load() -> Any:
-            with warnings.catch_warnings():
-                # Old SQLAlchemy warns about collations and indexes that it does not know.
-                warnings.simplefilter("ignore", exc.SAWarning)
-                return getattr(self._inspector, method)(table, self.name)
-
-        return self.cache.get((method, table), load)
+        return self.cache.get((method, table), lambda: getattr(self._inspector, method)(table, self.name))
 
     def _type_name(self, sql_type: Any) -> str:
         if isinstance(sql_type, types.NullType):

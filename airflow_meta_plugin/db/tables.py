@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib.util
-import warnings
 from functools import lru_cache
 from typing import Any, Iterator
 
@@ -149,10 +148,7 @@ class Tables:
 def model_tables() -> dict[str, Any]:
     """The tables of the installed Airflow's models, by name."""
     if hasattr(airflow.models, "import_all_models"):
-        with warnings.catch_warnings():
-            # Airflow 3 warns about its own imports here.
-            warnings.simplefilter("ignore")
-            airflow.models.import_all_models()
+        airflow.models.import_all_models()
     importlib.import_module("airflow.models.serialized_dag")
     importlib.import_module(
         "airflow.jobs.job" if importlib.util.find_spec("airflow.jobs.job") else "airflow.jobs.base_job"

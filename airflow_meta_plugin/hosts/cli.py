@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import logging
 import os
 import sys
+import warnings
 from typing import IO
 
 from airflow_meta_plugin import demo
@@ -37,6 +39,16 @@ def _claim_standard_output() -> IO[str]:
     return open(ours, "w", encoding="utf-8", errors="backslashreplace", newline="")
 
 
+def _quieten_libraries() -> None:
+    """Hides what Airflow, SQLAlchemy and Alembic say about themselves, which the user can do nothing about.
+
+    Only the command may do this, as the process is its own. Call it after importing Airflow, which adds filters too.
+    """
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")
+    logging.getLogger("alembic").setLevel(logging.WARNING)
+
+
 def _run(arguments: list[str], out: IO[str]) -> int:
     try:
         from airflow_meta_plugin.db.release.installed import SUPPORTED, UNSUPPORTED_NOTICE
@@ -47,6 +59,7 @@ def _run(arguments: list[str], out: IO[str]) -> int:
     if not SUPPORTED:
         print(UNSUPPORTED_NOTICE, file=sys.stderr)
         return _BAD_USAGE
+    _quieten_libraries()
     from airflow_meta_plugin.hosts.commands import run_command
 
     return run_command(arguments, out, sys.stderr)

@@ -2,8 +2,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from airflow_meta_plugin.db.statistics.sessions import statement_to_end
 from tests.checks.breaking import as_plain_user, execute, open_transaction, start_waiting
-from tests.support.faults import locked, other_engine
+from tests.support.faults import locked, other_engine, temporarily
 from tests.support.processes import wait_for
 from tests.support.samples import ago, chain
 
@@ -45,10 +46,71 @@ def test_an_idle_transaction_that_blocks_the_dag_processor_fails(stage, ask, che
 def test_a_locked_table_that_somebody_waits_for_fails(stage, check, configure):
     configure(lock_wait_seconds=0)
     with locked(stage.engine, "log"):
-        assert check("blocking_locks").status == "ok"
         waiter = start_waiting(stage.engine, "SELECT count(*) FROM log")
-        assert once(check, "fail").count == 1
+        result = once(check, "fail", "1 session has waited")
+        assert result.named == ["log"] and len(result.steps) == 1
     waiter.join()
+
+
+def lock_statement(engine, table, mysql="WRITE", postgresql="ACCESS EXCLUSIVE"):
+    return f"LOCK TABLE {table} " + (mysql if engine.dialect.name == "mysql" else f"IN {postgresql} MODE")
+
+
+@on_a_server
+@pytest.mark.parametrize("table", ["log", "xcom", "task_reschedule", "import_error", "alembic_version"])
+def test_a_new_lock_that_nobody_waits_for_is_named_with_its_session(stage, check, altered_schema, table):
+    with open_transaction(stage.engine, lock_statement(stage.engine, table)) as holder:
+        result = check("blocking_locks")
+        # Had it waited for the lock, it would have timed out and be unknown.
+        assert result.status == "fail"
+        assert [each["subject"]["name"] for each in result.findings if each["status"] == "fail"] == [table]
+        assert f"`{table}`" in result.summary and str(holder) in result.summary
+        assert result.codes == [statement_to_end(stage.engine.dialect.name, holder).text]
+        execute(stage.engine, *result.codes)
+        once(check, "ok")
+
+
+@on_a_server
+def test_the_summary_names_a_locked_table_whose_lock_mysql_spreads_to_others(stage, check):
+    with locked(stage.engine, "task_instance"):
+        result = check("blocking_locks", limit=1)
+    assert result.status == "fail" and "`task_instance`" in result.summary
+
+
+@on_a_server
+def test_the_overview_names_a_locked_table(stage, ask):
+    with locked(stage.engine, "variable"):
+        [result] = [each for each in ask("")["checks"] if each["name"] == "blocking_locks"]
+    assert [each["subject"] for each in result["findings"]] == [{"kind": "table", "name": "variable"}]
+
+
+@on_a_server
+def test_a_lock_that_stops_only_writes_warns(stage, check):
+    with open_transaction(stage.engine, lock_statement(stage.engine, "log", "READ", "SHARE")):
+        result = check("blocking_locks")
+    assert (result.status, result.named) == ("warn", ["log"])
+    once(check, "ok")
+
+
+@on_a_server
+def test_everyday_locks_and_other_peoples_tables_raise_no_alarm(stage, check):
+    stage.dag(chain("d", "a"))
+    engine = stage.engine
+    # What autovacuum holds while it works; on MySQL, what any reader holds.
+    routine = "LOCK TABLE log IN SHARE UPDATE EXCLUSIVE MODE" if engine.dialect.name != "mysql" else "SELECT 1 FROM log"
+    with ExitStack() as stack:
+        stack.enter_context(temporarily(engine, "CREATE TABLE theirs (id INTEGER)", "DROP TABLE theirs"))
+        for statement in (routine, UPDATE, lock_statement(engine, "theirs")):
+            stack.enter_context(open_transaction(engine, statement))
+        assert check("blocking_locks").status == "ok"
+
+
+@pytest.mark.database("postgres")
+def test_a_locked_table_is_named_without_the_privilege_to_see_sessions(stage, database, check, monkeypatch):
+    with as_plain_user(database, monkeypatch), open_transaction(stage.engine, "LOCK TABLE log") as holder:
+        result = check("blocking_locks")
+    assert (result.status, result.named) == ("fail", ["log"]) and str(holder) in result.summary
+    once(check, "ok")
 
 
 @on_a_server

@@ -14,7 +14,7 @@ from tests.support.samples import ago, chain
 WIDE = {"dag_id": "wide", "run_id": "r"}
 TASK_IDS = [f"t{number}" for number in range(50)]
 _CHECKS_OF_SEVERAL_PARTS = {
-    "blocking_locks": 4,
+    "blocking_locks": 5,
     "db_settings": 3,
     "secrets_at_rest": 3,
     "upgrade_blockers": 7,

@@ -12,7 +12,7 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.core.units import Bytes
 from airflow_meta_plugin.db.release.cleanup import age_column, also_cleaned, clean_command, cleaned_through
-from airflow_meta_plugin.db.release.expected_schema import expected_tables, login_tables
+from airflow_meta_plugin.db.release.expected_schema import airflow_table_names
 from airflow_meta_plugin.db.statistics.ages import Ages, row_ages
 from airflow_meta_plugin.db.statistics.sizes import EXACT_UP_TO, bytes_on_disk, counted_rows, estimated_rows
 
@@ -54,8 +54,7 @@ def table_growth(context: CheckContext) -> CheckOutcome:
     reader, size_limit, row_limit = context.reader, Bytes(context[LARGE_BYTES]), int(context[LARGE_ROWS])
     retention = timedelta(days=context[RETENTION])
     cutoff = (context.now - retention).replace(hour=0, minute=0, second=0, microsecond=0)
-    known = {*expected_tables(), *login_tables(), "celery_taskmeta", "celery_tasksetmeta"}
-    names = [name for name in known & reader.schema.table_names() if context.may_measure(name)]
+    names = [name for name in airflow_table_names() & reader.schema.table_names() if context.may_measure(name)]
     if not names:
         return CheckOutcome(UNKNOWN, Message("The database has none of Airflow's tables."))
     sizes, estimates, rows = bytes_on_disk(reader), estimated_rows(reader), counted_rows(reader, names)

@@ -18,15 +18,17 @@ from airflow_meta_plugin.checks.results import (
     Gauge,
     gravest,
 )
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.statistics.sessions import (
     Session,
+    TableLock,
     connection_limits,
     grant_to_see_sessions,
     sessions,
     statement_to_end,
+    table_locks,
 )
 
 LOCK_WAIT = seconds("lock_wait_seconds", 10, "How long a session may wait for a lock.")
@@ -34,13 +36,14 @@ TRANSACTION = seconds("long_transaction_seconds", 600, "How long a transaction m
 CONNECTIONS_WARN = percent("connections_warn_percent", 80, "The share of a connection limit in use that warns.")
 CONNECTIONS_FAIL = percent("connections_fail_percent", 95, "The share of a connection limit in use that fails.")
 CONNECTIONS_USED = Gauge("db_connections_used_ratio", "The share of a database connection limit in use.", "limit")
-_MOST_STEPS = 5
+_MOST_SESSIONS = 5
 
 
 @check(
     Message("Locks and long transactions"),
     Message(
-        "Fails if a session has waited long for a lock, and names the session at the head of the line. Warns about "
+        "Fails if one of Airflow's tables is locked against reads, or a session has waited long for a lock, and names "
+        "the session that holds the lock. Warns about a table that is locked only against writes, and about "
         "a transaction that stays open. No session's SQL is read. MySQL needs the `PROCESS` privilege and `SELECT` on "
         "`performance_schema`; PostgreSQL needs `pg_read_all_stats` while other users have a transaction open."
     ),
@@ -60,40 +63,53 @@ def blocking_locks(context: CheckContext) -> CheckOutcome:
     now = max((each.seen_at for each in found), default=context.now)
     by_id = {session.id: session for session in found}
     blockers = _waiters_by_blocker(by_id, now - limits["wait"])
+    locks = table_locks(context.reader)
+    holders = [lock.session_id for lock in locks]
     lingering = [
-        session
+        session.id
         for session in by_id.values()
-        if session.is_client and session.id not in blockers and not session.blocked_by
+        if session.is_client and session.id not in (*holders, *blockers) and not session.blocked_by
         if session.transaction_began and session.transaction_began <= now - limits["age"]
     ]
+
+    def describe(session_id: int) -> Message:
+        session, waiters = by_id.get(session_id), blockers.get(session_id)
+        return _blocking(session_id, session, waiters, now) if waiters else _who(session_id, session, now)
+
     findings = [
-        *(Finding(FAIL, None, _blocking(each, by_id.get(each), waiters, now)) for each, waiters in blockers.items()),
-        *(Finding(WARN, None, _who(session.id, session, now)) for session in lingering),
+        *(_lock_finding(lock, describe(lock.session_id), lock.session_id in blockers) for lock in locks),
+        *(Finding(FAIL, None, describe(each)) for each in blockers if each not in holders),
+        *(Finding(WARN, None, describe(each)) for each in lingering),
     ]
     if not findings:
         if any(session.is_client and session.state is None for session in by_id.values()):
             return _cannot_see(dialect)
         return CheckOutcome(
-            OK, Message("No session has waited {wait} for a lock, or kept a transaction open for {age}.", **limits)
+            OK,
+            Message(
+                "No Airflow table is locked. No session has waited {wait} for a lock, or kept a transaction open "
+                "for {age}.",
+                **limits,
+            ),
         )
-    summary = (
-        Message.counted(
-            "{count} session has kept others waiting for a lock for over {wait}.",
-            "{count} sessions have kept others waiting for locks for over {wait}.",
-            len(blockers),
-            **limits,
-        )
-        if blockers
-        else Message.counted(
-            "{count} transaction has been open for over {age}.",
-            "{count} transactions have been open for over {age}.",
-            len(lingering),
-            **limits,
-        )
+    waited = Message.counted(
+        "{count} session has kept others waiting for a lock for over {wait}.",
+        "{count} sessions have kept others waiting for locks for over {wait}.",
+        len(blockers),
+        **limits,
+    )
+    left_open = Message.counted(
+        "{count} transaction has been open for over {age}.",
+        "{count} transactions have been open for over {age}.",
+        len(lingering),
+        **limits,
+    )
+    summary = sentences(
+        *_who_locked_what(locks)[:_MOST_SESSIONS], waited if blockers else left_open if lingering else None
     )
     steps = [
         FixStep(Message("End session {id}, which rolls its work back:", id=str(each)), statement_to_end(dialect, each))
-        for each in [*blockers, *(session.id for session in lingering)][:_MOST_STEPS]
+        for each in list(dict.fromkeys([*blockers, *holders, *lingering]))[:_MOST_SESSIONS]
         if each in by_id
     ]
     advice = Message(
@@ -102,6 +118,24 @@ def blocking_locks(context: CheckContext) -> CheckOutcome:
         setting=Code("idle_in_transaction_session_timeout" if dialect == "postgresql" else "wait_timeout"),
     )
     return CheckOutcome(gravest(findings), summary, findings, advice, steps)
+
+
+def _who_locked_what(locks: list[TableLock]) -> list[Message]:
+    """Names every table, since MySQL also locks those that a foreign key ties to the one that was asked for."""
+    tables = defaultdict(list)
+    for lock in locks:
+        tables[lock.session_id].append(Ref.table(lock.table))
+    return [Message("Session {id} has locked {tables}.", id=str(each), tables=tables[each]) for each in tables]
+
+
+def _lock_finding(lock: TableLock, holder: Message, keeps_others_waiting: bool) -> Finding:
+    effect = (
+        Message("No other session can read or write this table ({mode} lock).", mode=Code(lock.mode))
+        if lock.blocks_reads
+        else Message("No other session can write to this table ({mode} lock).", mode=Code(lock.mode))
+    )
+    status = FAIL if lock.blocks_reads or keeps_others_waiting else WARN
+    return Finding(status, Ref.table(lock.table), sentences(effect, holder))
 
 
 def _cannot_see(dialect: str) -> CheckOutcome:

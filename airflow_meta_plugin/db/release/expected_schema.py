@@ -65,6 +65,11 @@ def login_tables() -> tuple[str, ...]:
     return _LOGIN_TABLES if RELEASE < (3,) or "FabAuthManager" in conf.get("core", "auth_manager") else ()
 
 
+def airflow_table_names() -> set[str]:
+    """Every table that Airflow, its login or its Celery executor may use. A database need not have them all."""
+    return {*expected_tables(), *login_tables(), "celery_taskmeta", "celery_tasksetmeta"}
+
+
 def _target(key: Any) -> list[str]:
     return key.target_fullname.split(".")[-2:]
 

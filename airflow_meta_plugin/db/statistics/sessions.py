@@ -15,6 +15,7 @@ from airflow_meta_plugin.core.errors import MissingPrivilege, Unavailable
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.failures import explain_failure
+from airflow_meta_plugin.db.release.expected_schema import airflow_table_names
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,21 @@ class Session:
     blocked_by: frozenset[int]
     # By the server's clock, as the other two times are.
     seen_at: datetime
+
+
+@dataclass(frozen=True)
+class TableLock:
+    """A lock on a whole table, which stops every other session from writing to it."""
+
+    table: str
+    # 0 for a prepared transaction on PostgreSQL, which has no session.
+    session_id: int
+    # The server's own name for the kind of lock.
+    mode: str
+
+    @property
+    def blocks_reads(self) -> bool:
+        return self.mode in ("AccessExclusiveLock", "EXCLUSIVE", "SHARED_NO_READ_WRITE")
 
 
 @dataclass(frozen=True)
@@ -80,6 +96,26 @@ _MYSQL_WAITS = """
     JOIN performance_schema.threads waiter ON waiter.thread_id = waits.waiting
     LEFT JOIN performance_schema.threads holder ON holder.thread_id = waits.holding
 """
+# These read only the server's own views, so they never wait for the locks that they find.
+_TABLE_LOCKS = {
+    # Vacuum takes an exclusive lock to shorten a table's file, and gives it up as soon as anybody waits.
+    "postgresql": """
+        SELECT relname, COALESCE(pid, 0), mode
+        FROM pg_locks JOIN pg_class ON pg_class.oid = relation JOIN pg_namespace n ON n.oid = relnamespace
+        WHERE granted AND mode IN ('ShareLock', 'ShareRowExclusiveLock', 'ExclusiveLock', 'AccessExclusiveLock')
+            AND locktype = 'relation' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+            AND (nspname = :schema OR (:schema = '' AND pg_table_is_visible(pg_class.oid)))
+            AND (pid IS NULL OR pid IN (
+                SELECT pid FROM pg_stat_activity WHERE usesysid IS NOT NULL
+                EXCEPT SELECT pid FROM pg_stat_progress_vacuum))""",
+    "mysql": """
+        SELECT object_name, processlist_id, lock_type
+        FROM performance_schema.metadata_locks JOIN performance_schema.threads ON thread_id = owner_thread_id
+        WHERE lock_status = 'GRANTED'
+            AND lock_type IN ('SHARED_READ_ONLY', 'SHARED_NO_WRITE', 'SHARED_NO_READ_WRITE', 'EXCLUSIVE')
+            AND object_type = 'TABLE' AND object_schema = COALESCE(NULLIF(:schema, ''), DATABASE())
+            AND processlist_id IS NOT NULL""",
+}
 _POSTGRESQL_LIMITS = """
     SELECT 'max_connections', (SELECT count(*) FROM pg_stat_activity WHERE datid IS NOT NULL AND usesysid IS NOT NULL),
         current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int
@@ -133,6 +169,17 @@ def _session(row: Any, blocked_by: frozenset[int]) -> Session:
     return Session(
         row[0], row[1], row[2], bool(row[3]), row.transaction_began, row.state_began, blocked_by, row.seen_at
     )
+
+
+def table_locks(reader: Reader) -> list[TableLock]:
+    """The locks on Airflow's tables, those that block reads first, one for each table and session. Not on SQLite."""
+    rows = reader.rows(sa.text(_TABLE_LOCKS[reader.dialect]).bindparams(schema=reader.schema.name or ""))
+    ours = {*airflow_table_names(), "alembic_version", "session"} if rows else set()
+    locks = [TableLock(*row) for row in rows if row[0] in ours]
+    strongest: dict[tuple[str, int], TableLock] = {}
+    for lock in sorted(locks, key=lambda lock: (not lock.blocks_reads, lock.table, lock.session_id)):
+        strongest.setdefault((lock.table, lock.session_id), lock)
+    return list(strongest.values())
 
 
 def connection_limits(reader: Reader) -> list[ConnectionLimit]:
