@@ -1,8 +1,10 @@
+import threading
 from contextlib import ExitStack
 
 import pytest
+import sqlalchemy as sa
 
-from airflow_meta_plugin.db.statistics.sessions import statement_to_end
+from airflow_meta_plugin.db.statistics.sessions import sessions, statement_to_end, table_locks
 from tests.checks.breaking import as_plain_user, execute, open_transaction, start_waiting
 from tests.support.faults import locked, other_engine, temporarily
 from tests.support.processes import wait_for
@@ -103,6 +105,45 @@ def test_everyday_locks_and_other_peoples_tables_raise_no_alarm(stage, check):
         for statement in (routine, UPDATE, lock_statement(engine, "theirs")):
             stack.enter_context(open_transaction(engine, statement))
         assert check("blocking_locks").status == "ok"
+
+
+@pytest.mark.slow
+@pytest.mark.database("postgres")
+def test_the_exclusive_lock_with_which_vacuum_shortens_a_table_is_not_reported(stage, database):
+    done, reported = threading.Event(), []
+    exclusive = sa.text(
+        "SELECT count(*) FROM pg_locks WHERE relation = 'log'::regclass AND mode = 'AccessExclusiveLock'"
+    )
+
+    def fill_and_vacuum():
+        with other_engine(stage.engine).connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            while not done.is_set():
+                connection.exec_driver_sql("INSERT INTO log (event) SELECT 'x' FROM generate_series(1, 3000)")
+                connection.exec_driver_sql("DELETE FROM log")
+                connection.exec_driver_sql("VACUUM log")
+
+    vacuum = threading.Thread(target=fill_and_vacuum)
+    vacuum.start()
+    sightings = 0
+    try:
+        for _ in range(20_000):
+            with database.read() as reader:
+                sessions(reader)
+                sightings += reader.value(exclusive)
+                reported += table_locks(reader)
+            if sightings >= 100:
+                break
+    finally:
+        done.set()
+        vacuum.join()
+    assert sightings >= 100 and reported == []
+
+
+@pytest.mark.database("postgres")
+def test_a_migration_that_holds_the_same_locks_as_vacuum_is_reported(stage, check):
+    with open_transaction(stage.engine, "ANALYZE log; LOCK TABLE log"):
+        assert once(check, "fail").named == ["log"]
+    once(check, "ok")
 
 
 @pytest.mark.database("postgres")

@@ -98,16 +98,22 @@ _MYSQL_WAITS = """
 """
 # These read only the server's own views, so they never wait for the locks that they find.
 _TABLE_LOCKS = {
-    # Vacuum takes an exclusive lock to shorten a table's file, and gives it up as soon as anybody waits.
+    # Vacuum briefly takes an exclusive lock to shorten a table's file, and gives it up if anybody waits. It is told
+    # by the ShareUpdateExclusiveLock that it also holds: the activity views are read at another instant, and miss a
+    # short vacuum. A migration can hold both locks too, so a user's transaction counts once it is a second old.
     "postgresql": """
-        SELECT relname, COALESCE(pid, 0), mode
-        FROM pg_locks JOIN pg_class ON pg_class.oid = relation JOIN pg_namespace n ON n.oid = relnamespace
-        WHERE granted AND mode IN ('ShareLock', 'ShareRowExclusiveLock', 'ExclusiveLock', 'AccessExclusiveLock')
-            AND locktype = 'relation' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+        WITH held AS (
+            SELECT relation, COALESCE(pid, 0) AS pid, mode FROM pg_locks WHERE granted AND locktype = 'relation'
+                AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))
+        SELECT relname, pid, mode
+        FROM held JOIN pg_class ON pg_class.oid = relation JOIN pg_namespace n ON n.oid = relnamespace
+        WHERE mode IN ('ShareLock', 'ShareRowExclusiveLock', 'ExclusiveLock', 'AccessExclusiveLock')
             AND (nspname = :schema OR (:schema = '' AND pg_table_is_visible(pg_class.oid)))
-            AND (pid IS NULL OR pid IN (
-                SELECT pid FROM pg_stat_activity WHERE usesysid IS NOT NULL
-                EXCEPT SELECT pid FROM pg_stat_progress_vacuum))""",
+            AND ((relation, pid) NOT IN (SELECT relation, pid FROM held WHERE mode = 'ShareUpdateExclusiveLock')
+                OR pid IN (
+                    SELECT pid FROM pg_stat_activity
+                    WHERE usesysid IS NOT NULL AND xact_start < now() - interval '1 second'
+                    EXCEPT SELECT pid FROM pg_stat_progress_vacuum))""",
     "mysql": """
         SELECT object_name, processlist_id, lock_type
         FROM performance_schema.metadata_locks JOIN performance_schema.threads ON thread_id = owner_thread_id
