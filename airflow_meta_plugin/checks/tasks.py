@@ -14,10 +14,9 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.records import is_pending_requeue
 from airflow_meta_plugin.db.release.thresholds import thresholds
-from airflow_meta_plugin.db.sql.conditions import in_scope
+from airflow_meta_plugin.db.sql.conditions import in_scope, task_key
 from airflow_meta_plugin.model.liveness import heartbeat_is_lost, task_heartbeats
 from airflow_meta_plugin.queries import tasks as task_queries
-from airflow_meta_plugin.queries.declaration import task_key
 
 QUEUED = seconds(
     "stuck_queued_seconds",

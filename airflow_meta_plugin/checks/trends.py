@@ -8,16 +8,17 @@ from typing import Any
 import sqlalchemy as sa
 
 from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, seconds
-from airflow_meta_plugin.checks.results import NOT_APPLICABLE, OK, WARN, CheckOutcome, Finding, task_ref
+from airflow_meta_plugin.checks.results import NOT_APPLICABLE, OK, WARN, CheckOutcome, Finding
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.core.viewer import Resource
-from airflow_meta_plugin.queries import durations, history, lateness
+from airflow_meta_plugin.model.durations import SLOWER, SLOWER_BY, SlowThreshold, TimedTask, slow_tasks
+from airflow_meta_plugin.model.task_filter import TaskFilter
+from airflow_meta_plugin.model.tries import failed_tries
+from airflow_meta_plugin.queries import history, lateness
 
 RECENT = seconds("recent_seconds", 86400, "For how long a slow task or a missed SLA or deadline is reported.")
-SLOWER = Setting("slower_percent", 300, "The percentage of its usual duration at which a task is slow.", 100, 1e6)
-SLOWER_BY = seconds("slower_by_seconds", 60, "How much longer than usual a task must also take to be slow.")
 SPIKE_FAILURES = Setting("spike_failures", 5, "The fewest failed tries in an hour that can be a spike.", 1)
 SPIKE_FACTOR = Setting("spike_factor", 3, "How many times the usual failures of an hour make a spike.", 1, 1e6)
 _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
@@ -31,11 +32,10 @@ _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
     settings=(SLOWER, SLOWER_BY, RECENT),
 )
 def slower_tasks(context: CheckContext) -> CheckOutcome:
-    window, at_least = context.duration(RECENT), context.duration(SLOWER_BY)
-    rows, count = context.first_rows(
-        context.select(durations.slower_tasks, percent=context[SLOWER], at_least=at_least, since=context.now - window)
-    )
-    limits = {"factor": context[SLOWER] / 100, "margin": at_least, "window": window}
+    window, threshold = context.duration(RECENT), SlowThreshold.configured(context.request.db.settings)
+    recent = TaskFilter(context.scope, since=context.now - window)
+    rows, count = context.first_rows(slow_tasks(context.reader, context.now, recent, threshold))
+    limits = {"factor": threshold.percent / 100, "margin": threshold.margin, "window": window}
     if not count:
         usual = Message("No task of the last {window} took {factor} times its usual time and {margin} more.", **limits)
         return CheckOutcome(OK, usual)
@@ -47,19 +47,12 @@ def slower_tasks(context: CheckContext) -> CheckOutcome:
             count,
             **limits,
         ),
-        [Finding(WARN, task_ref(row), _slowness(row)) for row in rows],
+        [Finding(WARN, task.ref, task.summary) for task in map(TimedTask._make, rows)],
         Message(
             "Compare the task's log with an earlier run's: look for more input, a slow service or a crowded worker."
         ),
         count=count,
     )
-
-
-def _slowness(task: Any) -> Message:
-    times = {"time": timedelta(seconds=float(task.duration)), "usual": timedelta(seconds=float(task.usual_duration))}
-    if task.state == "running":
-        return Message("It has run for {time} so far, and usually takes {usual}.", **times)
-    return Message("It took {time}, and usually takes {usual}.", **times)
 
 
 @check(
@@ -114,8 +107,9 @@ def failure_spike(context: CheckContext) -> CheckOutcome:
 
 
 def _failures(context: CheckContext, since: datetime, until: datetime) -> int:
-    ranking = context.select(history.failure_ranking, since=since, until=until).order_by(None).subquery()
-    return int(context.reader.value(sa.select(sa.func.sum(ranking.c.failures))) or 0)
+    period, events = TaskFilter(context.scope, since=since, until=until), context.request.viewer.scope(Resource.EVENTS)
+    tries = failed_tries(context.reader, period, events)
+    return int(context.reader.value(sa.select(sa.func.sum(tries.c.failures))) or 0)
 
 
 @check(

@@ -21,6 +21,12 @@ _UNIT_BY_NAME = {name: unit for unit, names in _UNITS.items() for name in names}
 _AMOUNT = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*([a-z]+)\s*")
 _LONGEST = timedelta(days=50 * 365)
 _YEARS = range(1970, 3000)
+EARLIEST_PLAUSIBLE = datetime(_YEARS.start, 1, 1, tzinfo=timezone.utc)
+
+
+def is_plausible(instant: datetime) -> bool:
+    """False for a damaged value such as the year 1 or 9999, on which date arithmetic overflows."""
+    return instant.year in _YEARS
 
 
 def parse_duration(text: str) -> timedelta:

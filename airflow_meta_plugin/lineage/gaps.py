@@ -9,8 +9,8 @@ from airflow_meta_plugin.db.release.installed import Behaviour
 from airflow_meta_plugin.lineage.results import Attempt
 
 
-def run_gaps(behaviour: Behaviour, *, has_shape: bool, dag_has_changed: bool) -> Iterator[Message]:
-    if not has_shape:
+def run_gaps(behaviour: Behaviour, *, has_structure: bool, dag_has_changed: bool) -> Iterator[Message]:
+    if not has_structure:
         yield Message(
             "The DAG's structure is missing from `serialized_dag`, or cannot be read. Upstream and downstream tasks "
             "are unknown, and tasks are listed in the order they started."

@@ -4,33 +4,34 @@ from __future__ import annotations
 
 from collections import defaultdict
 from functools import lru_cache
-from typing import Any, Iterable
+from typing import Iterable, Sequence
 
+from airflow_meta_plugin.lineage.rows import Instance
 from airflow_meta_plugin.model.structure import DagStructure
 
-# A task with more indexes than this keeps only its worst few in place, so that it cannot bury the tasks after it.
+# A task with more indexes than this lists only its worst few in order, and the rest after the last task.
 LARGE_MAPPING = 50
 INDEXES_IN_PLACE = 20
 
 _WORST_FIRST = ("failed", "up_for_retry", "upstream_failed")
-_UNREMARKABLE = ("success", "skipped", "removed")
+UNREMARKABLE = ("success", "skipped", "removed")
 
 
 @lru_cache(maxsize=None)
 def state_rank(state: str | None) -> int:
     if state in _WORST_FIRST:
         return _WORST_FIRST.index(state)
-    return len(_WORST_FIRST) + (state in _UNREMARKABLE)
+    return len(_WORST_FIRST) + (state in UNREMARKABLE)
 
 
 def dependency_order(task_ids: Iterable[str], structure: DagStructure | None) -> list[str]:
-    """Each task after its upstreams. Tasks that the shape does not know come last, in the order given."""
+    """Each task after its upstreams. Tasks that the structure does not know come last, in the order given."""
     present = dict.fromkeys(task_ids)
     order = structure.dependency_order if structure else []
     return [task_id for task_id in dict.fromkeys([*order, *present]) if task_id in present]
 
 
-def by_task(instances: Iterable[Any], structure: DagStructure | None) -> dict[str, list[Any]]:
+def by_task(instances: Iterable[Instance], structure: DagStructure | None) -> dict[str, list[Instance]]:
     """Tasks in dependency order, each with its indexes: failures first, then those that needed several tries."""
     indexes = defaultdict(list)
     for instance in instances:
@@ -43,12 +44,18 @@ def by_task(instances: Iterable[Any], structure: DagStructure | None) -> dict[st
     }
 
 
-def mapping_length(indexes: list[Any]) -> int | None:
+def neighbours(task_id: str, structure: DagStructure | None) -> tuple[Sequence[str], Sequence[str]]:
+    """The task's upstream and downstream tasks, as far as they are known."""
+    task = structure.tasks.get(task_id) if structure else None
+    return (task.upstream, task.downstream) if task else ((), ())
+
+
+def mapping_length(indexes: list[Instance]) -> int | None:
     mapped = [each for each in indexes if each.map_index >= 0]
     return sum(each.state != "removed" for each in mapped) if mapped else None
 
 
-def listing_order(tasks: dict[str, list[Any]]) -> list[Any]:
+def listing_order(tasks: dict[str, list[Instance]]) -> list[Instance]:
     in_place, surplus = [], []
     for indexes in tasks.values():
         kept = INDEXES_IN_PLACE if len(indexes) > LARGE_MAPPING else len(indexes)

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Tuple
+from typing import Sequence
 
 from airflow_meta_plugin.core.messages import Message
-from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.lineage.changes import Comparison
-from airflow_meta_plugin.lineage.chart import Chart
-from airflow_meta_plugin.lineage.durations import Durations
-from airflow_meta_plugin.lineage.graph import RunGraph
+from airflow_meta_plugin.core.refs import Ref, RunRef
+from airflow_meta_plugin.lineage.chart.shapes import Chart
+from airflow_meta_plugin.lineage.comparison.changes import Comparison
+from airflow_meta_plugin.lineage.comparison.durations import Durations
+from airflow_meta_plugin.lineage.graph.nodes import RunGraph
 from airflow_meta_plugin.lineage.related import Related
-
-# A task id and a map index.
-TaskKey = Tuple[str, int]
 
 
 @dataclass(frozen=True)
@@ -30,10 +27,14 @@ class RunFacts:
     end: datetime | None
     clear_number: int | None
 
+    @property
+    def ref(self) -> RunRef:
+        return Ref.run(self.dag_id, self.run_id)
+
 
 @dataclass(frozen=True)
 class Attempt:
-    # None where the records left do not settle it.
+    # None if the remaining records do not tell.
     try_number: int | None
     state: str
     start: datetime | None
@@ -43,6 +44,10 @@ class Attempt:
     source: str
     # Every table that records this attempt.
     sources: list[str]
+
+    @property
+    def name(self) -> Message:
+        return Message("Try {number}", number=self.try_number) if self.try_number else Message("A try")
 
 
 @dataclass(frozen=True)
@@ -94,8 +99,8 @@ class TaskLineage:
     state: str | None
     operator: str | None
     queued_at: datetime | None
-    upstream: list[str]
-    downstream: list[str]
+    upstream: Sequence[str]
+    downstream: Sequence[str]
     attempts: list[Attempt]
     reschedules: Reschedules
     xcoms: list[XCom]
@@ -113,7 +118,9 @@ class TaskSummary:
     """All indexes of one task."""
 
     task_id: str
-    upstream: list[str]
+    # Only the first few, if the run is folded.
+    upstream: Sequence[str]
+    upstream_count: int
     mapping_length: int | None
     # Failures first; "none" stands for no state.
     states: dict[str, int]
@@ -124,11 +131,15 @@ class Lineage:
     subject: Ref
     run: RunFacts
     summary: list[TaskSummary]
+    # How many tasks of a very large run are missing from `summary`, `chart` and `graph.tasks`. `tasks` pages all.
+    folded: int
     tasks: list[TaskLineage]
-    # All the run's tasks, whatever the page. None for one task, and where the DAG's structure is unknown.
+    # The same on every page. None for one task, and where the DAG's structure is unknown.
     graph: RunGraph | None
     # The ids of the tasks that set the run's length, in the order they ran.
     critical_path: list[str]
+    # How many tasks are left out of the middle of a very long one.
+    critical_path_folded: int
     chart: Chart
     # Only for one task.
     durations: Durations | None
@@ -139,7 +150,7 @@ class Lineage:
     events: list[Event]
     # What Airflow deleted or never recorded, and what could not be read.
     gaps: list[Message]
-    # The parts that were not read, which are empty above although rows may exist.
+    # The sections that could not be read. Their fields are empty, although rows may exist.
     omitted: list[str]
     total: int
     limit: int

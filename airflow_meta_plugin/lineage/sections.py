@@ -5,26 +5,28 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Callable, TypeVar
 
-from airflow_meta_plugin.core.errors import Unavailable
+from airflow_meta_plugin.core.errors import BadSetting, Unavailable
 from airflow_meta_plugin.core.messages import Message, left_out
-from airflow_meta_plugin.core.viewer import Resource, missing_permission
+from airflow_meta_plugin.core.permissions import needed_to_read
+from airflow_meta_plugin.core.viewer import missing_permission
 from airflow_meta_plugin.db.database import Reader, RequestContext
 from airflow_meta_plugin.db.shared_read import SharedRead
 
 T = TypeVar("T")
 
-_TITLES = {
-    "structure": Message("The DAG's structure"),
-    "comparison": Message("What changed"),
-    "counts": Message("The counts in the graph"),
-    "durations": Message("Recent durations"),
-    "related": Message("Related runs"),
-    "attempts": Message("Earlier tries"),
-    "reschedules": Message("Reschedules"),
-    "xcoms": Message("XComs"),
-    "events": Message("Events, and who cleared or marked tasks"),
-    "rendered_fields": Message("Rendered fields"),
-    "produces_length": Message("Mapping lengths"),
+# Each section's title, and the tables whose rows it shows. The viewer needs the permission for those.
+_SECTIONS = {
+    "structure": (Message("The DAG's structure"), ["serialized_dag"]),
+    "comparison": (Message("What changed"), ["dag_run", "task_instance"]),
+    "counts": (Message("The counts in the graph"), ["task_instance"]),
+    "durations": (Message("Recent durations"), ["dag_run", "task_instance"]),
+    "related": (Message("Related runs"), ["dag_run"]),
+    "attempts": (Message("Earlier tries"), ["task_fail", "task_instance_history"]),
+    "reschedules": (Message("Reschedules"), ["task_reschedule"]),
+    "xcoms": (Message("XComs"), ["xcom"]),
+    "events": (Message("Events, and who cleared or marked tasks"), ["log"]),
+    "rendered_fields": (Message("Rendered fields"), ["rendered_task_instance_fields"]),
+    "produces_length": (Message("Mapping lengths"), ["task_map"]),
 }
 
 
@@ -36,15 +38,18 @@ class Sections:
     omitted: list[str] = field(default_factory=list)
     gaps: list[Message] = field(default_factory=list)
 
-    def read(self, name: str, kind: Resource, load: Callable[[Reader], T]) -> T | None:
-        if self.dag_id not in self.request.viewer.scope(kind):
-            why = missing_permission(kind)
+    def read(self, name: str, load: Callable[[Reader], T]) -> T | None:
+        """None if the section cannot be read. It is then listed in `omitted`, and `gaps` says why."""
+        title, tables = _SECTIONS[name]
+        missing = [each for each in needed_to_read(tables) if self.dag_id not in self.request.viewer.scope(each)]
+        if missing:
+            why = missing_permission(missing[0])
         else:
             try:
                 with self.reads.part() as reader:
                     return load(reader)
-            except Unavailable as error:
+            except (Unavailable, BadSetting) as error:
                 why = error.message
         self.omitted.append(name)
-        self.gaps.append(left_out(_TITLES[name], why))
+        self.gaps.append(left_out(title, why))
         return None

@@ -9,7 +9,7 @@ from airflow_meta_plugin.core.names import match_name, not_found
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Viewer
 from airflow_meta_plugin.db.database import RequestContext
-from airflow_meta_plugin.queries import dags, durations, history, lateness, latest, resources, system, tasks, xcoms
+from airflow_meta_plugin.queries import dags, history, lateness, latest, resources, system, tasks, xcoms
 from airflow_meta_plugin.queries.declaration import Query
 from airflow_meta_plugin.queries.runner import ParameterHelp, parameter_help
 
@@ -19,7 +19,7 @@ TOPICS: dict[Message, tuple[Query, ...]] = {
     Message("Retries, sensors and XComs"): (history.failure_ranking, history.sensor_reschedules, xcoms.largest_xcoms),
     Message("Slow and late work"): (
         tasks.long_running_tasks,
-        durations.slower_tasks,
+        lateness.slower_tasks,
         lateness.sla_misses,
         lateness.missed_deadlines,
     ),

@@ -7,9 +7,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.messages import Message, left_out
 from airflow_meta_plugin.core.parameters import DAG_ID, RUN_ID, Parameter, one_of
-from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.core.viewer import Resource, missing_permission
 from airflow_meta_plugin.db.recency import floor_of_latest
 from airflow_meta_plugin.db.records import error_is_about, latest_runs_first, run_date
 from airflow_meta_plugin.db.sql.conditions import in_scope, latest_first, seconds_between
@@ -38,7 +38,7 @@ def dag_status(context: QueryContext) -> Any:
     dag, run = context.tables.dag, context.tables.dag_run
     readable = in_scope(run.c.dag_id, context.viewer.scope(Resource.RUNS))
     if not context.viewer.scope(Resource.RUNS).permitted:
-        context.notes.append(Message("The last run is left out: you may not read DAG Runs."))
+        context.notes.append(left_out(Message("The last run"), missing_permission(Resource.RUNS)))
 
     due = (run_date(run) <= context.now, readable)
     recent = _ranked_lately(context, due)
@@ -72,7 +72,10 @@ def dag_status(context: QueryContext) -> Any:
 
 
 def _ranked_lately(context: QueryContext, due: tuple[Any, ...]) -> Any:
-    """Airflow 3 has no index that orders one DAG's runs, so the last days of all DAGs answer for most of them."""
+    """The runs of the last two days, numbered within each DAG from its latest. None on Airflow 2, or for one DAG.
+
+    Airflow 3 has no index that orders one DAG's runs. This finds most DAGs' last run without sorting their history.
+    """
     run = context.tables.dag_run
     if not run.has("run_after") or context.values["dag_id"]:
         return None

@@ -9,10 +9,12 @@ from typing import Any, Callable, Dict
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import DAG_ID, RUN_ID, SINCE, TASK_ID, UNTIL, Parameter
 from airflow_meta_plugin.core.permissions import needed_to_read
+from airflow_meta_plugin.core.settings import Settings
 from airflow_meta_plugin.core.viewer import Resource, Scope, Viewer
 from airflow_meta_plugin.db.database import Reader
-from airflow_meta_plugin.db.sql.conditions import TASK_KEY, in_scope
+from airflow_meta_plugin.db.sql.conditions import in_period, in_scope
 from airflow_meta_plugin.db.tables import Table, Tables
+from airflow_meta_plugin.model.task_filter import TaskFilter
 
 BY_TASK = (DAG_ID, RUN_ID, TASK_ID)
 BY_TIME = (SINCE, UNTIL)
@@ -28,7 +30,7 @@ class QueryContext:
     # The parsed parameters; ids are spelled as they are stored.
     values: dict[str, Any]
     scope: Scope
-    # What the reader must know to trust the rows, such as a window that was applied.
+    # Shown above the rows, such as the period that they cover.
     notes: list[Message] = field(default_factory=list)
 
     @property
@@ -37,8 +39,13 @@ class QueryContext:
 
     @property
     def wanted(self) -> int:
-        """How many rows reach the end of the page, and tell whether there are more."""
+        """How many rows to read: all up to the end of the page, and one more to tell whether a next page exists."""
         return self.values["offset"] + self.values["limit"] + 1
+
+    @property
+    def task_filter(self) -> TaskFilter:
+        """The common parameters, for a statement that `model` builds."""
+        return TaskFilter(self.scope, **{each.name: self.values.get(each.name) for each in (*BY_TASK, *BY_TIME)})
 
     def filters(self, table: Table, *names: str) -> list[Any]:
         """The viewer's DAGs, and each of `dag_id` and `names` that was given, as conditions on `table`."""
@@ -51,11 +58,10 @@ class QueryContext:
         return [table.c[name] == self.values[name] for name in names if self.values.get(name) is not None]
 
     def between(self, column: Any) -> list[Any]:
-        since, until = self.values["since"], self.values["until"]
-        return [*([column >= since] if since else []), *([column <= until] if until else [])]
+        return in_period(column, self.values["since"], self.values["until"])
 
     def default_window(self, length: timedelta) -> None:
-        """Bounds a question that would otherwise read all of history, unless a run or a start is given."""
+        """Limits the query to the last `length` of time, unless `run_id` or `since` is given."""
         if self.values["since"] is None and self.values.get("run_id") is None:
             self.values["since"] = (self.values["until"] or self.now) - length
             covered = Message(
@@ -75,12 +81,14 @@ class Query:
     # The tables that it shows rows of, on any version. The viewer needs the permission for each.
     reads: tuple[str, ...]
     parameters: tuple[Parameter, ...]
-    # The statement, in a total order and without a limit.
+    # Builds the statement, without a limit. Its order must have no ties, or paging would skip rows.
     select: Callable[[QueryContext], Any]
     # Tables that only narrow or label the rows. `select` must leave out what the viewer may not read of them.
     also_reads: tuple[str, ...] = ()
     # Why this database cannot answer, or None if it can.
     unavailable: Callable[[Tables], Message | None] = lambda tables: None
+    # Values for parameters that were not given, and whose default is a setting.
+    configured: Callable[[Settings], dict[str, Any]] = lambda settings: {}
     # What is done to each row after SQL.
     finish: Callable[[ResultRow], ResultRow] = lambda row: row
 
@@ -101,7 +109,3 @@ def query(question: Message, **declared: Any) -> Callable[[Callable[[QueryContex
 
 def columns(table: Table, names: str) -> list[Any]:
     return [table.c[name] for name in names.split()]
-
-
-def task_key(table: Table) -> list[Any]:
-    return [table.c[name] for name in TASK_KEY]

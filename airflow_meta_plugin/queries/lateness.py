@@ -1,4 +1,4 @@
-"""Queries about work that finished later than promised."""
+"""Queries about work that is slower than usual, or later than promised."""
 
 from __future__ import annotations
 
@@ -7,11 +7,41 @@ from typing import Any
 import sqlalchemy as sa
 
 from airflow_meta_plugin.core.messages import Message
-from airflow_meta_plugin.core.parameters import DAG_ID, RUN_ID
+from airflow_meta_plugin.core.parameters import DAG_ID, RUN_ID, Parameter, duration, integer
 from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.settings import Settings
 from airflow_meta_plugin.db.sql.conditions import latest_first
 from airflow_meta_plugin.db.tables import Tables
+from airflow_meta_plugin.model.durations import SlowThreshold, slow_tasks
 from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, columns, query
+
+PERCENT = Parameter(
+    "percent", Message("At least this percentage of the usual duration; by default `slower_percent`"), integer(100)
+)
+AT_LEAST = Parameter("at_least", Message("And slower by at least this much; by default `slower_by_seconds`"), duration)
+
+
+def _configured_threshold(settings: Settings) -> dict[str, Any]:
+    threshold = SlowThreshold.configured(settings)
+    return {"percent": threshold.percent, "at_least": threshold.margin}
+
+
+@query(
+    Message("Which tasks are suddenly slower than they used to be?"),
+    how_to_read=Message(
+        "Each task's latest success or running try in its DAG's last 10 runs. `usual_duration` is the mean of its last "
+        "5 successes in the 9 runs before that, and `ratio` 3 is three times as long. A task with fewer than 3 such "
+        "successes is left out, as is a try that was deferred. Each index of a mapped task is compared with the "
+        "same index."
+    ),
+    when_empty=Message("No task with enough history is that much slower than usual."),
+    reads=("task_instance", "dag_run"),
+    parameters=(*BY_TASK, PERCENT, AT_LEAST, *BY_TIME),
+    configured=_configured_threshold,
+)
+def slower_tasks(context: QueryContext) -> Any:
+    threshold = SlowThreshold(context.values["percent"], context.values["at_least"])
+    return slow_tasks(context.reader, context.now, context.task_filter, threshold)
 
 
 def _without_slas(tables: Tables) -> Message | None:

@@ -11,9 +11,9 @@ from airflow_meta_plugin.core import states
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.db.recency import floor_of_latest, written_since
 from airflow_meta_plugin.db.records import is_live
-from airflow_meta_plugin.db.sql.conditions import TASK_KEY, same_run
+from airflow_meta_plugin.db.sql.conditions import TASK_KEY, same_run, task_key
 from airflow_meta_plugin.db.sql.hints import through_runs
-from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, columns, query, task_key
+from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, columns, query
 from airflow_meta_plugin.queries.tasks import TASK_STATE, logical_date_of
 
 # With no more runs than this, every task is read.

@@ -61,6 +61,9 @@ def run_query(request: RequestContext, query: Query, typed: Mapping[str, str]) -
     result = QueryResult(query.name, query.question, query.how_to_read, parameter_help(query))
     try:
         values = _read_values(query, typed, request.now)
+        values.update(
+            {name: each for name, each in query.configured(request.db.settings).items() if values[name] is None}
+        )
         limit, offset = values["limit"], values["offset"]
         with request.db.read() as reader:
             present = reader.schema.table_names()

@@ -11,8 +11,8 @@ from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import Parameter, duration, one_of
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.db.records import run_date
-from airflow_meta_plugin.db.sql.conditions import instant, latest_first, same_run, seconds_between
-from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, columns, query, task_key
+from airflow_meta_plugin.db.sql.conditions import instant, latest_first, same_run, seconds_between, task_key
+from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, columns, query
 
 TASK_STATE = Parameter("state", Message("A task state, such as failed"), one_of(*states.FINISHED, *states.UNFINISHED))
 LONGER_THAN = Parameter("longer_than", Message("Running for at least this long, such as 30m"), duration, "2h")

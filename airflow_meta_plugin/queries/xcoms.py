@@ -8,8 +8,9 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import Parameter, integer
+from airflow_meta_plugin.db.sql.conditions import task_key
 from airflow_meta_plugin.db.sql.hints import unmerged
-from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, query, task_key
+from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, query
 
 RUNS = Parameter("runs", Message("Look in this many of the newest runs; 0 looks in all"), integer(0), "1000")
 

@@ -55,6 +55,9 @@ def test_a_run_that_is_much_like_the_last_has_no_trouble(stage, ask, good_run):
 
 
 def test_a_run_that_is_still_going_can_be_slow(stage, ask, good_run):
+    for run_id in ("better", "best"):
+        finished_run(stage, run_id, "success")
+        stage.task("d", run_id, "a", **ran(ago(days=1), 60))
     stage.run("d", "today", start_date=ago(hours=1))
     stage.task("d", "today", "a", state="running", try_number=1, start_date=ago(hours=1))
     assert comparison(ask)["trouble"] == "slow"

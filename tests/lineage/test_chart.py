@@ -4,8 +4,8 @@ from datetime import datetime, timedelta, timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from airflow_meta_plugin.lineage import chart_plan
-from airflow_meta_plugin.lineage.axis import Axis
+from airflow_meta_plugin.lineage.chart import plan as chart_plan
+from airflow_meta_plugin.lineage.chart.axis import Axis
 from tests.lineage.test_graph import RUN, diamond
 from tests.support.samples import ago, chain, column, fan_out, ran
 

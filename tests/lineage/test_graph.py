@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from airflow_meta_plugin.core.viewer import Resource
-from airflow_meta_plugin.lineage import chart_plan
+from airflow_meta_plugin.lineage.chart import plan as chart_plan
 from tests.support.airflow_api import DAG, BashOperator, TaskGroup
 from tests.support.asking import viewer
 from tests.support.samples import ago, chain, column, fan_out, ran
@@ -94,7 +94,7 @@ def eventful(stage):
     stage.reschedule("d", "r", "flaky")
 
 
-@pytest.mark.parametrize("rows", [0, 300], ids=["counted in SQL", "merged"])
+@pytest.mark.parametrize("rows", [0, 300], ids=["no timeline", "timeline"])
 def test_badges_count_each_record_of_this_run_once_and_agree_with_the_lists(ask, eventful, monkeypatch, rows):
     monkeypatch.setattr(chart_plan, "MOST_ROWS", rows)
     badges = {task_id: tuple(node["badges"].values()) for task_id, node in nodes(ask, limit=1).items()}

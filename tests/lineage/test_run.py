@@ -61,7 +61,8 @@ def test_ten_thousand_indexes_are_summarised_and_paged_failures_first(stage, ask
     expand(stage, 10_000, failed={7777, 9999})
     first = ask("run", **RUN)
     assert first["summary"][1] == {
-        "task_id": "each", "upstream": ["first"], "mapping_length": 10_000, "states": {"failed": 2, "success": 9998},
+        "task_id": "each", "upstream": ["first"],
+        "upstream_count": 1, "mapping_length": 10_000, "states": {"failed": 2, "success": 9998},
     }  # fmt: skip
     assert column(first["tasks"], "map_index")[:4] == [-1, 7777, 9999, 0] and "last" in column(
         first["tasks"], "task_id"

@@ -71,3 +71,15 @@ def test_the_queue_is_blamed_only_for_a_try_that_never_started(never_started, da
     with database.read() as reader:
         assert failed_without_starting(reader, [task, other]) == ({task} if never_started else set())
         assert failed_without_starting(reader, [other]) == set()
+
+
+def test_lineage_shows_no_start_for_the_same_tries(never_started, ask):
+    (task,) = ask("run", dag_id="etl", run_id="first")["tasks"]
+    unstarted = [attempt for attempt in task["attempts"] if attempt["start"] is None]
+    assert unstarted == (task["attempts"][-1:] if never_started else [])
+
+
+def test_the_ranking_and_the_badge_count_the_same_tries(never_started, ask, request):
+    expected = 2 if request.node.callspec.id.startswith("retry") else 1
+    (node,) = ask("run", dag_id="etl", run_id="first")["graph"]["tasks"]
+    assert node["badges"]["failed_tries"] == ask.rows("failure_ranking", since=at(-60))[0]["failures"] == expected

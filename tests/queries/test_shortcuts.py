@@ -149,13 +149,14 @@ def test_slower_tasks_are_those_that_comparing_every_task_gives(stage, ask, hist
     runs = latest_first(started, lambda run: run.get("run_after") or run.logical_date)
     expected = set()
     for dag_id in DAG_IDS:
-        last_ten = [run.run_id for run in runs if run.dag_id == dag_id][:10]
+        run_ids = [run.run_id for run in runs if run.dag_id == dag_id]
         for task_id in TASKS:
-            own = [tasks[dag_id, run_id, task_id] for run_id in last_ten]
-            latest, *before = [task for task in own if task.state in ("success", "running")]
+            own = [tasks[dag_id, run_id, task_id] for run_id in run_ids]
+            first = next(place for place, task in enumerate(own) if task.state in ("success", "running"))
+            latest, *before = [task for task in own[first : first + 10] if task.state in ("success", "running")]
             usual = [task.duration for task in before[:5] if task.state == "success"]
             took = (history - latest.start_date).total_seconds() if latest.state == "running" else latest.duration
-            if len(usual) >= 3 and took is not None and took >= max(2 * (mean := sum(usual) / len(usual)), mean + 30):
+            if len(usual) >= 3 and took is not None and took >= max(3 * (mean := sum(usual) / len(usual)), mean + 60):
                 expected.add((dag_id, latest.run_id, task_id))
     assert {tuple(picked(row, "dag_id run_id task_id")) for row in ask.rows("slower_tasks")} == expected != set()
     for narrowed, dag_ids in (

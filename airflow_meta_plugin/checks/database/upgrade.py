@@ -16,10 +16,9 @@ from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.core.units import Bytes
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.schema import ForeignKey
-from airflow_meta_plugin.db.sql.conditions import TASK_KEY
+from airflow_meta_plugin.db.sql.conditions import TASK_KEY, task_key
 from airflow_meta_plugin.db.statistics.orphans import can_follow, find_orphans
 from airflow_meta_plugin.db.statistics.server import server_settings
-from airflow_meta_plugin.queries.declaration import task_key
 
 XCOM_LIMIT = Setting(
     "upgrade_xcom_bytes",

@@ -31,6 +31,14 @@ def in_scope(column: Any, scope: Scope) -> Any:
     return column.in_(ids)
 
 
+def in_period(column: Any, since: datetime | None, until: datetime | None) -> list[Any]:
+    return [*([column >= since] if since else []), *([column <= until] if until else [])]
+
+
+def task_key(table: Any) -> list[Any]:
+    return [table.c[name] for name in TASK_KEY]
+
+
 def same_run(one: Any, other: Any) -> Any:
     return sa.and_(one.c.dag_id == other.c.dag_id, one.c.run_id == other.c.run_id)
 

@@ -28,7 +28,7 @@ def _choice_blocks(result: RunChoices) -> Iterator[Block]:
 
 
 def _lineage_blocks(result: Lineage) -> Iterator[Block]:
-    run, median = result.run, result.durations.median if result.durations else None
+    run, usual = result.run, result.durations.usual if result.durations else None
     yield Facts(
         [
             (Message("DAG"), run.dag_id),
@@ -39,12 +39,15 @@ def _lineage_blocks(result: Lineage) -> Iterator[Block]:
             (Message("Ended"), run.end),
             (Message("Failed first"), _causes(result, "failed")),
             (Message("Waiting here"), _causes(result, "waiting")),
-            (Message("Set the run's length"), " -> ".join(result.critical_path)),
-            (Message("Usually takes"), None if median is None else timedelta(seconds=median)),
+            (Message("Set the run's length"), _critical_path(result)),
+            (Message("Usually takes"), None if usual is None else timedelta(seconds=usual)),
             *((each.title, ref) for each in result.related for ref in each.runs),
             *((event.time, event.action) for event in result.events),
         ]
     )
+    if result.folded:
+        folded = Message("This run is very large: {count} tasks are left out of this summary.", count=result.folded)
+        yield Paragraph(folded)
     for task in result.summary:
         if task.mapping_length is not None:
             counts = [f"{count} {state}" for state, count in task.states.items()]
@@ -59,8 +62,19 @@ def _lineage_blocks(result: Lineage) -> Iterator[Block]:
     yield from map(Paragraph, result.gaps)
 
 
-def _causes(result: Lineage, cause: str) -> list[str]:
-    return [task.task_id for task in result.graph.tasks if task.cause == cause] if result.graph else []
+def _causes(result: Lineage, cause: str) -> list[str | Message]:
+    if result.graph is None:
+        return []
+    shown = [task.task_id for task in result.graph.tasks if task.cause == cause]
+    more = result.graph.causes.get(cause, 0) - len(shown)
+    return [*shown, *([Message("and {count} more", count=more)] if more else [])]
+
+
+def _critical_path(result: Lineage) -> str:
+    path, middle = list(result.critical_path), len(result.critical_path) // 2
+    if result.critical_path_folded:
+        path.insert(middle, f"... (+{result.critical_path_folded}) ...")
+    return " -> ".join(path)
 
 
 def _task_blocks(ref: Ref, task: TaskLineage) -> Iterator[Block]:

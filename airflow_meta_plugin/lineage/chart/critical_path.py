@@ -3,31 +3,34 @@
 from __future__ import annotations
 
 from datetime import datetime, timedelta
-from typing import Any, Mapping, NamedTuple
+from typing import Mapping, NamedTuple
 
 from airflow_meta_plugin.core.states import FINISHED
+from airflow_meta_plugin.core.times import is_plausible
+from airflow_meta_plugin.lineage.ordering import neighbours
+from airflow_meta_plugin.lineage.rows import Instance
 from airflow_meta_plugin.model.structure import DagStructure
 
-# Two workers' clocks stamp the end of one task and the start of the next.
+# One task's end and the next one's start can come from different workers' clocks.
 _CLOCK_SKEW = timedelta(seconds=1)
 
 
 class Stretch(NamedTuple):
     """The time that a task instance took, or has taken so far."""
 
-    instance: Any
+    instance: Instance
     start: datetime
     end: datetime
 
     @property
     def ran(self) -> bool:
-        """Airflow also dates the tasks that it passes over, with one instant for both ends."""
+        """Airflow gives a task that it skips, or marks `upstream_failed`, a start and an end although it never ran."""
         state = self.instance.state
         return state != "upstream_failed" and (state != "skipped" or self.end > self.start)
 
 
-def last_to_end(indexes: list[Any], until: datetime) -> Stretch | None:
-    """Of one task's indexes. One that has not finished lasts `until`."""
+def last_to_end(indexes: list[Instance], until: datetime) -> Stretch | None:
+    """The last of a task's indexes to end. An unfinished one is taken to end at `until`."""
     return _latest([stretch for stretch in (_stretch(each, until) for each in indexes) if stretch])
 
 
@@ -36,23 +39,23 @@ def critical_path(stretches: Mapping[str, Stretch], structure: DagStructure) -> 
     path: dict[str, Stretch] = {}
     step = _latest([each for each in stretches.values() if each.ran])
     while step:
-        task_id, began = step.instance.task_id, step.start + _CLOCK_SKEW
+        task_id, began = step.instance.task_id, step.start
         path[task_id] = step
-        upstream = structure.tasks[task_id].upstream if task_id in structure.tasks else ()
+        upstream, _ = neighbours(task_id, structure)
         before = [stretches[each] for each in upstream if each in stretches and each not in path]
-        step = _latest([each for each in before if each.end <= began])
+        step = _latest([each for each in before if each.end - began <= _CLOCK_SKEW])
     return [task_id for task_id in reversed(path) if path[task_id].ran]
 
 
-def _stretch(instance: Any, until: datetime) -> Stretch | None:
+def _stretch(instance: Instance, until: datetime) -> Stretch | None:
     # A cleared task keeps the dates of the try before.
     if instance.state in (None, "removed"):
         return None
-    if instance.state in FINISHED:
-        end = instance.end_date
-        return Stretch(instance, instance.start_date or end, end) if end else None
-    start = until if instance.state in ("scheduled", "queued") else instance.start_date or until
-    return Stretch(instance, start, until)
+    end = instance.end_date if instance.state in FINISHED else until
+    if end is None:
+        return None
+    start = end if instance.state in ("scheduled", "queued") else instance.start_date or end
+    return Stretch(instance, start, end) if is_plausible(start) and is_plausible(end) else None
 
 
 def _latest(stretches: list[Stretch]) -> Stretch | None:

@@ -1,17 +1,18 @@
 """Merges the records of a task instance's tries, so that each is counted once.
 
-One try can be in `task_instance`, `task_instance_history`, `task_fail` and `log` at once. The first two number
-it. `task_fail` never does, and `log` only from Airflow 2.10, so those are matched by time.
+One try can be in `task_instance`, `task_instance_history`, `task_fail` and `log` at once. The first two have
+its number. `task_fail` never has, and `log` only from Airflow 2.10, so those are matched by time.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
-from typing import Any, Callable, Mapping, Sequence
+from typing import Callable, Mapping, Sequence
 
 from airflow_meta_plugin.db.release.installed import Behaviour
 from airflow_meta_plugin.lineage.results import Attempt
+from airflow_meta_plugin.lineage.rows import HistoryRow, InstanceDetails, LogRow, TaskFailRow
 
 ENDING_EVENTS = ("success", "failed", "skipped", "up_for_retry")
 
@@ -40,13 +41,14 @@ class _Try:
 
 @dataclass(frozen=True)
 class TryRecords:
-    instance: Any
-    history: Sequence[Any]
+    instance: InstanceDetails
+    history: Sequence[HistoryRow]
     # These two are oldest first.
-    failures: Sequence[Any]
-    events: Sequence[Any]
+    failures: Sequence[TaskFailRow]
+    events: Sequence[LogRow]
     # By try number. Airflow overwrites a sensor's start at each poke.
     first_pokes: Mapping[int, datetime]
+    failed_without_starting: bool
 
 
 def tries_started(records: TryRecords, behaviour: Behaviour) -> int:
@@ -56,19 +58,14 @@ def tries_started(records: TryRecords, behaviour: Behaviour) -> int:
     if behaviour.numbers_tries_when_scheduled:
         return max(0, stored - (waiting and stored not in records.first_pokes))
     between_pokes = instance.state in _PAUSED_MID_TRY or (waiting and stored + 1 in records.first_pokes)
-    return stored + (between_pokes or _last_try_failed_in_the_queue(records))
+    return stored + (between_pokes or _last_try_has_no_number(records))
 
 
-def _last_try_failed_in_the_queue(records: TryRecords) -> bool:
-    """Before 2.10 such a try is counted only if it is to be retried."""
-    instance, failures = records.instance, records.failures
-    if instance.state != "failed" or len(failures) <= (instance.try_number or 0):
-        return False
-    queued_again = instance.queued_dttm and any(
-        each.start_date == instance.start_date and each.end_date and each.end_date < instance.queued_dttm
-        for each in failures
-    )
-    return instance.start_date is None or bool(queued_again)
+def _last_try_has_no_number(records: TryRecords) -> bool:
+    """Before 2.10, a try that fails in the queue gets a number only if it is retried."""
+    instance = records.instance
+    more_failures_than_tries = len(records.failures) > (instance.try_number or 0)
+    return instance.state == "failed" and records.failed_without_starting and more_failures_than_tries
 
 
 def merge_attempts(records: TryRecords, behaviour: Behaviour) -> list[Attempt]:
@@ -79,14 +76,22 @@ def merge_attempts(records: TryRecords, behaviour: Behaviour) -> list[Attempt]:
     _add_logged_endings(tries, _logged_endings(records.events), started)
     ordered = _in_order_and_numbered(tries, started)
     _correct_starts(ordered, records.first_pokes)
+    for each in ordered:
+        if (
+            records.failed_without_starting
+            and "task_instance" in each.sources
+            and each.number not in records.first_pokes
+        ):
+            each.start = each.hostname = None
     return [_attempt(each) for each in ordered]
 
 
-def _outcome(state: str) -> str:
-    return "failed" if state == "up_for_retry" else state
+def _outcome(state: str | None) -> str:
+    return "failed" if state == "up_for_retry" else state or "none"
 
 
 def _numbered_tries(records: TryRecords, started: int) -> list[_Try]:
+    rows: list[tuple[int, InstanceDetails | HistoryRow, str]]
     rows = [(row.try_number, row, "task_instance_history") for row in records.history if _describes_a_try(row)]
     instance = records.instance
     if _describes_a_try(instance) or (instance.state in _NOT_STARTED and _is_between_pokes(records, started)):
@@ -101,8 +106,8 @@ def _numbered_tries(records: TryRecords, started: int) -> list[_Try]:
     return list(tries.values())
 
 
-def _describes_a_try(row: Any) -> bool:
-    # A branch skips a task in no time, and overwrites the dates of the try that it had before a clear.
+def _describes_a_try(row: InstanceDetails | HistoryRow) -> bool:
+    # A task that a branch skipped never ran: its start and end are the same instant.
     in_no_time = row.start_date and row.end_date and row.end_date - row.start_date < timedelta(milliseconds=1)
     return row.state not in _NOT_A_TRY and not (row.state == "skipped" and in_no_time)
 
@@ -112,7 +117,7 @@ def _is_between_pokes(records: TryRecords, number: int) -> bool:
     return first_poke is not None and not any(each.end_date and each.end_date > first_poke for each in records.failures)
 
 
-def _add_failures(tries: list[_Try], failures: Sequence[Any]) -> None:
+def _add_failures(tries: list[_Try], failures: Sequence[TaskFailRow]) -> None:
     def distance(known: _Try, failure: _Try) -> timedelta | None:
         # Not equality: Airflow 2.11 reads the clock again as it copies the try to its history.
         gap = abs(failure.time - known.time)
@@ -130,7 +135,7 @@ def _add_failures(tries: list[_Try], failures: Sequence[Any]) -> None:
 def _closest_pairs(
     tries: list[_Try], records: list[_Try], distance: Callable[[_Try, _Try], timedelta | None]
 ) -> list[tuple[_Try, _Try]]:
-    """Each is used at most once. The closest go first: with short retry delays, several tries end close together."""
+    """Pairs each try with at most one record. The closest pair first, as quick retries end close together."""
     candidates = [
         (gap, each, record) for each in tries for record in records if (gap := distance(each, record)) is not None
     ]
@@ -143,7 +148,7 @@ def _closest_pairs(
 
 
 def _drop_repeated_reports(tries: list[_Try], started: int) -> None:
-    """Airflow can report one lost try several times, each with a new end."""
+    """Airflow can write several `task_fail` rows for one lost try, with the same start and different ends."""
     for each in [each for each in tries if each.number is None and each.start]:
         twin = next((other for other in tries if other is not each and other.start == each.start), None)
         if twin and len(tries) > started:
@@ -151,7 +156,7 @@ def _drop_repeated_reports(tries: list[_Try], started: int) -> None:
             twin.sources = list(dict.fromkeys([*twin.sources, "task_fail"]))
 
 
-def _logged_endings(events: Sequence[Any]) -> list[_Try]:
+def _logged_endings(events: Sequence[LogRow]) -> list[_Try]:
     endings, start = [], None
     for event in events:
         if event.event == "running":
@@ -183,7 +188,7 @@ def _distance(known: _Try, ending: _Try) -> timedelta | None:
         return None
     gap = abs(ending.time - known.end)
     if known.number is not None and ending.number is not None:
-        is_this_try = known.number == ending.number and ending.time >= (known.start or known.end) - _LOG_LAG
+        is_this_try = known.number == ending.number and (known.start or known.end) - ending.time <= _LOG_LAG
         return gap if is_this_try else None
     return gap if gap <= _LOG_LAG else None
 
@@ -195,7 +200,7 @@ def _in_order_and_numbered(tries: list[_Try], started: int) -> list[_Try]:
             index for index, each in enumerate(ordered) if each.number and (each.end is None or each.time > loose.time)
         )
         ordered.insert(next(later, len(ordered)), loose)
-    # Number a stretch of tries only where it exactly fills the numbers between its neighbours.
+    # Tries without a number get one only if they exactly fill the gap between two numbered tries.
     previous, stretch = 0, []
     for each in [*ordered, _Try(started + 1, "", None, None)]:
         if each.number is None:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, Iterator
+from typing import Iterator
 
 from airflow_meta_plugin.core.messages import Code, Message
-from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.refs import RunRef
 from airflow_meta_plugin.core.units import Bytes
-from airflow_meta_plugin.lineage.profiles import RunProfile, TaskProfile
+from airflow_meta_plugin.lineage.comparison.profiles import RunProfile, TaskProfile
+from airflow_meta_plugin.model.durations import SlowThreshold, TimedTask
 
 # Smaller differences are noise.
-_DURATION_FACTOR, _DURATION_SECONDS = 1.5, 30
+_SHORTER = SlowThreshold(150, timedelta(seconds=30))
 _XCOM_FACTOR, _XCOM_BYTES = 2, 100
 MAX_CHANGES = 100
 
@@ -22,51 +23,53 @@ class Change:
     # None for the run itself.
     task_id: str | None
     what: str
-    before: Any
-    after: Any
+    before: str | float | None
+    after: str | float | None
     text: Message
 
 
 @dataclass(frozen=True)
 class Comparison:
-    baseline: Ref
-    # "failed" or "slow"; None for a run that is neither.
+    baseline: RunRef
+    # "failed" or "slow" if the run has such a task, or has itself failed.
     trouble: str | None
     # The run's own, then those of tasks that failed or slowed down, then the rest.
     changes: list[Change]
     truncated: bool
 
 
-def compare(before: RunProfile, after: RunProfile, now: datetime, task_id: str | None) -> Comparison:
-    troubled = {name for name, task in after.tasks.items() if task.failed or _is_slower(before.tasks.get(name), task)}
+def compare(
+    before: RunProfile,
+    after: RunProfile,
+    slow: list[TimedTask],
+    threshold: SlowThreshold,
+    now: datetime,
+    task_id: str | None,
+) -> Comparison:
+    """`slow` are the run's slow task instances, the slowest first. `task_id` keeps to one task's changes."""
+    slowest = {each.task_id: each for each in reversed(slow)}
+    failed = {name for name, task in after.tasks.items() if task.failed}
+    troubled = failed.union(slowest)
     names = sorted({*before.tasks, *after.tasks}, key=lambda name: (name not in troubled, name))
-    changes = list(_run_changes(before, after, now))
+    changes = list(_run_changes(before, after, threshold, now))
     for name in names if task_id is None else [task_id]:
+        if name in slowest:
+            task = slowest[name]
+            changes.append(Change(name, "duration", task.usual_duration, task.duration, task.summary))
         changes += _task_changes(name, before.tasks.get(name), after.tasks.get(name), name in troubled)
-    failed = after.state == "failed" or any(task.failed for task in after.tasks.values())
-    slow = troubled or _much_longer(before.seconds(now), after.seconds(now))
-    trouble = "failed" if failed else "slow" if slow else None
+    trouble = "failed" if failed or after.state == "failed" else "slow" if slow else None
     return Comparison(before.ref, trouble, changes[:MAX_CHANGES], len(changes) > MAX_CHANGES)
 
 
-def _much_longer(before: float | None, after: float | None) -> bool:
-    if before is None or after is None:
-        return False
-    return after >= before * _DURATION_FACTOR and after - before >= _DURATION_SECONDS
-
-
-def _is_slower(before: TaskProfile | None, after: TaskProfile) -> bool:
-    return before is not None and _much_longer(before.seconds, after.seconds)
-
-
-def _run_changes(before: RunProfile, after: RunProfile, now: datetime) -> Iterator[Change]:
+def _run_changes(before: RunProfile, after: RunProfile, threshold: SlowThreshold, now: datetime) -> Iterator[Change]:
     if before.version and after.version and before.version != after.version:
         text = Message(
             "The DAG changed, from version {before} to {after}.", before=Code(before.version), after=Code(after.version)
         )
         yield Change(None, "dag_version", before.version, after.version, text)
-    if _much_longer(before.seconds(now), after.seconds(now)):
-        yield _duration(None, before.seconds(now), after.seconds(now), after.end is None)
+    then, took = before.seconds(now), after.seconds(now)
+    if then is not None and took is not None and threshold.is_reached(took, then):
+        yield _duration(None, then, took, unfinished=after.end is None)
 
 
 def _task_changes(name: str, before: TaskProfile | None, after: TaskProfile | None, troubled: bool) -> Iterator[Change]:
@@ -76,8 +79,9 @@ def _task_changes(name: str, before: TaskProfile | None, after: TaskProfile | No
         elif before is not None:
             yield Change(name, "task_removed", name, None, Message("This task is gone."))
         return
-    if _is_slower(before, after) or (after.ended and _much_longer(after.seconds, before.seconds)):
-        yield _duration(name, before.seconds, after.seconds, not after.ended)
+    then, took = before.seconds, after.seconds
+    if after.ended and then is not None and took is not None and _SHORTER.is_reached(then, took):
+        yield _duration(name, then, took, unfinished=False)
     compared = [("queue", Message("Queue")), ("pool", Message("Pool")), ("mapping_length", Message("Mapping length"))]
     if after.ended or (after.attempts or 0) > (before.attempts or 0):
         compared.append(("attempts", Message("Tries")))
@@ -93,11 +97,11 @@ def _task_changes(name: str, before: TaskProfile | None, after: TaskProfile | No
         yield from _xcom_changes(name, before.xcom_bytes, after.xcom_bytes)
 
 
-def _shown(value: Any) -> Any:
+def _shown(value: str | int) -> Code | int:
     return Code(value) if isinstance(value, str) else value
 
 
-def _duration(name: str | None, before: Any, after: Any, unfinished: bool) -> Change:
+def _duration(name: str | None, before: float, after: float, *, unfinished: bool) -> Change:
     lengths = {"before": timedelta(seconds=before), "after": timedelta(seconds=after)}
     text = (
         Message("It has run for {after} so far, and took {before} then.", **lengths)

@@ -7,24 +7,26 @@ from typing import Iterator
 
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.states import FINISHED
-from airflow_meta_plugin.lineage.chart import Bar, Mark, Row
+from airflow_meta_plugin.core.times import is_plausible
+from airflow_meta_plugin.lineage.chart.shapes import Bar, Mark, Row
 from airflow_meta_plugin.lineage.results import Attempt, TaskLineage
 
 
 def chart_row(task: TaskLineage, until: datetime, *, critical: bool, state: str | None, whole: Bar | None) -> Row:
     """`whole` spans all indexes, where the row stands for a mapped task."""
     bars = [*([whole] if whole else []), *_queue_wait(task, until), *_tries(task, until), *_retry_wait(task, until)]
+    bars = [bar for bar in bars if is_plausible(bar.start) and is_plausible(bar.end)]
     marks = [
         Mark(moment.kind, moment.time, moment.text)
         for moment in task.timeline
-        if moment.kind in ("reschedule", "xcom", "action")
+        if moment.kind in ("reschedule", "xcom", "action") and is_plausible(moment.time)
     ]
     unmarked = task.reschedules.count - len(task.reschedules.items)
     return Row(task.task_id, task.map_index, state, critical, bars, marks, unmarked)
 
 
 def _queue_wait(task: TaskLineage, until: datetime) -> Iterator[Bar]:
-    """Airflow overwrites the time of queueing, at each try and each poke."""
+    """Only the last wait is known: Airflow overwrites `queued_dttm` at each try and each poke."""
     if task.queued_at is None:
         return
     starts = [each.start for each in task.attempts] + [each.start for each in task.reschedules.items]
@@ -58,6 +60,5 @@ def _retry_wait(task: TaskLineage, until: datetime) -> Iterator[Bar]:
 
 
 def _try_text(attempt: Attempt, start: datetime, end: datetime) -> Message:
-    name = Message("Try {number}", number=attempt.try_number) if attempt.try_number else Message("A try")
-    state = Code(attempt.state)
+    name, state = attempt.name, Code(attempt.state)
     return Message("{name}: {state}, {time} from {start}.", name=name, state=state, time=end - start, start=start)

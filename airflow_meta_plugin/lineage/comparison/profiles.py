@@ -1,19 +1,21 @@
-"""A run in figures, one set a task, for comparing it with another."""
+"""The figures of a run and of each of its tasks, for comparing two runs."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
+from uuid import UUID
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.refs import Ref, RunRef
+from airflow_meta_plugin.core.times import is_plausible
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.records import latest_runs_first, run_date, xcoms_of_run
-from airflow_meta_plugin.db.sql.conditions import instant, seconds_between
 from airflow_meta_plugin.db.sql.hints import by_date, unmerged
 from airflow_meta_plugin.db.tables import Table
+from airflow_meta_plugin.model.durations import seconds_taken
 
 # Airflow 3's own XComs, which hold the targets of a task's links.
 _LINK_KEY_PREFIX = "_link_"
@@ -38,7 +40,7 @@ class TaskProfile:
 
 @dataclass(frozen=True)
 class RunProfile:
-    ref: Ref
+    ref: RunRef
     state: str | None
     start: datetime | None
     end: datetime | None
@@ -47,7 +49,16 @@ class RunProfile:
 
     def seconds(self, now: datetime) -> float | None:
         until = self.end or (now if self.state == "running" else None)
-        return (until - self.start).total_seconds() if self.start and until else None
+        return (
+            (until - self.start).total_seconds()
+            if self.start and until and is_plausible(self.start) and is_plausible(until)
+            else None
+        )
+
+
+class DagVersion(NamedTuple):
+    id: UUID | str
+    version_number: int
 
 
 def last_success(reader: Reader, dag_id: str, run_id: str) -> str | None:
@@ -57,7 +68,7 @@ def last_success(reader: Reader, dag_id: str, run_id: str) -> str | None:
     def successes(table: Table) -> list[Any]:
         return [table.c.dag_id == dag_id, table.c.state == "success", table.c.run_id != run_id]
 
-    # Airflow 3 looks through all DAGs' runs by date, and would read every one before it found no success.
+    # Asked first whether there is any success: without one, Airflow 3's index by date would be read to its end.
     own = sa.select(run_date(run)).where(run.c.dag_id == dag_id, run.c.run_id == run_id)
     date = reader.value(own.where(sa.exists().where(*successes(other))))
     if date is None:
@@ -79,23 +90,22 @@ def load_profile(reader: Reader, dag_id: str, run_id: str, now: datetime, *, wit
     return RunProfile(Ref.run(dag_id, run_id), state, start, end, label, tasks)
 
 
-def newest_version_used(reader: Reader, dag_id: str, run_id: str) -> Any:
-    """The `id` and `version_number` of the DAG version that the run's tasks ran under; None on Airflow 2."""
+def newest_version_used(reader: Reader, dag_id: str, run_id: str) -> DagVersion | None:
+    """The newest DAG version that a task of the run ran under; None on Airflow 2."""
     ti = reader.tables.task_instance
     if not ti.has("dag_version_id"):
         return None
     version = reader.tables.dag_version
     used = sa.select(ti.c.dag_version_id).where(ti.c.dag_id == dag_id, ti.c.run_id == run_id)
     versions = sa.select(version.c.id, version.c.version_number).where(version.c.id.in_(used))
-    return reader.first(versions.order_by(version.c.version_number.desc()))
+    newest = reader.first(versions.order_by(version.c.version_number.desc()))
+    return DagVersion(*newest) if newest else None
 
 
 def _task_profiles(reader: Reader, dag_id: str, run_id: str, now: datetime) -> dict[str, TaskProfile]:
     ti = reader.tables.task_instance
     has_ended = ti.c.state.in_(["success", "failed"])
-    seconds = sa.case(
-        (has_ended, ti.c.duration), (ti.c.state == "running", seconds_between(ti.c.start_date, instant(now)))
-    )
+    seconds = sa.case((has_ended | (ti.c.state == "running"), seconds_taken(ti, now)))
 
     def count(condition: Any) -> Any:
         return sa.func.count(sa.case((condition, 1)))

@@ -1,4 +1,4 @@
-"""A run on one time axis: a row a task, with bars for what lasted and marks for what happened."""
+"""A run on one time axis: one row for each task, with bars for what lasted and marks for what happened."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Iterable
 
 from airflow_meta_plugin.core.messages import Message
-from airflow_meta_plugin.lineage.axis import Axis
+from airflow_meta_plugin.lineage.chart.axis import Axis
 
 # In percent of the axis: marks of one kind that are closer than this would be drawn on top of each other.
 _MARK_SPACING = 0.4
@@ -47,7 +47,7 @@ class Row:
 
     @property
     def took(self) -> timedelta | None:
-        """Its tries added up; of a mapped task, from its first index to its last."""
+        """The sum of its tries. For a mapped task, the time from its first index's start to its last one's end."""
         whole = [bar for bar in self.bars if bar.kind == "indexes"]
         counted = whole or [bar for bar in self.bars if bar.kind == "attempt"]
         return sum((bar.end - bar.start for bar in counted), timedelta()) if counted else None

@@ -10,8 +10,9 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.records import reschedule_try_number, reschedules_by_task
-from airflow_meta_plugin.lineage.records import Selection
-from airflow_meta_plugin.lineage.results import Reschedule, TaskKey
+from airflow_meta_plugin.lineage.results import Reschedule
+from airflow_meta_plugin.lineage.rows import TaskKey
+from airflow_meta_plugin.lineage.tasks.records import Selection
 
 
 @dataclass
@@ -48,7 +49,7 @@ def load_pokes(reader: Reader, page: Selection) -> dict[TaskKey, Pokes]:
 
 
 def _of_one_task(pokes: Any, page: Selection, last_id: int) -> Any:
-    # Without the last id, a plan that walks back from the end of the table could have far to go.
+    # Without the last id, the database may scan back from the end of the table through other tasks' rows.
     latest = sa.select(pokes).where(pokes.c.id <= last_id).order_by(pokes.c.id.desc())
     return latest.offset(page.skip_latest).limit(page.per_task)
 

@@ -7,10 +7,10 @@ from typing import Iterator
 
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.units import Bytes
-from airflow_meta_plugin.lineage.attempts import ENDING_EVENTS
 from airflow_meta_plugin.lineage.results import Attempt, Event, Moment, Reschedule, XCom
+from airflow_meta_plugin.lineage.tasks.attempts import ENDING_EVENTS
 
-# The attempts and reschedules already tell what these do.
+# These events would only repeat the attempts and reschedules.
 _TOLD_ELSEWHERE = ("running", "up_for_reschedule", *ENDING_EVENTS)
 
 
@@ -33,7 +33,7 @@ def timeline(
 
 
 def _start_and_end(attempt: Attempt) -> Iterator[Moment]:
-    name = Message("Try {number}", number=attempt.try_number) if attempt.try_number else Message("A try")
+    name = attempt.name
     if attempt.start:
         text = (
             Message("{name} started on {host}.", name=name, host=Code(attempt.hostname))

@@ -1,32 +1,37 @@
-"""Chooses what the timeline of a run shows, which is every task and not only those of the page."""
+"""Chooses the rows of a run's timeline. They do not depend on the page."""
 
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Any, Mapping
+from typing import Mapping
 
 from airflow_meta_plugin.core.messages import Message
-from airflow_meta_plugin.lineage.chart import Bar, Chart
-from airflow_meta_plugin.lineage.chart_rows import chart_row
-from airflow_meta_plugin.lineage.critical import critical_path, last_to_end
-from airflow_meta_plugin.lineage.graph import telling_state
+from airflow_meta_plugin.core.times import is_plausible
+from airflow_meta_plugin.lineage.chart.critical_path import critical_path, last_to_end
+from airflow_meta_plugin.lineage.chart.rows import chart_row
+from airflow_meta_plugin.lineage.chart.shapes import Bar, Chart
+from airflow_meta_plugin.lineage.graph.nodes import worst_state
 from airflow_meta_plugin.lineage.ordering import state_rank
-from airflow_meta_plugin.lineage.results import TaskKey, TaskLineage
+from airflow_meta_plugin.lineage.results import TaskLineage
+from airflow_meta_plugin.lineage.rows import Instance, TaskKey
 from airflow_meta_plugin.model.structure import DagStructure
 
 MOST_ROWS = 300
 
 
 class RunPlan:
-    """A row a task. A mapped task is a band for all its indexes, under one that failed or else the last to end."""
+    """One row for each task. A mapped task's row spans all its indexes, and shows one that failed or ended last."""
 
-    def __init__(self, by_task: Mapping[str, list[Any]], structure: DagStructure | None, until: datetime) -> None:
+    def __init__(
+        self, by_task: Mapping[str, list[Instance]], shown: list[str], structure: DagStructure | None, until: datetime
+    ) -> None:
+        """`shown` are the tasks that the graph does not fold. Only they get a row."""
         self._by_task, self._until = by_task, until
         ends = {task_id: last_to_end(indexes, until) for task_id, indexes in by_task.items()}
         self._stretches = {task_id: stretch for task_id, stretch in ends.items() if stretch}
         self.critical_path = critical_path(self._stretches, structure) if structure else []
         self._critical = set(self.critical_path)
-        kept = set(sorted(by_task, key=self._importance)[:MOST_ROWS])
+        kept = set(sorted(shown, key=self._importance)[:MOST_ROWS])
         self.keys = [self._key(task_id) for task_id in by_task if task_id in kept]
 
     def chart(self, tasks: Mapping[TaskKey, TaskLineage]) -> Chart:
@@ -35,7 +40,7 @@ class RunPlan:
                 tasks[task_id, map_index],
                 self._until,
                 critical=task_id in self._critical,
-                state=telling_state(each.state for each in self._by_task[task_id]),
+                state=worst_state(each.state for each in self._by_task[task_id]),
                 whole=self._all_indexes(task_id),
             )
             for task_id, map_index in self.keys
@@ -45,8 +50,9 @@ class RunPlan:
         rows.sort(key=lambda row: (not row.bars, min((bar.start for bar in row.bars), default=self._until)))
         return Chart(rows, len(self._by_task) - len(rows))
 
-    def _importance(self, task_id: str) -> tuple[bool, int]:
-        return task_id not in self._critical, state_rank(self._by_task[task_id][0].state)
+    def _importance(self, task_id: str) -> tuple[bool, bool, int]:
+        state = self._by_task[task_id][0].state
+        return state != "failed", task_id not in self._critical, state_rank(state)
 
     def _key(self, task_id: str) -> TaskKey:
         worst, last = self._by_task[task_id][0], self._stretches.get(task_id)
@@ -55,7 +61,9 @@ class RunPlan:
 
     def _all_indexes(self, task_id: str) -> Bar | None:
         indexes, last = self._by_task[task_id], self._stretches.get(task_id)
-        starts = [each.start_date for each in indexes if each.state and each.start_date]
+        starts = [
+            each.start_date for each in indexes if each.state and each.start_date and is_plausible(each.start_date)
+        ]
         if len(indexes) < 2 or not (starts and last and last.ran):
             return None
         start, count = min(*starts, last.end), len(indexes)
@@ -64,5 +72,5 @@ class RunPlan:
 
 
 def task_chart(tasks: list[TaskLineage], until: datetime) -> Chart:
-    """Of one task: a row an index."""
+    """For the page of one task: one row for each map index."""
     return Chart([chart_row(task, until, critical=False, state=task.state, whole=None) for task in tasks], 0)

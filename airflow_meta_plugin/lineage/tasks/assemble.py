@@ -3,38 +3,52 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator, TypeVar
 
 from airflow_meta_plugin.core.messages import Message
-from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.payloads.rendered import rendered_field_names
 from airflow_meta_plugin.db.recency import logged_since_creation
 from airflow_meta_plugin.db.records import numbers_each_poke
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
-from airflow_meta_plugin.lineage import gaps, records
-from airflow_meta_plugin.lineage.attempts import TryRecords, merge_attempts, tries_started
-from airflow_meta_plugin.lineage.pokes import Pokes, load_pokes
-from airflow_meta_plugin.lineage.records import Selection
-from airflow_meta_plugin.lineage.requests import task_requests
-from airflow_meta_plugin.lineage.results import Event, Reschedules, TaskKey, TaskLineage, XCom
+from airflow_meta_plugin.lineage import gaps
+from airflow_meta_plugin.lineage.ordering import neighbours
+from airflow_meta_plugin.lineage.results import Event, Reschedules, TaskLineage, XCom
+from airflow_meta_plugin.lineage.rows import HistoryRow, InstanceDetails, LogRow, TaskFailRow, TaskKey
 from airflow_meta_plugin.lineage.sections import Sections
-from airflow_meta_plugin.lineage.timeline import timeline
+from airflow_meta_plugin.lineage.tasks import records
+from airflow_meta_plugin.lineage.tasks.attempts import TryRecords, merge_attempts, tries_started
+from airflow_meta_plugin.lineage.tasks.pokes import Pokes, load_pokes
+from airflow_meta_plugin.lineage.tasks.records import Selection
+from airflow_meta_plugin.lineage.tasks.requests import task_requests
+from airflow_meta_plugin.lineage.tasks.timeline import timeline
 from airflow_meta_plugin.model.actions import Action, actions_on_run
 from airflow_meta_plugin.model.structure import DagStructure
+from airflow_meta_plugin.model.tries import FAILED, failed_without_starting
+
+T = TypeVar("T")
 
 _MAX_XCOMS = 1000
 
 
 @dataclass(frozen=True)
+class EarlierTries:
+    history: dict[TaskKey, list[HistoryRow]]
+    failures: dict[TaskKey, list[TaskFailRow]]
+    failed_without_starting: set[TaskKey]
+
+
+@dataclass(frozen=True)
 class PageRecords:
     page: Selection
-    instances: dict[TaskKey, Any]
-    history: dict[TaskKey, list[Any]]
-    failures: dict[TaskKey, list[Any]]
+    instances: dict[TaskKey, InstanceDetails]
+    earlier: EarlierTries
     pokes: dict[TaskKey, Pokes]
-    xcoms: dict[TaskKey, list[Any]]
-    events: dict[TaskKey, list[Any]]
+    xcoms: dict[TaskKey, list[XCom]]
+    events: dict[TaskKey, list[LogRow]]
+    # The SQL condition that narrows the event log to this run's time; None if the log was not read.
+    logged: Any
     actions: list[Action]
     requests: dict[TaskKey, list[Event]]
     rendered_fields: dict[TaskKey, list[str] | None]
@@ -45,33 +59,35 @@ class PageRecords:
 def read_records(sections: Sections, page: Selection, structure: DagStructure | None) -> PageRecords:
     run = page.run
 
-    def earlier_tries(reader: Reader) -> tuple[dict[TaskKey, list[Any]], dict[TaskKey, list[Any]]]:
-        return records.load_history(reader, page), records.load_failures(reader, page)
+    def earlier_tries(reader: Reader) -> EarlierTries:
+        failed = {Ref.task(run.dag_id, run.run_id, *key): key for key, row in instances.items() if row.state in FAILED}
+        unstarted = {failed[task] for task in failed_without_starting(reader, failed)}
+        return EarlierTries(records.load_history(reader, page), records.load_failures(reader, page), unstarted)
 
-    def event_log(reader: Reader) -> tuple[dict[TaskKey, list[Any]], list[Action]]:
+    def event_log(reader: Reader) -> tuple[dict[TaskKey, list[LogRow]], list[Action], Any]:
         recent = logged_since_creation(reader, run.dag_id, run.run_id)
         actions = actions_on_run(reader, run.dag_id, run.run_id, run.logical_date, run.end, recent)
-        return records.load_events(reader, page, recent), actions
+        return records.load_events(reader, page, recent), actions, recent
 
-    def section(name: str, kind: Resource, load: Any) -> dict[TaskKey, Any]:
-        return sections.read(name, kind, lambda reader: load(reader, page)) or {}
+    def section(name: str, load: Callable[[Reader, Selection], dict[TaskKey, T]]) -> dict[TaskKey, T]:
+        return sections.read(name, lambda reader: load(reader, page)) or {}
 
     with sections.reads.part() as reader:
         instances, each_poke = records.load_instances(reader, page), numbers_each_poke(reader)
-    history, failures = sections.read("attempts", Resource.TASKS, earlier_tries) or ({}, {})
-    events, actions = sections.read("events", Resource.EVENTS, event_log) or ({}, [])
+    earlier = sections.read("attempts", earlier_tries) or EarlierTries({}, {}, set())
+    events, actions, logged = sections.read("events", event_log) or ({}, [], None)
     return PageRecords(
         page=page,
         instances=instances,
-        history=history,
-        failures=failures,
-        pokes=section("reschedules", Resource.RESCHEDULES, load_pokes),
-        xcoms=section("xcoms", Resource.XCOMS, records.load_xcoms),
+        earlier=earlier,
+        pokes=section("reschedules", load_pokes),
+        xcoms=section("xcoms", records.load_xcoms),
         events=events,
+        logged=logged,
         actions=actions,
         requests=task_requests(actions, page.tasks, structure),
-        rendered_fields=section("rendered_fields", Resource.TASKS, _load_field_names),
-        map_lengths=section("produces_length", Resource.TASKS, records.load_map_lengths),
+        rendered_fields=section("rendered_fields", _load_field_names),
+        map_lengths=section("produces_length", records.load_map_lengths),
         numbers_each_poke=each_poke,
     )
 
@@ -82,16 +98,19 @@ def _load_field_names(reader: Reader, page: Selection) -> dict[TaskKey, list[str
 
 def task_lineage(key: TaskKey, read: PageRecords, structure: DagStructure | None, length: int | None) -> TaskLineage:
     instance, logged = read.instances[key], read.events.get(key, [])
-    # With pokes left unread, the first `running` event that was read is not the start of its try.
+    # If some `running` events were not read, the first one that was is not the start of its try.
     all_starts_read = all(
         row.total <= read.page.per_task and not read.page.skip_latest for row in logged if row.routine
     )
     usable = [row for row in logged if all_starts_read or not row.routine]
     pokes = read.pokes.get(key) or Pokes()
-    tries = TryRecords(instance, read.history.get(key, []), read.failures.get(key, []), usable, pokes.first_by_try)
+    history, failures = read.earlier.history.get(key, []), read.earlier.failures.get(key, [])
+    tries = TryRecords(
+        instance, history, failures, usable, pokes.first_by_try, key in read.earlier.failed_without_starting
+    )
     attempts = merge_attempts(tries, BEHAVIOUR)
     reschedules = Reschedules(pokes.count, pokes.listed, read.page.skip_latest + len(pokes.listed) < pokes.count)
-    xcoms = [XCom(row.key, row.bytes, row.timestamp) for row in read.xcoms.get(key, [])[-_MAX_XCOMS:]]
+    xcoms = read.xcoms.get(key, [])[-_MAX_XCOMS:]
     own_events = [Event(row.dttm, row.event, row.owner) for row in logged]
     events = sorted(own_events + read.requests[key], key=lambda event: event.time)
     upstream, downstream = neighbours(key[0], structure)
@@ -125,8 +144,3 @@ def _unlisted(key: TaskKey, read: PageRecords, reschedules: Reschedules) -> Iter
     yield from gaps.cut_short(Message("XComs"), min(xcom_count, _MAX_XCOMS), xcom_count)
     if read.rendered_fields.get(key, []) is None:
         yield Message("Its rendered fields are too large to read their names.")
-
-
-def neighbours(task_id: str, structure: DagStructure | None) -> tuple[list[str], list[str]]:
-    task = structure.tasks.get(task_id) if structure else None
-    return (list(task.upstream), list(task.downstream)) if task else ([], [])

@@ -6,7 +6,8 @@ from typing import Iterable
 
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.diagnose.stuck.rules.trigger_rules import relatives
-from airflow_meta_plugin.lineage.results import Event, TaskKey
+from airflow_meta_plugin.lineage.results import Event
+from airflow_meta_plugin.lineage.rows import TaskKey
 from airflow_meta_plugin.model.actions import Action
 from airflow_meta_plugin.model.structure import DagStructure
 
@@ -41,7 +42,7 @@ def task_requests(
 
 
 def _reached_tasks(action: Action, structure: DagStructure | None) -> dict[str, Message]:
-    """The tasks that a request takes in beside those that it names."""
+    """The upstream or downstream tasks that a request also covers."""
     reached: dict[str, Message] = {}
     if structure is None:
         return reached

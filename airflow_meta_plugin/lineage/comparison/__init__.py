@@ -1,0 +1,1 @@
+"""A run or a task, compared with earlier runs."""

@@ -1,0 +1,1 @@
+"""What happened to each task instance: its tries, pokes, XComs and events."""
