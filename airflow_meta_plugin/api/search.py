@@ -40,7 +40,7 @@ class SearchResults:
 
 
 def search(request: RequestContext, text: str, limit: int) -> SearchResults:
-    """Up to `limit` of each kind, whose names hold every word. Whole names come first."""
+    """Up to `limit` matches of each kind, whose names contain every word. Exact matches come first."""
     words = text.lower().split()[:_MAX_WORDS]
     if not words:
         return SearchResults([], False)

@@ -13,7 +13,7 @@ class DiagnosticsError(Exception):
     def __init__(self, message: Message) -> None:
         super().__init__(message.msgid)
         self.message = message
-        # What a page can still show around the message, such as a query's form and SQL.
+        # A result that the page can still show under the error, such as a query's form and SQL.
         self.partial: object = None
 
 
@@ -34,7 +34,7 @@ class NotPermitted(DiagnosticsError):
 
 
 class NotFound(DiagnosticsError):
-    """Also the answer for what exists but the viewer may not read."""
+    """Also raised for what exists but the viewer may not read, so that its existence is not revealed."""
 
     code, http_status, exit_status = "not_found", 404, 2
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shlex
 from dataclasses import dataclass
-from typing import Any
 
 
 @dataclass(frozen=True, init=False)
@@ -16,21 +15,21 @@ class Message:
     """
 
     msgid: str
-    params: dict[str, Any]
+    params: dict[str, object]
 
-    def __init__(self, msgid: str, /, **params: Any) -> None:
+    def __init__(self, msgid: str, /, **params: object) -> None:
         vars(self).update(msgid=msgid, params=params)
 
     def __hash__(self) -> int:
         return hash(self.msgid)
 
     @classmethod
-    def counted(cls, one: str, many: str, /, count: int, **params: Any) -> Message:
+    def counted(cls, one: str, many: str, /, count: int, **params: object) -> Message:
         return cls(one if count == 1 else many, count=count, **params)
 
     @classmethod
     def prose(cls, text: str) -> Message:
-        """Our own text that has no placeholders, so its braces are just braces."""
+        """Wraps fixed text, such as the table guide's, in which braces are not placeholders."""
         return cls(text.replace("{", "{{").replace("}", "}}"))
 
 
@@ -46,12 +45,12 @@ class Code:
         return cls(shlex.join(str(word) for word in words))
 
 
-def sentences(*parts: Any) -> Any:
-    """Whole sentences, one after another."""
+def sentences(*parts: Message | None) -> Message:
+    """Joins the sentences into one message, skipping any that is None."""
     first, *rest = [part for part in parts if part]
     return Message("{first} {second}", first=first, second=sentences(*rest)) if rest else first
 
 
 def left_out(part: Message, why: Message) -> Message:
-    """For a part of an answer that could not be read, while the rest stands."""
+    """The note that replaces a part of an answer that could not be read."""
     return Message("{part}: left out. {why}", part=part, why=why)

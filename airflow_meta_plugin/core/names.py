@@ -12,12 +12,12 @@ _SUGGESTIONS = 5
 
 
 def folded(name: str) -> str:
-    """What is left of a name when letter case is ignored, and a URL has turned `+` into a space."""
+    """A name in the form used for comparing: lower case, trimmed, and with `+` as a space, as URLs garble it."""
     return name.strip().lower().replace("+", " ")
 
 
 def match_name(typed: str, names: Iterable[str]) -> str | None:
-    """The name that was meant, or None. Refuses to choose between several."""
+    """The stored name that the user meant, or None. Raises BadParameter if several match equally."""
     matches = sorted({name for name in names if folded(name) == folded(typed)})
     for exact in (typed, typed.replace(" ", "+")):
         if exact in matches:
@@ -29,7 +29,7 @@ def match_name(typed: str, names: Iterable[str]) -> str | None:
 
 
 def not_found(what: Message, typed: str, names: Iterable[str], link: Callable[[str], object] = Code) -> NotFound:
-    """The error for an unknown name, with the nearest of `names`, which must all be readable by the viewer."""
+    """A NotFound error that suggests similar names. Pass only names that the viewer may read."""
     by_folded = {folded(name): name for name in sorted(names)}
     near = difflib.get_close_matches(folded(typed), by_folded, _SUGGESTIONS)
     near += [name for name in by_folded if folded(typed) in name and name not in near]

@@ -16,38 +16,38 @@ MAX_TEXT_LENGTH = 2000
 _MAX_INTEGER = 2**31 - 1
 # Whitespace, and the zero-width characters that ride along when an id is copied from a chat.
 _PADDING = re.compile(r"^[\s\u200b\ufeff]+|[\s\u200b\ufeff]+$")
-# No database stores these.
+# NUL and lone surrogates, which cannot be sent to every database.
 UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 # Turns text into a value, given the present time. Raises ValueError with a Message.
 Parser = Callable[[str, datetime], Any]
 
 
-def unpadded(typed: str) -> str:
-    return _PADDING.sub("", typed)
+def unpadded(raw: str) -> str:
+    return _PADDING.sub("", raw)
 
 
-def text(typed: str, now: datetime) -> str:
-    return typed
+def text(raw: str, now: datetime) -> str:
+    return raw
 
 
-def keyword(typed: str, now: datetime) -> str:
-    return typed.lower()
+def keyword(raw: str, now: datetime) -> str:
+    return raw.lower()
 
 
-def duration(typed: str, now: datetime) -> timedelta:
-    return parse_duration(typed)
+def duration(raw: str, now: datetime) -> timedelta:
+    return parse_duration(raw)
 
 
-def last_instant(typed: str, now: datetime) -> datetime:
+def last_instant(raw: str, now: datetime) -> datetime:
     """As the end of a range, a bare date includes its whole day."""
-    return parse_instant(typed, now, end_of_day=True)
+    return parse_instant(raw, now, end_of_day=True)
 
 
 def integer(minimum: int, maximum: int = _MAX_INTEGER) -> Parser:
-    def parse(typed: str, now: datetime) -> int:
-        if re.fullmatch(r"[+-]?(\d{1,10}|\d{1,3}(,\d{3}){1,3})", typed):
-            number = int(typed.replace(",", ""))
+    def parse(raw: str, now: datetime) -> int:
+        if re.fullmatch(r"[+-]?(\d{1,10}|\d{1,3}(,\d{3}){1,3})", raw):
+            number = int(raw.replace(",", ""))
             if minimum <= number <= maximum:
                 return number
         raise ValueError(Message("Give a whole number from {minimum} to {maximum}.", minimum=minimum, maximum=maximum))
@@ -56,8 +56,8 @@ def integer(minimum: int, maximum: int = _MAX_INTEGER) -> Parser:
 
 
 def one_of(*choices: str) -> Parser:
-    def parse(typed: str, now: datetime) -> str:
-        choice = re.sub(r"[\s-]+", "_", typed.lower())
+    def parse(raw: str, now: datetime) -> str:
+        choice = re.sub(r"[\s-]+", "_", raw.lower())
         if choice not in choices:
             raise ValueError(Message("Give one of {choices}.", choices=[Code(each) for each in choices]))
         return choice
@@ -70,36 +70,36 @@ class Parameter:
     name: str
     description: Message
     parse: Parser = text
-    # As a user would type it.
+    # The default as text; it is parsed like any other value.
     default: str | None = None
 
-    def read(self, typed: str | None, now: datetime) -> Any:
+    def read(self, raw: str | None, now: datetime) -> Any:
         """The parsed value. Blank means not given, as a form sends its empty fields."""
-        if len(typed or "") > MAX_TEXT_LENGTH:
+        if len(raw or "") > MAX_TEXT_LENGTH:
             raise self._refusal(Message("It is longer than {length} characters.", length=MAX_TEXT_LENGTH))
-        typed = unpadded(typed or "") or self.default
-        if typed is None:
+        raw = unpadded(raw or "") or self.default
+        if raw is None:
             return None
-        if UNSTORABLE.search(typed):
+        if UNSTORABLE.search(raw):
             raise self._refusal(Message("It holds a character that no database can store."))
         try:
-            return self.parse(typed, now)
+            return self.parse(raw, now)
         except ValueError as error:
-            raise self._refusal(Message("It is {typed}. {hint}", typed=Code(typed), hint=error.args[0])) from None
+            raise self._refusal(Message("It is {typed}. {hint}", typed=Code(raw), hint=error.args[0])) from None
 
     def _refusal(self, why: Message) -> BadParameter:
         return BadParameter(Message("Bad parameter {name}. {why}", name=Code(self.name), why=why))
 
 
-def read_parameters(declared: Sequence[Parameter], typed: Mapping[str, str], now: datetime) -> dict[str, Any]:
-    """Every declared parameter's value. An unknown one is refused: ignoring a filter would mislead."""
+def read_parameters(declared: Sequence[Parameter], raw_params: Mapping[str, str], now: datetime) -> dict[str, Any]:
+    """Parses every declared parameter. An unknown one is refused, since ignoring a filter would mislead."""
     names = [parameter.name for parameter in declared]
-    for name in typed:
+    for name in raw_params:
         if name not in names:
             known = [Code(each) for each in names] or Message("no parameters")
             unknown = Message("Unknown parameter {name}. Known here: {known}.", name=Code(name[:100]), known=known)
             raise BadParameter(unknown)
-    return {parameter.name: parameter.read(typed.get(parameter.name), now) for parameter in declared}
+    return {parameter.name: parameter.read(raw_params.get(parameter.name), now) for parameter in declared}
 
 
 def check_needs(values: Mapping[str, Any], needs: Mapping[str, str]) -> None:
@@ -111,7 +111,7 @@ def check_needs(values: Mapping[str, Any], needs: Mapping[str, str]) -> None:
             )
 
 
-# Each id means something only within the one before.
+# Each id needs the one above it: a run id means nothing without a DAG id.
 NESTED_IDS = {"run_id": "dag_id", "task_id": "run_id", "map_index": "task_id"}
 DAG_ID = Parameter("dag_id", Message("The DAG's id"))
 RUN_ID = Parameter("run_id", Message("The run's id"))

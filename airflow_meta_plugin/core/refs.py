@@ -1,4 +1,4 @@
-"""Names of things, kept as data so that a renderer can link them and a viewer's scope can hide them."""
+"""References to DAGs, runs, tasks and named things. As data, they can be linked, or hidden from a viewer."""
 
 from __future__ import annotations
 

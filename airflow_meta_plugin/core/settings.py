@@ -26,14 +26,14 @@ STATEMENT_TIMEOUT = Setting(
 REQUEST_TIMEOUT = Setting(
     "request_timeout_seconds",
     20,
-    "How long one web request may use the database, waiting for its turn included.",
+    "How long one web request may use the database, including any wait at the concurrency limit.",
     0.01,
     3600,
 )
 CONCURRENT_REQUESTS = Setting(
     "concurrent_requests",
     2,
-    "How many web requests of one process may use the database at once. Others wait their turn.",
+    "How many web requests of one process may use the database at once. Others wait.",
     1,
     100,
 )

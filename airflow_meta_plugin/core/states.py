@@ -1,4 +1,4 @@
-"""Task states, as any supported Airflow stores them. A task that nothing has scheduled yet has none."""
+"""Task instance states across all supported Airflow versions. The state is NULL until a task is scheduled."""
 
 FINISHED = ("success", "failed", "skipped", "upstream_failed", "removed")
 UNFINISHED = (

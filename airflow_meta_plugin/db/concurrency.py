@@ -12,11 +12,11 @@ MOST_WAITING = 30
 
 
 class ConcurrencyLimiter:
-    """First come, first served: a request that others could overtake would be the one to run out of patience."""
+    """Admits requests in order of arrival, so that none times out because later ones overtook it."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        # Those at work, and behind them those that wait.
+        # The running requests, followed by the waiting ones.
         self._line: list[object] = []
 
     @contextmanager

@@ -1,4 +1,4 @@
-"""From ids as typed to ids as stored. What the viewer may not read is as unknown as what does not exist."""
+"""Resolves ids as a user typed them to the stored ids. What the viewer may not read is reported as not found."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from airflow_meta_plugin.core.errors import NotFound
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.names import folded, match_name, not_found
-from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.refs import Ref, TaskRef
 from airflow_meta_plugin.core.viewer import Scope
 from airflow_meta_plugin.db.database import Reader
 
@@ -73,17 +73,16 @@ def find_task(reader: Reader, dag_id: str, run_id: str, typed: str) -> str:
 
 
 def resembles(column: Any, typed: str) -> Any:
-    """`names.folded`, in SQL."""
+    """A condition that the column matches the text the way `names.folded` compares names."""
     return sa.or_(column == typed, sa.func.replace(sa.func.lower(sa.func.trim(column)), "+", " ") == folded(typed))
 
 
-def _check_map_index(reader: Reader, task: Ref) -> None:
+def _check_map_index(reader: Reader, task: TaskRef) -> None:
     ti = reader.tables.task_instance
     of_task = (ti.c.dag_id == task.dag_id, ti.c.run_id == task.run_id, ti.c.task_id == task.task_id)
     if reader.first(sa.select(ti.c.map_index).where(*of_task, ti.c.map_index == task.map_index)) is None:
-        first, last = reader.rows(sa.select(sa.func.min(ti.c.map_index), sa.func.max(ti.c.map_index)).where(*of_task))[
-            0
-        ]
+        bounds = sa.select(sa.func.min(ti.c.map_index), sa.func.max(ti.c.map_index)).where(*of_task)
+        ((first, last),) = reader.rows(bounds)
         known = (
             Message("It is not mapped, or has not expanded yet.")
             if last < 0
@@ -92,7 +91,7 @@ def _check_map_index(reader: Reader, task: Ref) -> None:
         raise NotFound(
             Message(
                 "Task {task} has no map index {index}. {known}",
-                task=Code(task.task_id or ""),
+                task=Code(task.task_id),
                 index=str(task.map_index),
                 known=known,
             )

@@ -1,4 +1,4 @@
-"""Finds the recent end of a table whose times have no index, without losing a row of it."""
+"""Finds a table's recent rows through its ids, because its time column has no index."""
 
 from __future__ import annotations
 
@@ -12,9 +12,10 @@ from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.records import run_date
 from airflow_meta_plugin.db.tables import Table
 
-# Hosts' clocks differ, and a row is written a little after the time in it.
+# How far times may be out of id order: clocks differ, and a row is written a little after its time.
 _OUT_OF_ORDER = timedelta(hours=1)
-# How far back from the newest id to look: each step is a quarter longer, so twice too much is never read.
+# Distances back from the newest id at which to sample a row's time. Each is 25% longer than the last, so the range
+# found is less than twice the size needed.
 STEPS_BACK = [round(1000 * 1.25**power) for power in range(70)]
 _STEPS_AT_ONCE = 26
 _RUNS_CREATED_BEFORE = 20
@@ -22,34 +23,34 @@ _RUNS_SEARCHED = 1000
 
 
 def written_since(reader: Reader, table: Table, column: str, since: datetime | None) -> Any:
-    """A range of ids that holds every row from `since` on, of a table that is only appended to.
+    """A condition on `id` that keeps every row written from `since` on, for an append-only table.
 
-    It holds some older rows too, so a condition on the time is still needed.
+    It keeps some older rows too, so the caller still needs a condition on the time.
     """
     newest = since and reader.value(sa.select(sa.func.max(table.c.id)))
     marks = [newest - step for step in STEPS_BACK if step < newest] if newest else []
     # Most periods are recent, and finding those should not cost more as history grows.
     for start in range(0, len(marks), _STEPS_AT_ONCE):
         old = _written_before(reader, table, column, marks[: start + _STEPS_AT_ONCE], since)
-        # The last but one, so that a single row with a wrong time hides nothing.
+        # Go back one sample further, so that a single row with a wrong time cannot hide recent rows.
         if len(old) > 1:
             return table.c.id > old[-2]
     return sa.true()
 
 
 def _written_before(reader: Reader, table: Table, column: str, ids: list[int], since: Any) -> list[int]:
-    """The lowest of `ids`, up to the first row that may be as late as `since`."""
+    """The sampled ids, lowest first, whose rows are clearly older than `since`. Stops at the first that is not."""
     time = table.c[column]
     probes = reader.rows(sa.select(table.c.id, time).where(table.c.id.in_(ids), time.isnot(None)).order_by(table.c.id))
     return [row[0] for row in takewhile(lambda row: since - row[1] >= _OUT_OF_ORDER, probes)]
 
 
 def logged_since_creation(reader: Reader, dag_id: str, run_id: str) -> Any:
-    """A range of `log` that holds all events of a run, so that its DAG's earlier events are not read.
+    """A condition on `log.id` that keeps all events of a run, and skips most of its DAG's earlier ones.
 
-    No column keeps when a run was created. A clear renews `queued_at`, but not that of the runs created before it.
-    Should all of those be cleared too, dates stand in: a scheduled run is not created before its date, nor this run
-    before that one.
+    No column records when a run was created, and clearing a run resets `queued_at`. So this takes the earliest
+    `queued_at` of the run and the runs created just before it. In case those were all cleared too, it also uses the
+    date of the last scheduled run up to this one, since a scheduled run is never created before its date.
     """
     run = reader.tables.dag_run
     own = reader.first(
@@ -74,14 +75,18 @@ def logged_since_creation(reader: Reader, dag_id: str, run_id: str) -> Any:
 
 
 def _earliest_date(run: Table) -> Any:
-    """A timetable may start a run as its interval begins, and the upgrade to Airflow 3 sets `run_after` to its end."""
+    """The earliest that a scheduled run can have been created.
+
+    A timetable may start a run as its interval begins, yet the upgrade to Airflow 3 sets `run_after` to the interval's
+    end.
+    """
     return sa.case((run.c.logical_date < run_date(run), run.c.logical_date), else_=run_date(run))
 
 
 def floor_of_latest(reader: Reader, times: Any, count: int) -> datetime | None:
-    """A time that the `count` latest rows all reach, given a statement for the times of any sample of the rows.
+    """A lower bound for the times of the `count` latest rows, so that the database sorts only rows above it.
 
-    The database then has only those to sort. None if the sample is too small.
+    `times` selects the times of any sample of the rows. Returns None if the sample has fewer than `count`.
     """
     sample = times.subquery()
     time = next(iter(sample.c))

@@ -1,4 +1,4 @@
-"""Records that Airflow versions keep in different shapes."""
+"""Joins and conditions for data that Airflow versions store differently."""
 
 from __future__ import annotations
 
@@ -11,17 +11,17 @@ from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.db.sql.conditions import same_task
 from airflow_meta_plugin.db.tables import Table, Tables
 
-# What the scheduler logs when it gives a task that no worker took another turn in the queue.
+# What the scheduler logs when it requeues a task that no worker picked up.
 _REQUEUED_EVENT = "stuck in queued reschedule"
 
 
 def run_date(run: Table) -> Any:
-    """What orders a DAG's runs. On Airflow 3 a run need not have a logical date."""
+    """The column that orders a DAG's runs. On Airflow 3 a run need not have a logical date."""
     return run.c.run_after if run.has("run_after") else run.c.logical_date
 
 
 def in_run_state(run: Table, state: Literal["running", "queued"]) -> Any:
-    """As a literal, so that the state's partial index serves."""
+    """A condition on the run's state. The state is a SQL literal, so that its partial index can be used."""
     return run.c.state == sa.literal_column(f"'{state}'")
 
 
@@ -30,12 +30,15 @@ def is_live(run: Table) -> Any:
 
 
 def latest_runs_first(run: Table) -> list[Any]:
-    """For one DAG's runs. Airflow 2's dates are unique, and a needless second key keeps MySQL from their index."""
+    """The ORDER BY for one DAG's runs, newest first.
+
+    Airflow 2's logical dates are unique, and a second sort key would stop MySQL from using their index.
+    """
     return [run.c.run_after.desc(), run.c.id.desc()] if run.has("run_after") else [run.c.logical_date.desc()]
 
 
 def xcoms_of_run(tables: Tables, dag_id: str, run_id: str) -> Any:
-    """By the primary key. The index that starts with `dag_id` would read the XComs of all the DAG's runs."""
+    """A condition for one run's XComs. It uses the primary key; the `dag_id` index would read those of all runs."""
     run = tables.dag_run
     run_key = sa.select(run.c.id).where(run.c.dag_id == dag_id, run.c.run_id == run_id)
     return tables.xcom.c.dag_run_id == run_key.scalar_subquery()
@@ -49,9 +52,10 @@ def reschedules_with_tasks(tables: Tables) -> Any:
 
 
 def reschedules_by_task(reader: Reader) -> tuple[Any, Table]:
-    """What to select pokes from, and the table in it that names their task.
+    """The FROM clause for sensor reschedules, and the table in it that has their DAG, run and task ids.
 
-    Joined only where needed: on stale statistics, PostgreSQL may search a run's tasks anew for each poke.
+    `task_instance` is joined only where needed: with stale statistics, PostgreSQL may scan a run's tasks again for each
+    reschedule.
     """
     poke = reader.tables.task_reschedule
     if poke.has("ti_id") or numbers_each_poke(reader):
@@ -65,7 +69,7 @@ def numbers_each_poke(reader: Reader) -> bool:
 
 
 def reschedule_try_number(reader: Reader) -> Any:
-    """The number that the poke's try has now, or had when it ended."""
+    """The try number that a reschedule belongs to, corrected where Airflow raises it at each poke."""
     tables = reader.tables
     poke, ti = tables.task_reschedule, tables.task_instance
     if not poke.has("try_number"):
@@ -83,7 +87,7 @@ def reschedule_try_number(reader: Reader) -> Any:
 
 
 def is_pending_requeue(log: Table, ti: Table) -> Any:
-    """Keeps the events that queued this try again. A sensor or deferred task that has run since got past them."""
+    """A condition for the requeue events of a task's current try, unless the task has run since."""
     later = log.alias("later")
     ran = sa.exists().where(same_task(later, log), later.c.event == "running", later.c.dttm > log.c.dttm)
     conditions = [same_task(log, ti), log.c.try_number == ti.c.try_number, log.c.event == _REQUEUED_EVENT, ~ran]
@@ -94,7 +98,7 @@ def is_pending_requeue(log: Table, ti: Table) -> Any:
 
 
 def logged_for_run(log: Table, run_id: str, logical_date: Any) -> list[Any]:
-    """The ways, exclusive of each other, in which an event names a run. Old rows, and some new ones, have its date."""
+    """Mutually exclusive conditions for a run's `log` rows: by run id, or by logical date where a row has no run id."""
     by_date = sa.false() if logical_date is None else log.c.logical_date == logical_date
     if not log.has("run_id"):
         return [by_date]

@@ -14,7 +14,8 @@ from sqlalchemy.engine import Connection
 
 T = TypeVar("T")
 _CACHE_SECONDS = 60
-# Rows that change with any column, key or index. Reading them is one statement; reflection takes several a table.
+# A cheap fingerprint of the schema: these rows change with any column, key or index. It takes one statement, where
+# reflection takes several for each table.
 _OUTLINE = {
     "postgresql": """
         SELECT CAST(relname AS text), concat(attname, ' ', atttypid, ' ', atttypmod, ' ', attnotnull)
@@ -94,7 +95,7 @@ class LiveSchema:
         self.name: str | None = Base.metadata.schema
 
     def fresh(self) -> LiveSchema:
-        """The schema as it is now, for questions about the schema itself."""
+        """An uncached copy, for checks on the schema itself."""
         return LiveSchema(self._connection, SchemaCache())
 
     def table_names(self) -> frozenset[str]:

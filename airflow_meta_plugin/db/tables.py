@@ -47,9 +47,10 @@ class Columns:
 
 
 class Table:
-    """Stands for its table in `select_from` and `join`. `c` gives the columns, JSON ones as text.
+    """A table that can be passed to `select_from` and `join`. `c` gives its columns, JSON ones as text.
 
-    Every version has `logical_date`, `asset_id` and `asset_expression` where the idea exists, and `dag.is_active`.
+    `logical_date`, `asset_id`, `asset_expression` and `dag.is_active` work on every version that has an equivalent
+    column.
     """
 
     def __init__(self, name: str, source: Any, dialect: str) -> None:
@@ -102,7 +103,8 @@ class Tables:
 
     def __init__(self, schema: LiveSchema) -> None:
         self._schema = schema
-        # The cache can expire at any moment, and SQLAlchemy takes a second object for a second table to join.
+        # Kept for the whole read. If the cache expired midway, SQLAlchemy would treat a rebuilt table as a second table
+        # to join.
         self._in_use: dict[str, Table] = {}
 
     def __getattr__(self, name: str) -> Table:
@@ -157,7 +159,7 @@ def model_tables() -> dict[str, Any]:
 
 
 def _safe_type(modelled: Any, live: Any, dialect: str) -> Any:
-    """Never a type that unpickles or rebuilds objects as it loads."""
+    """The type to read a column with. It is never one that unpickles or builds objects as it loads."""
     if isinstance(live, sa.DateTime):
         # PostgreSQL's driver already gives these in UTC, the time zone of our transactions.
         return sa.DateTime(timezone=True) if dialect == "postgresql" and live.timezone else UtcDateTime()

@@ -20,8 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    """Serve until interrupted. The exit status is 0 then, 1 if Airflow failed, and 2 for a refused option."""
-    # Every other command imports this package too, for its options.
+    """Runs until interrupted. Returns 0 then, 1 if Airflow failed, or 2 for a bad option."""
+    # Imported late, because every other command imports this package too.
     from airflow_meta_plugin.demo.command import run_demo
 
     return run_demo(arguments.port, arguments.home)

@@ -10,7 +10,7 @@ import sys
 import time
 from contextlib import closing
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from airflow_meta_plugin.demo.configuration import write_configuration
 from airflow_meta_plugin.demo.errors import DemoFailed, Interrupted
@@ -110,7 +110,7 @@ class Demo:
     def _scheduler_is_up(self) -> bool:
         return bool(self._select("SELECT id FROM job WHERE job_type = 'SchedulerJob'"))
 
-    def _select(self, sql: str) -> list[Any]:
+    def _select(self, sql: str) -> list[tuple]:
         while True:
             try:
                 with closing(sqlite3.connect(f"{(self.home / DATABASE).as_uri()}?mode=ro", 1, uri=True)) as database:

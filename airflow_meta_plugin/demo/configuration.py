@@ -43,7 +43,7 @@ def _every_version(home: Path) -> Sections:
             # The default looks the name up in DNS, which stalls for seconds on a laptop that is offline.
             "hostname_callable": "socket.gethostname",
         },
-        # Several processes write to the one file, so each must be ready to wait its turn.
+        # Several processes write to one SQLite file, so each needs a long lock timeout.
         "database": {"sql_alchemy_conn": f"sqlite:///{home / DATABASE}?timeout=60"},
     }
 

@@ -1,3 +1,3 @@
-"""The example DAGs whose runs end by themselves. Those of the incidents never do."""
+"""The example DAGs whose runs finish. The incident DAGs are left out, as they stay stuck on purpose."""
 
 FINISHING_DAGS = ("order_etl", "flaky_api", "broken_report", "wait_for_file", "regional_sales")

@@ -19,7 +19,8 @@ MARKER = ".airflow-meta-demo"
 DATABASE = "airflow.db"
 # Airflow expands $ and % in settings, ? ends the path in a database URL, and : splits PYTHONPATH.
 MISREAD_CHARACTERS = "$%?:"
-# Only these pass. A list of what to drop would miss the next way to point Airflow at a real installation.
+# The only environment variables that the demo inherits. A deny list could miss one that points Airflow at a real
+# installation.
 INHERITED_VARIABLES = (
     "LANG",
     "LC_ALL",
@@ -92,14 +93,14 @@ def _claim(home: Path) -> IO[str]:
 
 
 def _furnish(home: Path) -> None:
-    # Each start is a first start: an earlier database may be half made, or another Airflow version's.
+    # Always start with a new database: an earlier one may be half migrated, or from another Airflow version.
     for suffix in ("", "-journal", "-wal", "-shm"):
         (home / f"{DATABASE}{suffix}").unlink(missing_ok=True)
     for name in ("lib", "logs", "tmp"):
         shutil.rmtree(home / name, ignore_errors=True)
         (home / name).mkdir()
     shutil.copytree(_example_dags(), home / "dags", dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))
-    # lib/ is all of PYTHONPATH. It holds this very copy of the plugin, and hides any site's local settings.
+    # lib/ is the whole PYTHONPATH. It holds this copy of the plugin, and shadows any `airflow_local_settings`.
     (home / "lib" / PACKAGE.name).symlink_to(PACKAGE)
     (home / "lib" / "airflow_local_settings.py").touch()
 

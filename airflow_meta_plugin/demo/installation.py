@@ -34,7 +34,7 @@ class Installation:
 
     @property
     def has_roles(self) -> bool:
-        """Whether logins are FAB's, with roles of our own making, and not the simple auth manager's."""
+        """Whether logins use FAB, where the demo can create roles, and not the simple auth manager."""
         return self.is_airflow_2 or self.has_fab_provider
 
     @property
@@ -49,7 +49,7 @@ class Installation:
         return python_module("airflow", "api-server", f"--host={HOST}", f"--port={port}", "--workers=1")
 
     def jobs(self) -> dict[str, list[str]]:
-        """The other components, by name."""
+        """The command of each component other than the webserver, by name."""
         no_log_server = "--skip-serve-logs"
         # The triggerer got a log server, and the option, in 2.6.
         triggerer = python_module("airflow", "triggerer", *([no_log_server] if self.version >= Version("2.6") else []))

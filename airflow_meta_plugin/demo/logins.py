@@ -7,7 +7,8 @@ import secrets
 ADMIN = "admin"
 RESTRICTED = "oncall"
 RESTRICTED_DAGS = ("order_etl", "flaky_api", "finance_report")
-# User name to password, as JSON. The simple auth manager reads it; under FAB the set-up does.
+# Passwords by user name, as JSON. The simple auth manager reads it; with FAB, the set-up step creates the users from
+# it.
 PASSWORDS_FILE = "passwords.json"
 
 

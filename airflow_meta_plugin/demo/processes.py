@@ -23,7 +23,7 @@ TAIL_LINES = 25
 
 @contextmanager
 def stop_signals() -> Iterator[list[int]]:
-    """Collect the signals that ask us to stop. They raise nothing, so none can cut a start or a clean-up in two."""
+    """Records stop signals instead of raising, so that none can interrupt a start-up or clean-up halfway."""
     received: list[int] = []
     numbers = [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
@@ -43,7 +43,7 @@ class Supervisor:
         self._children: dict[str, subprocess.Popen[bytes]] = {}
 
     def start(self, name: str, command: list[str]) -> None:
-        # A session of its own keeps Ctrl-C from reaching the child, and marks all that the child starts.
+        # A new process session keeps Ctrl-C from reaching the child, and lets us find all that the child starts.
         with self._log(name).open("wb") as log:
             self._children[name] = subprocess.Popen(
                 command,
@@ -56,7 +56,7 @@ class Supervisor:
             )
 
     def run(self, name: str, command: list[str]) -> None:
-        """Run a command that is meant to end."""
+        """Runs a one-off command and waits for it to exit."""
         self.start(name, command)
         self.wait_for(name, lambda: self._children[name].poll() == 0, may_end=name)
         del self._children[name]
@@ -97,7 +97,7 @@ class Supervisor:
             child.wait()
 
     def _family(self, known: set[psutil.Process]) -> set[psutil.Process]:
-        """Every live process of ours. Orphans keep their session; one that leaves it is found through its parent."""
+        """Every live process that the demo started, found by its process session or else through its parent."""
         sessions = {child.pid for child in self._children.values()}
         family = set()
         for process in psutil.process_iter():

@@ -53,7 +53,7 @@ def draw_schema(request: RequestContext, group: str) -> Schema:
     with request.db.read() as reader:
         present = reader.schema.fresh().table_names()
         chosen, joins = _members(group, present), live_joins(reader.schema, present)
-        # The core stands alone. A group also shows what it refers to, but not all that refers to it.
+        # The core diagram shows only its own tables. Any other group also shows the tables that it refers to.
         shown = [
             each for each in joins if each.table in chosen and (group != CORE.name or each.referred_table in chosen)
         ]

@@ -71,7 +71,7 @@ def entries() -> dict[str, Entry]:
 
 @lru_cache(maxsize=1)
 def glossary() -> dict[str, list[Term]]:
-    """Under `terms` and `states`."""
+    """The glossary's two lists, under the keys `terms` and `states`."""
     return {
         part: [Term(Message.prose(each["term"]), Message.prose(each["meaning"])) for each in terms]
         for part, terms in _load(_FOLDER / "glossary.yaml").items()

@@ -1,4 +1,4 @@
-"""Row counts and sizes for the guide. They are a nicety: whichever cannot be had is left out, with a note."""
+"""Row counts and sizes for the guide. A figure that cannot be read is left out, with a note."""
 
 from __future__ import annotations
 

@@ -9,8 +9,8 @@ from airflow_meta_plugin.db.schema import LiveSchema
 
 _TASK = "dag_id task_id run_id map_index"
 
-# Table, columns, referred table, referred columns, over all Airflow versions. A join applies where the database has
-# all its columns; of several from one table to another, the first that applies.
+# Joins without a foreign key, as (table, columns, referred table, referred columns), for all Airflow versions. One
+# applies if the database has all its columns. Between the same two tables, the first that applies wins.
 UNDECLARED = (
     ("dag", "pickle_id", "dag_pickle", "id"),
     ("dag_run", "dag_id", "dag", "dag_id"),

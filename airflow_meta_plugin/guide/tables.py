@@ -50,7 +50,7 @@ class TableList:
 @dataclass(frozen=True)
 class DescribedColumn:
     name: str
-    # None, as is `nullable`, for a table that this database does not have.
+    # `type` and `nullable` are None for a table that this database does not have.
     type: str | None
     nullable: bool | None
     meaning: Message
@@ -89,7 +89,7 @@ class TablePage:
 
 
 def list_tables(request: RequestContext, search: str | None) -> TableList:
-    """Every table of the database, and those that it lacks but people look for."""
+    """Every table in the database, plus known tables that this Airflow version does not have."""
     with request.db.read() as reader:
         present = reader.schema.fresh().table_names()
         revision = live_revision(reader)

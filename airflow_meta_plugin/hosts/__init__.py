@@ -1,1 +1,1 @@
-"""Who is asking, and in which format. No diagnosis happens here."""
+"""The web views and the command: each authenticates, runs an operation and sends back the rendered result."""

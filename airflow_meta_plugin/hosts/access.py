@@ -1,4 +1,4 @@
-"""Builds a Viewer from what Airflow's auth manager answers. Where it cannot say "all", it lists ids."""
+"""Builds a Viewer by asking Airflow's auth manager. Unless a grant surely covers everything, it lists the ids."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 MENU = RESOURCE = "Diagnostics"
 ACTION = "can_read"
 
-# Names in DagAccessEntity. Airflow 3 has no pages for the last two, and so no entity.
+# Names in DagAccessEntity. Airflow 3 lacks the last two, so the task instance permission covers them.
 _ENTITIES = {
     Resource.RUNS: "RUN",
     Resource.TASKS: "TASK_INSTANCE",
@@ -42,7 +42,7 @@ def not_logged_in() -> NotLoggedIn:
     return NotLoggedIn(Message("Log in to Airflow first."))
 
 
-def door_is_closed() -> NotPermitted:
+def lacks_permission() -> NotPermitted:
     return NotPermitted(Message("Your role lacks `can_read` on `Diagnostics`. An admin can grant it."))
 
 
@@ -61,14 +61,14 @@ class ManagerAccess:
     details: Any
     may_read_resource: Callable[[str], bool]
     list_dags: Callable[[Any], Iterable[str]]
-    # True for the managers whose rules we know: they grant a kind of data whole, or by DAG.
+    # True for Airflow's own FAB and simple auth managers, which grant a resource either whole or by DAG.
     stock: bool
     # Whether a stock manager lets the user read every DAG.
     reads_every_dag: bool
 
     def viewer(self) -> Viewer:
         viewer = Viewer(self._scope_or_refusal)
-        # Asked now, so that no page needs a second connection for it while holding one.
+        # Asked up front, so that no page needs a second connection for it while holding one.
         viewer.scope(Resource.DAGS)
         return viewer
 
@@ -109,7 +109,7 @@ class ManagerAccess:
 
     def _named_things(self, kind: Resource) -> Scope:
         thing = _NAMED_THINGS[kind]
-        # Where Airflow has this, it also knows each one's team.
+        # Newer auth managers can list the ids themselves, and take teams into account.
         list_ids = getattr(self.manager, f"get_authorized_{thing}s", None)
         table, column = _STORED_NAMES[kind]
         with self.database.read() as reader:
@@ -144,7 +144,10 @@ class ManagerAccess:
         return Scope.of(ids) if ids or not (candidates or self._dags.everything) else DENIED
 
     def _may_read_any(self, entity: Any) -> bool:
-        """Only a grant on all DAGs covers one that does not exist. Asking with no id can mean "any DAG"."""
+        """Whether the grant covers all DAGs, tested with a made-up id.
+
+        Asking with no id can mean "at least one DAG".
+        """
         return self._may_read_dag(uuid.uuid4().hex, entity)
 
     def _may_read_dag(self, dag_id: str, entity: Any) -> bool:

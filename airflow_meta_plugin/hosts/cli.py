@@ -33,7 +33,7 @@ def main() -> int:
 
 
 def _claim_standard_output() -> IO[str]:
-    """Airflow logs to standard output, even at exit. From here on that goes to standard error, and only we print."""
+    """Returns the real standard output, and sends all that Airflow logs there to standard error instead."""
     ours = os.dup(1)
     os.dup2(2, 1)
     return open(ours, "w", encoding="utf-8", errors="backslashreplace", newline="")
@@ -53,7 +53,7 @@ def _run(arguments: list[str], out: IO[str]) -> int:
     try:
         from airflow_meta_plugin.db.release.installed import SUPPORTED, UNSUPPORTED_NOTICE
     except Exception as error:
-        # Its text can hold the database's URL.
+        # The error's text is not shown, as it can hold the database's URL.
         print(f"Airflow does not load ({type(error).__name__}). `airflow version` shows why.", file=sys.stderr)
         return _DATABASE_UNREACHABLE
     if not SUPPORTED:

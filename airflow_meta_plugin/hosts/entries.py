@@ -1,4 +1,4 @@
-"""The ways into Diagnostics from Airflow's own pages. Schedulers and tasks load this, so it imports late."""
+"""Links to Diagnostics from Airflow's own pages. Schedulers and tasks load this module, so it imports lazily."""
 
 from __future__ import annotations
 

@@ -23,7 +23,7 @@ class DiagnosticsView(BaseView):
     # The menu has the same name, and at each start FAB revokes every action on that name that is not listed here.
     base_permissions = [access.ACTION, "menu_access"]  # noqa: RUF012
 
-    # One route for all pages, so that none can miss the guard.
+    # One route for all pages, so that none can skip the permission check.
     @expose("/")
     @expose("/<path:path>")
     def page(self, path: str = "") -> Response:
@@ -42,7 +42,7 @@ class DiagnosticsView(BaseView):
         if not g.user.is_anonymous and not g.user.is_active:
             raise access.not_logged_in()
         if not self.appbuilder.sm.has_access(access.ACTION, access.RESOURCE):
-            raise access.not_logged_in() if g.user.is_anonymous else access.door_is_closed()
+            raise access.not_logged_in() if g.user.is_anonymous else access.lacks_permission()
 
     def _viewer(self, database: Database) -> Viewer:
         ask = _ask_auth_manager if BEHAVIOUR.auth_manager_decides else _ask_security_manager

@@ -32,7 +32,7 @@ _SIMPLE = "airflow.api_fastapi.auth.managers.simple.simple_auth_manager.SimpleAu
 _POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; frame-ancestors 'self'"
 
 
-def _lineage_of(manager: Any) -> list[str]:
+def _class_names(manager: Any) -> list[str]:
     return [f"{each.__module__}.{each.__name__}" for each in type(manager).__mro__]
 
 
@@ -49,7 +49,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 def _register_permission() -> None:
     """Has FAB create the permission and give it to Admin, as Airflow 2 does for every plugin's view."""
     manager = get_auth_manager()
-    if _FAB not in _lineage_of(manager):
+    if _FAB not in _class_names(manager):
         return
     try:
         security = manager.security_manager
@@ -62,7 +62,7 @@ def _register_permission() -> None:
 app = FastAPI(lifespan=_lifespan, openapi_url=None)
 
 
-# One route for all pages, so that none can miss the guard.
+# One route for all pages, so that none can skip the permission check.
 @app.get("/{path:path}")
 async def page(request: Request, path: str) -> Response:
     login = await _login_of(request)
@@ -81,8 +81,8 @@ async def page(request: Request, path: str) -> Response:
 
 @lru_cache(maxsize=1)
 def _threads() -> CapacityLimiter:
-    """Our own allowance. The event loop and the default threads also serve running tasks, and must stay free."""
-    # More than can work or wait, so that one is always left to say "too busy".
+    """A thread limit of our own. The event loop and the default threads serve running tasks, and must stay free."""
+    # One more than can be running or waiting, so that a thread is always free to answer "too busy".
     return CapacityLimiter(int(CONCURRENT_REQUESTS.maximum) + MOST_WAITING + 1)
 
 
@@ -108,11 +108,11 @@ class _Login:
         if self.user is None or not getattr(self.user, "active", True):
             raise access.not_logged_in()
         if not self._may_read_resource(access.RESOURCE):
-            raise access.door_is_closed()
+            raise access.lacks_permission()
 
     def viewer(self, database: Database) -> Viewer:
         manager = get_auth_manager()
-        stock = _lineage_of(manager)[0] in (_FAB, _SIMPLE)
+        stock = _class_names(manager)[0] in (_FAB, _SIMPLE)
         return access.ManagerAccess(
             database,
             manager,
@@ -127,7 +127,7 @@ class _Login:
     def _may_read_resource(self, resource: str) -> bool:
         manager = get_auth_manager()
         # The simple auth manager says yes to every viewer, for any name.
-        if _SIMPLE in _lineage_of(manager) and (self.user.role or "").lower() != "admin":
+        if _SIMPLE in _class_names(manager) and (self.user.role or "").lower() != "admin":
             return False
         return manager.is_authorized_custom_view(method="GET", resource_name=resource, user=self.user)
 

@@ -7,7 +7,7 @@ import mimetypes
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
-from typing import Any, Callable, Mapping, Sequence
+from typing import Callable, Mapping, Sequence
 from urllib.parse import quote
 
 from markupsafe import Markup
@@ -57,10 +57,10 @@ class WebRequest:
     links: Links
     # Checks the login and the Diagnostics permission. Raises NotLoggedIn or NotPermitted.
     admit: Callable[[], None]
-    # What an admitted user may read. Finding out can take the database, so it counts against the concurrency limit.
+    # What the user may read. Finding out can query the database, so it runs under the concurrency limit.
     viewer: Callable[[Database], Viewer]
     login_url: Callable[[], str]
-    # None for a whole HTML document of our own.
+    # Wraps the page in Airflow's own layout. Without it, the page is a whole HTML document.
     frame: Callable[[Framed], str] | None = None
     accept_language: str = ""
     cookies: Mapping[str, str] = field(default_factory=dict)
@@ -82,7 +82,7 @@ def respond(request: WebRequest) -> WebResponse:
     except DiagnosticsError as error:
         return exchange.refuse(error)
     except exc.DBAPIError:
-        # Not one of our reads, which explain their own errors: Airflow's, as it looked up the user's permissions.
+        # Our own reads raise Unavailable. This comes from Airflow, as it looked up the user's permissions.
         return exchange.refuse(connection_lost())
     except exc.TimeoutError:
         # Likewise, when Airflow's pool has no connection left.
@@ -136,13 +136,14 @@ class _Exchange:
         if self.refresh:
             self.headers["Refresh"] = str(self.refresh)
 
-    def _export(self, export: Export, result: Any) -> WebResponse:
+    def _export(self, export: Export, result: object) -> WebResponse:
         if export.file_name:
             self.headers["Content-Disposition"] = f'attachment; filename="{export.file_name(result)}"'
         if getattr(result, "truncated", False):
             self.headers["X-Truncated"] = "true"
-        if getattr(result, "notes", None):
-            self.headers["X-Notes"] = quote(" ".join(map(self.html.formatter.plain, result.notes)), safe=" ,:`'")
+        notes = getattr(result, "notes", None)
+        if notes:
+            self.headers["X-Notes"] = quote(" ".join(map(self.html.formatter.plain, notes)), safe=" ,:`'")
         return WebResponse(200, export.content_type, export.render(result, self.html.formatter), self.headers)
 
     def refuse(self, error: DiagnosticsError) -> WebResponse:
@@ -176,7 +177,7 @@ class _Exchange:
             body=self.html.render("frame/layout.html", **context),
         )
         if self.request.frame:
-            # Airflow's frame reads the database for its menus. Our page is worth having without them.
+            # Airflow's layout reads the database for its menus. If that fails, show the page without them.
             with suppress(exc.SQLAlchemyError):
                 return self.request.frame(framed)
         return self.html.render("frame/document.html", page=framed)

@@ -18,7 +18,11 @@ Row = Mapping[str, Any]
 
 
 class Cells:
-    """`listed` is what Airflow's own list of these rows is of, and `pool_bar` draws a pool's row."""
+    """Renders rows with links and state badges.
+
+    `listed` is the kind of thing that each row is, such as "pool", if Airflow has a page that lists them. `pool_bar`
+    draws a pool's usage bar.
+    """
 
     def __init__(self, html: Html, listed: str | None, pool_bar: Callable[[Row], str]) -> None:
         self._html, self._links, self._listed, self._pool_bar = html, html.links, listed, pool_bar
@@ -53,7 +57,7 @@ class Cells:
         }
         return by_name.get(column, self._plain)
 
-    def _plain(self, value: Any, row: Row) -> str:
+    def _plain(self, value: object, row: Row) -> str:
         return (
             str(value)
             if type(value) in (int, float)

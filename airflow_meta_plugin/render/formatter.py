@@ -1,4 +1,4 @@
-"""Turns messages and values into words. HTML, JSON and the terminal differ only in how they dress the pieces."""
+"""Translates messages and formats values. HTML, JSON and the terminal differ only in how they mark up the pieces."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 import string
 from datetime import datetime, timedelta, timezone
 from functools import lru_cache
-from typing import Any, Iterator, Union
+from typing import Iterator, Optional, Tuple, Union
 
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
@@ -14,6 +14,8 @@ from airflow_meta_plugin.core.units import Bytes
 from airflow_meta_plugin.render.languages import ENGLISH, translations
 
 Piece = Union[str, Code, Ref, datetime]
+# As `string.Formatter` parses a template: text, then a placeholder's name, format and conversion.
+_Field = Tuple[str, Optional[str], Optional[str], Optional[str]]
 # Control characters but the line feed, and the marks that reorder text.
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -24,7 +26,7 @@ class Formatter:
         self._translations = translations(language)
         self._between_items = self.plain(Message(", "))
 
-    def pieces(self, value: Any, spec: str = "") -> Iterator[Piece]:
+    def pieces(self, value: object, spec: str = "") -> Iterator[Piece]:
         if isinstance(value, Message):
             yield from self._message(value)
         elif isinstance(value, (list, tuple)):
@@ -47,7 +49,7 @@ class Formatter:
         elif value is not None:
             yield str(value)
 
-    def plain(self, value: Any) -> str:
+    def plain(self, value: object) -> str:
         return "".join(plain_piece(piece) for piece in self.pieces(value))
 
     def _message(self, message: Message) -> Iterator[Piece]:
@@ -58,7 +60,7 @@ class Formatter:
             else:
                 yield from pieces
 
-    def _filled(self, fields: list[Any], params: dict[str, Any]) -> Iterator[Piece]:
+    def _filled(self, fields: list[_Field], params: dict[str, object]) -> Iterator[Piece]:
         for literal, name, spec, _ in fields:
             if literal:
                 yield literal
@@ -67,8 +69,8 @@ class Formatter:
 
 
 @lru_cache(maxsize=4096)
-def _parsed(template: str) -> list[list[Any]]:
-    """Its parts, of which every second is code, each as text and placeholders."""
+def _parsed(template: str) -> list[list[_Field]]:
+    """The template split at backticks, so that every second part is code. Each part is text and placeholders."""
     return [list(string.Formatter().parse(part)) for part in template.split("`")]
 
 
@@ -81,7 +83,7 @@ def plain_piece(piece: Piece, quote: str = "`") -> str:
 
 
 def harmless(text: str) -> str:
-    """With its control characters spelled out, for what is printed in a terminal or may be pasted into one."""
+    """Escapes control characters, for text that is printed in a terminal or may be pasted into one."""
     return _CONTROLS.sub(lambda control: control[0].encode("unicode_escape").decode(), text)
 
 
@@ -104,7 +106,7 @@ def _size(size: float) -> str:
 
 
 def _duration(length: timedelta) -> Message:
-    """In its two largest units."""
+    """A duration in its two largest units, such as "2 h 5 min"."""
     seconds = abs(length.total_seconds())
     if seconds < 60:
         return Message("{seconds} s", seconds=round(seconds, 1 if seconds >= 1 else 2))

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import jinja2
 from markupsafe import Markup, escape
@@ -23,7 +22,7 @@ from airflow_meta_plugin.render.formatter import Formatter, Piece, clock_time, h
 from airflow_meta_plugin.render.links import Links
 
 _FOLDER = Path(__file__).parent
-_DRESSED = (Message, Ref, Code, datetime, timedelta, Bytes, list, tuple, bool)
+_FORMATTED_TYPES = (Message, Ref, Code, datetime, timedelta, Bytes, list, tuple, bool)
 _SQL_FORMATTER = HtmlFormatter(nowrap=True, classprefix="sql-")
 
 
@@ -34,10 +33,10 @@ class Html:
     # A page names the same DAG and run in row after row.
     _shown_refs: dict[Ref, Markup] = field(default_factory=dict)
 
-    def render(self, template: str, **context: Any) -> Markup:
+    def render(self, template: str, **context: object) -> Markup:
         return Markup(_environment().get_template(template).render(html=self, links=self.links, **context))
 
-    def show(self, value: Any) -> Markup:
+    def show(self, value: object) -> Markup:
         if isinstance(value, datetime):
             return Markup(_time(value, alone=True))
         if isinstance(value, Ref) and value.kind != "hidden":
@@ -52,7 +51,7 @@ class Html:
         return self.links.page(f"static/{name}", v=static_files()[name].version)
 
     def _piece(self, piece: Piece) -> str:
-        """As HTML. `Markup.format` would do the escaping, but takes most of the time of a page of rows."""
+        """One piece as escaped HTML. It avoids `Markup.format`, which is too slow for a page of rows."""
         if isinstance(piece, Code):
             return f"<code>{escape(harmless(piece.text))}</code>"
         if isinstance(piece, datetime):
@@ -64,7 +63,10 @@ class Html:
 
 
 def _time(instant: datetime, *, alone: bool) -> str:
-    """A time that is not part of a sentence may be shown as its age. Airflow 2 would rewrite a <time> element."""
+    """A time as HTML. The page's script may show one that is `alone`, outside a sentence, as an age.
+
+    It is a <span>, because Airflow 2's script rewrites every <time> element.
+    """
     iso = instant.astimezone(timezone.utc).isoformat(timespec="milliseconds")
     return f'<span class="time" data-time="{iso}"{" data-alone" * alone}>{clock_time(instant)}</span>'
 
@@ -83,13 +85,13 @@ def static_files() -> dict[str, StaticFile]:
 
 
 @jinja2.pass_context
-def _finalize(context: Any, value: Any) -> Any:
-    return "" if value is None else context["html"].show(value) if isinstance(value, _DRESSED) else value
+def _finalize(context: jinja2.runtime.Context, value: object) -> object:
+    return "" if value is None else context["html"].show(value) if isinstance(value, _FORMATTED_TYPES) else value
 
 
 @jinja2.pass_context
-def _plain(context: Any, value: Any) -> str:
-    """For an attribute, which cannot hold markup."""
+def _plain(context: jinja2.runtime.Context, value: object) -> str:
+    """A value as plain text, for an HTML attribute."""
     return context["html"].formatter.plain(value).replace("`", "")
 
 

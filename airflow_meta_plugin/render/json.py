@@ -6,7 +6,6 @@ import dataclasses
 import enum
 import json
 from datetime import datetime, timedelta, timezone
-from typing import Any
 
 from airflow_meta_plugin.core.errors import DiagnosticsError
 from airflow_meta_plugin.core.messages import Code, Message
@@ -18,7 +17,7 @@ def to_json(result: object, formatter: Formatter) -> str:
     return json.dumps(result, default=lambda value: _encodable(value, formatter)) + "\n"
 
 
-def _encodable(value: Any, formatter: Formatter) -> Any:
+def _encodable(value: object, formatter: Formatter) -> object:
     if isinstance(value, Message):
         return formatter.plain(value)
     if isinstance(value, Code):

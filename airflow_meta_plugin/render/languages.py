@@ -11,14 +11,14 @@ from airflow_meta_plugin.core.errors import BadParameter
 from airflow_meta_plugin.core.messages import Code, Message
 
 ENGLISH = "en"
-# Each in its own words, for the switch.
+# Each language's own name for itself, for the language switch.
 LANGUAGES = {ENGLISH: "English", "zh-CN": "简体中文"}
 LOCALE_FOLDER = Path(__file__).parent / "locale"
 DOMAINS = ("messages", "guide")
 
 
 def language_named(tag: str) -> str | None:
-    """Ours for a tag such as `zh`, `ZH_cn` or `en-GB`."""
+    """The supported language that a tag such as `zh`, `ZH_cn` or `en-GB` stands for, or None."""
     primary = re.split("[-_.]", tag.strip().lower())[0]
     return next((language for language in LANGUAGES if language.partition("-")[0] == primary), None)
 
@@ -33,7 +33,7 @@ def chosen_language(typed: str) -> str:
 
 
 def browser_language(accept_language: str) -> str:
-    """Browsers list their languages in order of preference."""
+    """The first supported language in an Accept-Language header, or English."""
     ours = (language_named(each.partition(";")[0]) for each in accept_language.split(","))
     return next(filter(None, ours), ENGLISH)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 from urllib.parse import quote, urlencode
 
 from airflow_meta_plugin.core.refs import UNMAPPED, Ref
@@ -19,7 +18,7 @@ class Links:
     # The path of Airflow's base URL, without a trailing slash.
     base: str = ""
 
-    def page(self, path: str, /, **parameters: Any) -> str:
+    def page(self, path: str, /, **parameters: object) -> str:
         given = {name: value for name, value in parameters.items() if value not in (None, "")}
         query = urlencode(given, errors="replace")
         return f"{self.base}{URL_PREFIX}/{quote(path, errors='replace')}" + (f"?{query}" if query else "")
@@ -31,7 +30,7 @@ class Links:
         return f"{self.base}{URL_PREFIX}/{path}?{ids}"
 
     def ref(self, ref: Ref) -> str | None:
-        """Our page that shows most about it."""
+        """The URL of our page about it, or None if there is none."""
         if ref.dag_id is not None:
             return self.about("run", ref)
         if ref.kind in ("table", "query", "check"):

@@ -29,7 +29,7 @@ def _metrics(result: CheckList, formatter: Formatter) -> str:
             for check in checks
             for status in STATUSES
         ],
-        # Of a check that could not run, 0 would be a claim.
+        # A check that could not run has no count: 0 would say that it found nothing.
         "check_findings": [({"check": check.name}, check.count) for check in checks if not check.error],
     }
     for measure in (measure for check in checks for measure in check.measures):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import IO, Any, Iterable, Iterator, Sequence, Union
+from typing import IO, Iterable, Iterator, Sequence, Union
 
 from rich import box
 from rich.console import Console
@@ -27,25 +27,25 @@ _STATE_STYLES = {
 
 @dataclass(frozen=True)
 class Heading:
-    text: Any
+    text: object
 
 
 @dataclass(frozen=True)
 class Paragraph:
-    text: Any
+    text: object
 
 
 @dataclass(frozen=True)
 class Facts:
     """Labels and values; a pair without a value is left out."""
 
-    pairs: Sequence[tuple[Any, Any]]
+    pairs: Sequence[tuple[object, object]]
 
 
 @dataclass(frozen=True)
 class Grid:
-    columns: Sequence[Any]
-    rows: Sequence[Sequence[Any]]
+    columns: Sequence[object]
+    rows: Sequence[Sequence[object]]
 
 
 Block = Union[Heading, Paragraph, Facts, Grid]
@@ -77,8 +77,8 @@ class Terminal:
                 self._grid(block)
 
     @contextmanager
-    def progress(self, doing: Any) -> Iterator[None]:
-        """A spinner and a clock, which leave no trace, and do not show in a pipe."""
+    def progress(self, doing: object) -> Iterator[None]:
+        """Shows a spinner and the elapsed time, and erases them afterwards. Nothing is written to a pipe."""
         columns = (SpinnerColumn(), "{task.description}", TimeElapsedColumn())
         progress = Progress(
             *columns, console=self._console, transient=True, redirect_stdout=False, redirect_stderr=False
@@ -88,11 +88,11 @@ class Terminal:
             yield
 
     def write(self, document: str) -> None:
-        """A document in a format of its own: exact in a pipe or a file, and harmless on a screen."""
+        """Writes a document such as CSV: unchanged to a pipe or file, with control characters escaped on a screen."""
         stream = self._console.file
         stream.write(harmless(document.replace("\r\n", "\n")) if stream.isatty() else document)
 
-    def _facts(self, pairs: Iterable[tuple[Any, Any]]) -> None:
+    def _facts(self, pairs: Iterable[tuple[object, object]]) -> None:
         table = Table.grid(padding=(0, 2))
         table.add_column(style="dim", no_wrap=True)
         table.add_column(overflow="fold")
@@ -120,7 +120,7 @@ class Terminal:
             table.add_row(*cells)
         self._console.print(table)
 
-    def _cell(self, value: Any) -> Text:
+    def _cell(self, value: object) -> Text:
         if isinstance(value, Ref) and value.path:
             return Text(harmless(" / ".join(value.path)))
         if type(value) is int:
@@ -129,7 +129,7 @@ class Terminal:
             return Text(harmless(value), next((style for style, names in _STATE_STYLES.items() if value in names), ""))
         return self._text(value)
 
-    def _text(self, value: Any) -> Text:
+    def _text(self, value: object) -> Text:
         text = Text()
         for piece in self._formatter.pieces(value):
             shown = plain_piece(piece, quote="" if piece is value else "`")

@@ -140,10 +140,10 @@ def test_the_page_does_not_wait_for_a_locked_table(stage, ask):
 
 def test_the_overview_takes_few_statements_and_reads_no_history(stage, database, healthy):
     stage.import_error("broken.py")
-    inquiry = RequestContext(database, viewer(), ago(days=0))
-    failing_checks(inquiry)
+    request = RequestContext(database, viewer(), ago(days=0))
+    failing_checks(request)
     with recorded_statements(stage.engine) as statements:
-        assert [check.name for check in failing_checks(inquiry)] == ["import_errors"]
+        assert [check.name for check in failing_checks(request)] == ["import_errors"]
     selects = [each for each in statements if each.lstrip().startswith("SELECT") and "@@SESSION" not in each]
     assert len(selects) <= 15 and not any("FROM xcom" in each for each in selects)
     assert failing_checks(RequestContext(database, viewer(without=[Resource.IMPORT_ERRORS]), ago(days=0))) == []

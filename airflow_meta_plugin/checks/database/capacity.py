@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from sqlalchemy.engine import Row
 
 from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, percent
 from airflow_meta_plugin.checks.results import (
@@ -32,7 +32,7 @@ IDS_FAIL = percent("ids_fail_percent", 90, "The share of an id column's range in
 IDS_DAYS = Setting("ids_warn_days", 90, "Warn if ids will run out within this many days at their present rate.")
 XCOM_SIZE = Setting("large_xcom_bytes", 1_000_000, "The size above which an XCom is too large.")
 IDS_USED = Gauge("ids_used_ratio", "The share of its range that a table's id counter has used.", "table")
-# Below this share the end is years away, and not worth two statements a table.
+# Below this share the ids will last for years, so the two statements for a forecast are skipped.
 _WORTH_A_FORECAST = 0.001
 
 
@@ -141,11 +141,11 @@ def large_xcoms(context: CheckContext) -> CheckOutcome:
     )
 
 
-def xcoms_over(context: CheckContext, size: int) -> tuple[list[Any], int]:
+def xcoms_over(context: CheckContext, size: int) -> tuple[list[Row], int]:
     largest = context.select(xcoms.largest_xcoms, runs=0)
     return context.first_rows(largest.where(largest.selected_columns.bytes > int(size)))
 
 
-def xcom_finding(status: str, xcom: Any) -> Finding:
+def xcom_finding(status: str, xcom: Row) -> Finding:
     summary = Message("The XCom {key} takes {size}.", key=Code(xcom.key), size=Bytes(xcom.bytes))
     return Finding(status, task_ref(xcom), summary)

@@ -21,9 +21,9 @@ LARGE_ROWS = Setting("large_table_rows", 5_000_000, "The number of rows from whi
 RETENTION = Setting("retention_days", 90, "How much history you keep; the suggested cleanup starts there.", 1, 36500)
 TABLE_SIZE = Gauge("table_size_bytes", "The size of one of Airflow's tables, with its indexes.", "table")
 _LARGEST_SHOWN = 8
-# A cleanup that runs every month is doing its job.
+# Rows may be this much past the retention period, so that a monthly cleanup raises no warning.
 _GRACE = timedelta(days=31)
-# These say when a row will end, not when it was written.
+# These columns hold when a row expires, so they do not show how fast the table grows.
 _EXPIRY_COLUMNS = ("expiry", "expires_at", "exp")
 
 
@@ -34,7 +34,7 @@ class _Table:
     rows: int
     # What to name in `airflow db clean` to shrink it.
     cleaned_through: str | None
-    # Its own, or else those of `cleaned_through`.
+    # The ages of its own rows, or of the `cleaned_through` table's if that is another one.
     ages: Ages | None
     shows_growth: bool
 

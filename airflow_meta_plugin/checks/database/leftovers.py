@@ -30,7 +30,7 @@ def leftover_tables(context: CheckContext) -> CheckOutcome:
         for name in reader.schema.fresh().table_names()
         if name.startswith(LEFTOVER_PREFIXES) and context.may_measure(name)
     ]
-    # Every upgrade to Airflow 3 creates this one, mostly with nothing to put in it.
+    # Every upgrade to Airflow 3 creates this table, and it is usually empty.
     if XCOM_ARCHIVE in names and not counted_rows(reader, [XCOM_ARCHIVE])[XCOM_ARCHIVE]:
         names.remove(XCOM_ARCHIVE)
     if not names:
@@ -41,7 +41,7 @@ def leftover_tables(context: CheckContext) -> CheckOutcome:
     if sizes:
         total = Bytes(sum(sizes.get(name, 0) for name in names))
         summary = Message("{summary} The size in all is {size}.", summary=summary, size=total)
-    # The command would take this one too, which is the only copy of the XComs that an upgrade set aside.
+    # `airflow db drop-archived` would also drop the XCom archive, the only copy of the XComs that an upgrade set aside.
     by_command = DROP_ARCHIVES and XCOM_ARCHIVE not in names
     by_hand = [name for name in names if not (by_command and name.startswith(ARCHIVE_PREFIX))]
     steps = []

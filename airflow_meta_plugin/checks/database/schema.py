@@ -154,7 +154,7 @@ def _differences(live: LiveSchema, expected: ExpectedTable, lesser: str) -> Iter
 
 
 def _missing_indexes(expected: list[Index], live: list[Index]) -> Iterator[Index]:
-    """Migrations and models name some indexes differently, so one under another name can stand in."""
+    """An index under another name counts too, since Airflow's migrations and models name some differently."""
     spare = [index for index in live if index.name not in {each.name for each in expected if each.name}]
     for index in expected:
         alike = [each for each in live if each.columns == index.columns and each.unique >= index.unique]

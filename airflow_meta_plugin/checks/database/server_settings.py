@@ -20,7 +20,7 @@ DEAD_ROWS = Setting("dead_rows_minimum", 50_000, "On PostgreSQL, the fewest dead
 # Airflow's own migration leaves its `dag_id` in the database's collation, and no foreign key uses it.
 _MIGRATED_WITHOUT_COLLATION = ("backfill",)
 
-# Its subject, what is wrong, and the remedy.
+# The setting or table, what is wrong with it, and the fix.
 _Problem = Tuple[Ref, Message, Message]
 
 
@@ -55,7 +55,7 @@ def db_settings(context: CheckContext) -> CheckOutcome:
         fine = Message("The id columns have Airflow's collation, and every serialized DAG fits the sort buffer.")
     if not problems:
         return CheckOutcome(OK, fine)
-    advice = sentences(*dict.fromkeys(remedy for _, _, remedy in problems))
+    advice = sentences(*dict.fromkeys(fix for _, _, fix in problems))
     summary = Message.counted(
         "{count} thing in the database's setup hurts Airflow.",
         "{count} things in the database's setup hurt Airflow.",

@@ -59,7 +59,7 @@ def blocking_locks(context: CheckContext) -> CheckOutcome:
     found = sessions(context.reader)
     if found is None:
         return _cannot_see(dialect)
-    # Sessions are live even in a restored backup, and timed by the server.
+    # Use the server's clock and not `--now`: even a restored backup's sessions are current.
     now = max((each.seen_at for each in found), default=context.now)
     by_id = {session.id: session for session in found}
     blockers = _waiters_by_blocker(by_id, now - limits["wait"])
@@ -148,7 +148,7 @@ def _cannot_see(dialect: str) -> CheckOutcome:
 
 
 def _waiters_by_blocker(by_id: dict[int, Session], cutoff: datetime) -> dict[int, list[Session]]:
-    """By the session at the head of each line: ending one in the middle would free nobody."""
+    """The long waiters, by the session at the head of their lock chain. Ending any other would free nobody."""
     waiters = defaultdict(list)
     for waiter in by_id.values():
         if not (waiter.is_client and waiter.state_began and waiter.state_began <= cutoff):
@@ -164,7 +164,7 @@ def _waiters_by_blocker(by_id: dict[int, Session], cutoff: datetime) -> dict[int
 
 
 def _has_held_since(holder: Session, cutoff: datetime) -> bool:
-    """A long statement that meets a brief lock has not waited long."""
+    """Whether the holder has been there since `cutoff`. A long statement that just met a lock has not waited long."""
     began = holder.transaction_began or holder.state_began
     return not holder.blocked_by and (began is None or began <= cutoff)
 

@@ -1,4 +1,4 @@
-"""The check for rows that Airflow 3's migrations cannot take along."""
+"""The check for rows that would make the migration to Airflow 3 fail, or be lost in it."""
 
 from __future__ import annotations
 
@@ -29,10 +29,10 @@ XCOM_LIMIT = Setting(
 )
 _PICKLE_START = b"\x80"
 _JSON_STARTS = [bytes([start]) for start in b'{["-0123456789 \t\r\n']
-# Python writes the last two, and the migration repairs them.
+# NaN and Infinity are not JSON, but Python writes them and the migration repairs them.
 _JSON_WORDS = [b"true", b"false", b"null", b"NaN", b"Infinity"]
 _LONGEST_ASSET_URI = 1500
-# Airflow 3 gives each of their rows the id of its task instance, which may not be empty.
+# The migration adds a NOT NULL task instance id to these tables, so it fails on a row whose task instance is gone.
 _KEYS_TO_TASKS = [
     ForeignKey(table, list(TASK_KEY), "task_instance", list(TASK_KEY), "CASCADE")
     for table in ("task_reschedule", "task_instance_history", "task_instance_note")
@@ -52,7 +52,7 @@ _KEYS_TO_TASKS = [
     settings=(XCOM_LIMIT,),
 )
 def upgrade_blockers(context: CheckContext) -> CheckOutcome:
-    # By the schema, so that Airflow 3 can ask too, after its migration has failed.
+    # Decided by the schema and not the version, so that the check also runs on Airflow 3 after a failed migration.
     if isinstance(context.tables.xcom.source.c.value.type, sa.JSON):
         return CheckOutcome(NOT_APPLICABLE, Message("The database is migrated to Airflow 3 already."))
     limit = Bytes(context[XCOM_LIMIT])
@@ -91,7 +91,7 @@ def upgrade_blockers(context: CheckContext) -> CheckOutcome:
 
 
 def _start_of_value(context: CheckContext, length: int) -> Any:
-    """For a condition: the bytes stay in the database."""
+    """The first bytes of an XCom value. Use it only in a WHERE clause, so that the value is never fetched."""
     value = context.tables.xcom.secret("value")
     stored = sa.cast(value, sa.LargeBinary) if context.reader.dialect == "sqlite" else value
     return sa.func.substr(stored, 1, length, type_=sa.LargeBinary)

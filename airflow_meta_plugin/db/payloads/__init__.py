@@ -1,1 +1,1 @@
-"""The one package that reads inside task data and secrets: capped in size, and returning only ids, names and flags."""
+"""Size-capped reads inside task data and secrets, which return only ids, names and flags."""

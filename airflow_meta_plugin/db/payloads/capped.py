@@ -25,5 +25,5 @@ def plain_json(stored: str | bytes | None) -> Any:
 
 
 def storable(text: str) -> str:
-    """JSON can spell characters that no statement and no page can hold."""
+    """Replaces the characters that JSON can encode but a SQL statement or a page cannot hold."""
     return UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)

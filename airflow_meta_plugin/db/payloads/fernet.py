@@ -17,7 +17,8 @@ from airflow_meta_plugin.db.payloads.capped import MAX_PAYLOAD_BYTES
 from airflow_meta_plugin.db.sql.conditions import in_scope
 
 _BATCH = 200
-# The table, its rows' names, the secret, its flag, and the size up to which it is empty, as an extra of `{}` is.
+# The table, its name column, the secret column, its "is encrypted" column, and the size up to which a value counts as
+# empty (2 for an extra of `{}`).
 _SECRETS = (
     ("connection", "conn_id", "password", "is_encrypted", 0),
     ("connection", "conn_id", "extra", "is_extra_encrypted", 2),
@@ -47,7 +48,7 @@ def configured_key_count() -> int | None:
 
 
 def stored_secrets(reader: Reader, scopes: dict[str, Scope]) -> Iterator[StoredSecret]:
-    """`scopes` has the readable names, by table."""
+    """`scopes` gives, for each table, the names that the viewer may read."""
     keys = _keys() or []
     for table_name, name, column, flag, empty_size in _SECRETS:
         table = reader.tables[table_name]

@@ -1,4 +1,4 @@
-"""What a logged request was for."""
+"""Reads from the audit log which run and tasks a UI or API request was about."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from airflow_meta_plugin.db.payloads.capped import capped, plain_json
 
 @dataclass(frozen=True)
 class RequestFacts:
-    """What a logged UI or API request asked for. Only for comparing: the ids are as the requester typed them."""
+    """What a logged UI or API request asked for. The ids are unchecked user input: compare them, never show them."""
 
     run_id: str | None
     # (task id, map index or None for all of them)
@@ -31,7 +31,7 @@ class RequestFacts:
 
 
 def request_facts(reader: Reader, event_ids: list[int]) -> dict[int, RequestFacts]:
-    """For events of UI and API requests. `log.extra` alone says which run and tasks some of them were for."""
+    """Parses `log.extra`, which for some requests is the only record of their run and tasks."""
     log = reader.tables.log
     rows = reader.rows(sa.select(log.c.id, capped(log, "extra")).where(log.c.id.in_(event_ids))) if event_ids else []
     return {row.id: _facts_of(_request_fields(row.extra)) for row in rows}

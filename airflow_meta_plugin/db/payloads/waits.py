@@ -79,9 +79,9 @@ def _ids(listed: Any) -> frozenset[str]:
 class Awaited:
     logical_dates: tuple[datetime, ...]
     allowed_states: tuple[str, ...]
-    # When a trigger that only waits for the clock fires.
+    # When a time trigger fires.
     moment: datetime | None
-    # How long it sleeps between looks.
+    # How long the trigger sleeps between polls.
     interval: timedelta
 
 
@@ -110,7 +110,7 @@ def _awaited(stored: str) -> Awaited:
 
 
 def _unwrapped(value: Any) -> Any:
-    """Airflow's two serializers each wrap a value with its type."""
+    """The value inside the type wrapper that each of Airflow's two serializers adds."""
     return value.get("__var", value.get("__data__", value)) if isinstance(value, dict) else value
 
 

@@ -14,7 +14,7 @@ ARCHIVE_PREFIX = "_airflow_deleted__"
 XCOM_ARCHIVE = "_xcom_archive"
 LEFTOVER_PREFIXES = (ARCHIVE_PREFIX, "_airflow_moved__", "_airflow_tmp", "_alembic_tmp_", XCOM_ARCHIVE)
 DROP_ARCHIVES = Code.command("airflow", "db", "drop-archived") if RELEASE >= (2, 6) else None
-# Airflow would clean these too, but an old row of theirs can be in use: a long deferral, a DAG that is kept.
+# Never suggested for cleaning, since an old row can still be in use: a long deferral, or a DAG that is kept.
 _NOT_HISTORY = ("dag", "trigger")
 
 
@@ -42,7 +42,7 @@ def cleaned_through(reader: Reader, table: str) -> str | None:
 
 
 def also_cleaned(tables: Iterable[str]) -> list[str]:
-    """The other tables that lose rows when these are cleaned, by the command's own doing or by cascade."""
+    """The other tables that lose rows when these are cleaned, through the command or a cascading delete."""
     named = set(tables)
     reached, frontier = set(named), set(named)
     while frontier:

@@ -38,15 +38,15 @@ class ExpectedTable:
     primary_key: list[str]
     indexes: list[Index]
     foreign_keys: list[ForeignKey]
-    # Those of its foreign keys without whose row one of its own has no meaning.
+    # The foreign keys to its parent tables: a row whose parent is missing is an orphan.
     owners: list[ForeignKey]
-    # On MySQL, of the columns that are given one.
+    # On MySQL, the collation of each column whose model sets one.
     collations: dict[str, str]
 
 
 @lru_cache(maxsize=1)
 def expected_tables() -> dict[str, ExpectedTable]:
-    """Airflow's own. Providers and plugins add models to the same registry, and migrate them by themselves."""
+    """The tables of Airflow's own models, without those that providers and plugins add to the same registry."""
     tables = model_tables()
     modules = [(mapper.local_table.name, mapper.class_.__module__) for mapper in Base.registry.mappers]
     own = {name for name, module in modules if module.startswith(_OWN_MODULES) and name in tables}
@@ -61,7 +61,7 @@ def expected_tables() -> dict[str, ExpectedTable]:
 
 
 def login_tables() -> tuple[str, ...]:
-    """Flask-AppBuilder's, which Airflow 3 has only with that auth manager."""
+    """Flask-AppBuilder's tables. Airflow 3 has them only with the FAB auth manager."""
     return _LOGIN_TABLES if RELEASE < (3,) or "FabAuthManager" in conf.get("core", "auth_manager") else ()
 
 
@@ -139,7 +139,7 @@ def _called(call: ast.Call) -> str | None:
 
 
 def _first_text(node: ast.AST, function: str) -> str | None:
-    """The first argument, if this is a call of that function and the argument is written out."""
+    """The first argument, if the node is a call of that function with a string literal."""
     if isinstance(node, ast.Call) and _called(node) == function and node.args:
         first = node.args[0]
         return first.value if isinstance(first, ast.Constant) and isinstance(first.value, str) else None

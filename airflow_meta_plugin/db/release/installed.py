@@ -24,11 +24,12 @@ class Behaviour:
     auth_manager_decides: bool
     # Before this, try_number rises when a try starts, and drops again while it is rescheduled or deferred.
     numbers_tries_when_scheduled: bool
-    # The scheduler's UPDATE tests the state after setting it, and MySQL lets it see the new one.
+    # On MySQL, try_number rises at each poke of a rescheduled sensor: the scheduler's UPDATE tests the state after
+    # setting it, and MySQL shows it the new value.
     mysql_numbers_each_poke: bool
     # Before this, only clearing a task deletes its reschedules.
     retry_deletes_reschedules: bool
-    # Before this, a REST request that does not mention `dry_run` is one.
+    # Before this, a logged REST request without `dry_run` was a dry run.
     logs_only_real_requests: bool
     # Before this, the scheduler leaves a queued task alone for ever.
     requeues_stuck_tasks: bool

@@ -38,7 +38,7 @@ _RELEASES = {
 
 
 def live_revisions(reader: Reader) -> list[str]:
-    """Exactly one, unless the database was never migrated or is damaged."""
+    """The revisions in `alembic_version`: exactly one, unless the database was never migrated or is damaged."""
     if not reader.tables.has("alembic_version"):
         return []
     return sorted(reader.values(sa.select(reader.tables.alembic_version.c.version_num)))
@@ -49,7 +49,7 @@ def live_revision(reader: Reader) -> str | None:
 
 
 def releases_of(revision: str | None) -> str | None:
-    """None for a revision between two releases, or of a release newer than the installed one."""
+    """The Airflow releases at this revision. None if it lies between releases, or is newer than the installed one."""
     if revision in _RELEASES:
         return _RELEASES[revision]
     return VERSION if revision == expected_revision() else None

@@ -27,17 +27,18 @@ class SchedulerRules:
     # Before this, an upstream task counts once even if it has no row, plus once for each index above 0.
     counts_upstream_rows: bool
     all_skipped_sees_upstream_failed: bool
-    # Whether a `removed` upstream leaves the count, for a mapped task and for any task.
+    # Whether trigger rules leave a `removed` upstream task out of their count: for mapped tasks, and for all tasks.
     mapped_tasks_overlook_removed: bool
     all_tasks_overlook_removed: bool
     # Before this, `none_failed_min_one_success` passes on any mix without a failure that is not all skips.
     min_one_success_needs_one: bool
     teardowns_await_their_scope: bool
     mapped_inputs_pass_on_their_fate: bool
-    # In a mapped group, `one_success` and its like look at every upstream index: at all, and only until expansion.
+    # Whether, in a mapped task group, rules such as `one_success` look at every upstream map index; and whether they
+    # stop doing so once the task has expanded.
     eager_rules_see_all_indexes: bool
     eager_rules_narrow_on_expansion: bool
-    # So do `none_failed_min_one_success`, and tasks in a plain group inside the mapped one.
+    # The same goes for `none_failed_min_one_success`, and for tasks in a plain group inside the mapped one.
     more_tasks_see_all_indexes: bool
     # Without this, a mapped task looks for a branch's choice at its own map index, even if the branch is unmapped.
     finds_unmapped_branches: bool
@@ -66,7 +67,7 @@ RULES = SchedulerRules(
 
 @dataclass(frozen=True)
 class SchedulerSettings:
-    """As this process is configured. The database does not hold the scheduler's own values."""
+    """Read from this process's configuration, since the database does not hold the scheduler's own."""
 
     creates_runs: bool
     allows_future_dates: bool
@@ -97,7 +98,7 @@ def scheduler_settings() -> SchedulerSettings:
 
 
 def _executor_names(configured: str) -> frozenset[str]:
-    """From `team=Alias:package.Class,Other;...`, without loading any of them."""
+    """The names in a setting such as `team=Alias:package.Class,Other;...`. No executor is imported."""
     entries = (entry for team in configured.split(";") for entry in team.rpartition("=")[2].split(","))
     names = {name.strip() for entry in entries for name in entry.split(":")}
     return frozenset(names | {name.rpartition(".")[2] for name in names})
@@ -105,7 +106,7 @@ def _executor_names(configured: str) -> frozenset[str]:
 
 @dataclass(frozen=True)
 class DagDefaults:
-    """What a serialized DAG means by leaving a key out."""
+    """The values that apply where a serialized DAG leaves a key out."""
 
     catchup: bool
     ignore_first_depends_on_past: bool

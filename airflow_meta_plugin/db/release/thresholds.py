@@ -9,7 +9,7 @@ from airflow.configuration import conf
 
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 
-# Airflow's allowance for a job that has no threshold of its own, in heartbeats.
+# How many heartbeat intervals Airflow allows a job that has no threshold of its own.
 _GRACE = 2.1
 
 
@@ -27,7 +27,7 @@ class Thresholds:
     triggerer: Threshold
     task_heartbeat: Threshold
     task_queued: Threshold
-    # False where the scheduler leaves a queued task alone for ever; `task_queued` is then only our yardstick.
+    # False if the scheduler never times out a queued task. `task_queued` is then only our own threshold.
     requeues_stuck_tasks: bool
     parse_interval: Threshold
     # Whether the DAG processor is a process of its own, with rows in `job`.

@@ -11,7 +11,7 @@ from airflow_meta_plugin.core.refs import UNMAPPED, Ref
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 
 _LISTS = {
-    # Airflow 2's, and Airflow 3's.
+    # The path on Airflow 2, and on Airflow 3.
     "pool": ("/pool/list/", "/pools"),
     "connection": ("/connection/list/", "/connections"),
     "variable": ("/variable/list/", "/variables"),
@@ -26,8 +26,7 @@ def airflow_path(ref: Ref, logical_date: datetime | None = None, *, log: bool = 
         return None
     map_index = None if ref.map_index == UNMAPPED else ref.map_index
     if BEHAVIOUR.react_ui:
-        # A task instance's first tab is its log.
-        # Without an index the task may be mapped, and then has no such page: the run's shows it.
+        # Without a map index the task may be mapped, and so have no page of its own. Link to the run instead.
         task_id = None if ref.map_index is None else ref.task_id
         parts = {"dags": ref.dag_id, "runs": ref.run_id, "tasks": task_id, "mapped": map_index}
         return "".join(f"/{part}/{_quoted(value)}" for part, value in parts.items() if value is not None)
@@ -56,11 +55,11 @@ def _with_query(path: str, query: Mapping[str, object]) -> str:
 
 
 def query_string(**ids: object) -> str:
-    """Without those that are None."""
+    """A URL query string, without the parameters that are None."""
     return "&".join([f"{name}={_quoted(value)}" for name, value in ids.items() if value is not None])
 
 
-# A page of rows names the same few DAGs, runs and tasks in hundreds of links.
+# Cached, since a page repeats the same few ids in hundreds of links.
 @lru_cache(maxsize=4096)
 def _quoted(value: object) -> str:
     return quote(str(value), safe="", errors="replace")

@@ -19,7 +19,7 @@ TASK_KEY = ("dag_id", "run_id", "task_id", "map_index")
 
 
 def in_scope(column: Any, scope: Scope) -> Any:
-    """Keeps the rows whose id the viewer may read. A row without an id needs the whole scope."""
+    """Keeps the rows whose id the viewer may read. A row with a NULL id shows only to viewers who may read all."""
     if scope.ids is None:
         return sa.true()
     ids = sorted(scope.ids)
@@ -93,5 +93,5 @@ def _seconds_between(element: Any, compiler: Any, **options: Any) -> str:
 
 
 def instant(value: datetime) -> Any:
-    """A time from Python, where no column is beside it to give its type."""
+    """A datetime as a typed SQL value, for expressions in which no column gives it a type."""
     return sa.literal(value, UtcDateTime())

@@ -1,4 +1,4 @@
-"""Steers MySQL's planner. To other databases a hint is not sent, and MySQL ignores one that names no index."""
+"""Optimizer hints for MySQL. Other databases are not sent them, and MySQL ignores a hint for a missing index."""
 
 from __future__ import annotations
 
@@ -8,14 +8,14 @@ from airflow_meta_plugin.db.tables import Table
 
 
 def unmerged(statement: Any, subquery: Any) -> Any:
-    """Finishes the subquery first: MySQL runs out of sort memory if a sort can reach a large JSON value."""
+    """Materializes the subquery first: MySQL runs out of sort memory if a sort includes a large JSON value."""
     return _hinted(statement, f"NO_MERGE({subquery.name})")
 
 
 def through_runs(statement: Any, runs: Any) -> Any:
-    """Starts from these runs and finds their tasks by run.
+    """Makes the join start from these runs, and find their tasks by the run index.
 
-    MySQL's sampled statistics make a DAG look as small as a run, and it then reads all of a DAG's tasks for each.
+    MySQL's sampled statistics make a DAG look as small as a run, so it would read all of the DAG's tasks for each run.
     """
     return _hinted(statement, f"JOIN_PREFIX({runs.name}) INDEX(task_instance ti_dag_run)")
 
@@ -28,7 +28,7 @@ def by_date(statement: Any, run: Table) -> Any:
 
 
 def by_one_index(statement: Any, table: Table) -> Any:
-    """Given a range of ids too, MySQL may intersect an index with the primary key, which that index already holds."""
+    """Stops MySQL from intersecting an index with the primary key, which the index already contains."""
     # Without the key's name, this hint makes MySQL 8.4 scan the table.
     return _hinted(statement, f"NO_INDEX_MERGE({table.name} PRIMARY)")
 

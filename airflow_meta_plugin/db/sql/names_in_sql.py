@@ -1,4 +1,4 @@
-"""Names as they are written in a statement that a person is given to paste."""
+"""Quotes table and column names for SQL that the user is given to paste."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from airflow_meta_plugin.db.database import Reader
 
 
 def quoted(reader: Reader, name: str) -> str:
-    # A named style, in which a percent sign is not doubled for the driver.
+    # With named parameters, SQLAlchemy does not double a percent sign for the driver.
     return type(reader.connection.dialect)(paramstyle="named").identifier_preparer.quote(name)
 
 

@@ -1,1 +1,1 @@
-"""The database as a thing to look after: its server, sessions, sizes, ids and leftovers."""
+"""Database statistics: the server's settings and sessions, table sizes, id counters and orphaned rows."""

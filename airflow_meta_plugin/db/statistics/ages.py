@@ -1,4 +1,4 @@
-"""How old a table's rows are. Few of their times have an index, so a large table is sampled."""
+"""How old a table's rows are. Few time columns have an index, so a large table is sampled."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _RECENT = timedelta(days=7)
 class Ages:
     rows: int
     oldest: datetime | None
-    # Rows from before the instant that was asked about.
+    # Rows older than the cutoff.
     old_rows: int
     # Over the last week.
     rows_per_day: int

@@ -69,9 +69,9 @@ _MYSQL_COLUMNS = """
 class Counter:
     table: str
     last: int
-    # The least of what its column, its sequence and the columns that copy it can hold.
+    # The largest id that its column, its sequence and every column that copies it can all hold.
     largest: int
-    # Those of them, as (table, column), that are not 64 bits wide.
+    # Which of those columns are narrower than 64 bits, as (table, column).
     narrow_columns: tuple[tuple[str, str], ...]
     sequence: str | None = None
 
@@ -81,7 +81,7 @@ class Counter:
 
 
 def id_counters(reader: Reader) -> list[Counter]:
-    """Not on SQLite, whose ids are all 64 bits wide."""
+    """The counter of each table with an integer id. Do not call it on SQLite, whose ids all have 64 bits."""
     schema = {"schema": reader.schema.name or ""}
     if reader.dialect == "mysql":
         rows = reader.rows(sa.text(_MYSQL_COLUMNS).bindparams(**schema))
@@ -121,7 +121,7 @@ def _counter(
 
 
 def ids_per_day(reader: Reader, name: str) -> float | None:
-    """Over about the table's last day of rows. None if they span under an hour, or carry no time."""
+    """Ids used a day, over about the last day of rows. None if the rows span under an hour, or have no time."""
     if not reader.tables.has(name) or not reader.tables[name].has("id"):
         return None
     table = reader.tables[name]

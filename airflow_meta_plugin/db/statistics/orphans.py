@@ -1,4 +1,4 @@
-"""Rows whose owner is gone. A foreign key does not rule them out: restores and scripts switch keys off."""
+"""Rows whose parent row is gone. A foreign key does not rule them out: restores and scripts disable keys."""
 
 from __future__ import annotations
 

@@ -32,7 +32,7 @@ def server_version(reader: Reader) -> str:
 
 
 def server_settings(reader: Reader) -> Any:
-    """A row of a fixed few. Not on SQLite."""
+    """One row with the server settings that the checks look at. Do not call it on SQLite."""
     return reader.rows(sa.text(_SETTINGS[reader.dialect]))[0]
 
 
@@ -51,7 +51,7 @@ def serialized_dags_over(reader: Reader, size: int) -> dict[str, int]:
     serialized = reader.tables.serialized_dag
     stored = sa.func.json_storage_size(serialized.source.c.data)
     largest: dict[str, int] = {}
-    # Sorting or grouping these in SQL is the very thing that fails.
+    # Grouped in Python: sorting these rows in SQL is what exhausts MySQL's sort buffer.
     for dag_id, length in reader.rows(sa.select(serialized.c.dag_id, stored).where(stored > size)):
         largest[dag_id] = max(length, largest.get(dag_id, 0))
     return largest

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
 import sqlalchemy as sa
 from airflow.utils.sqlalchemy import UtcDateTime
 from sqlalchemy import exc
+from sqlalchemy.engine import Row
 
 from airflow_meta_plugin.core.errors import MissingPrivilege, Unavailable
 from airflow_meta_plugin.core.messages import Code, Message
@@ -30,7 +30,7 @@ class Session:
     # When it began its current statement, or fell idle.
     state_began: datetime | None
     blocked_by: frozenset[int]
-    # By the server's clock, as the other two times are.
+    # When the server reported this. All three times are by the server's clock.
     seen_at: datetime
 
 
@@ -145,7 +145,10 @@ _LET_SEE_SESSIONS = {
 
 
 def sessions(reader: Reader) -> list[Session] | None:
-    """At least those in a transaction or a lock wait, without this one. None if MySQL refuses to say. Not on SQLite."""
+    """The other sessions, including all that are in a transaction or waiting for a lock.
+
+    Returns None if MySQL's user lacks the privilege to see them. Do not call it on SQLite.
+    """
     if reader.dialect == "postgresql":
         rows = reader.rows(sa.text(_POSTGRESQL_SESSIONS).columns(**_TIMES))
         return [_session(row, frozenset(row[6] or ())) for row in rows]
@@ -158,7 +161,7 @@ def sessions(reader: Reader) -> list[Session] | None:
 
 
 def _mysql_sessions(reader: Reader) -> list[Session]:
-    # Asked alone, because InnoDB checks the privilege only when its table is really read.
+    # A statement of its own, because InnoDB checks the privilege only when its table is really read.
     ((instrumented, _),) = reader.rows(
         sa.text("SELECT @@performance_schema, COUNT(*) FROM information_schema.innodb_trx")
     )
@@ -171,7 +174,7 @@ def _mysql_sessions(reader: Reader) -> list[Session]:
     return [_session(row, frozenset(holders[row[0]])) for row in rows]
 
 
-def _session(row: Any, blocked_by: frozenset[int]) -> Session:
+def _session(row: Row, blocked_by: frozenset[int]) -> Session:
     return Session(
         row[0], row[1], row[2], bool(row[3]), row.transaction_began, row.state_began, blocked_by, row.seen_at
     )
@@ -189,7 +192,7 @@ def table_locks(reader: Reader) -> list[TableLock]:
 
 
 def connection_limits(reader: Reader) -> list[ConnectionLimit]:
-    """The limits that are set, of the server, of Airflow's user and of its database. Not on SQLite."""
+    """The connection limits set for the server, Airflow's user and its database. Do not call it on SQLite."""
     if reader.dialect == "postgresql":
         limits = [ConnectionLimit(*row) for row in reader.rows(sa.text(_POSTGRESQL_LIMITS))]
     else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterable
+from typing import Any, Callable, Iterable
 
 import sqlalchemy as sa
 
@@ -43,7 +43,7 @@ def estimated_rows(reader: Reader) -> dict[str, int]:
 
 
 def counted_rows(reader: Reader, names: Iterable[str]) -> dict[str, int]:
-    """Exact up to EXACT_UP_TO; one more than that stands for any larger count."""
+    """Row counts, exact up to EXACT_UP_TO. Any larger table is given as EXACT_UP_TO + 1."""
 
     def count(table: Any) -> Any:
         first_rows = sa.select(sa.literal_column("1")).select_from(table).limit(EXACT_UP_TO + 1)
@@ -53,7 +53,7 @@ def counted_rows(reader: Reader, names: Iterable[str]) -> dict[str, int]:
 
 
 def bytes_on_disk(reader: Reader) -> dict[str, int]:
-    """With indexes. Empty on a SQLite that was built without its `dbstat` table."""
+    """Each table's size with its indexes. Empty on a SQLite that was built without `dbstat`."""
     if reader.dialect == "sqlite" and not reader.value(
         sa.text("SELECT sqlite_compileoption_used('ENABLE_DBSTAT_VTAB')")
     ):
@@ -66,7 +66,7 @@ def _by_table(reader: Reader, sql: str) -> dict[str, int]:
     return {name: int(number) for name, number in reader.rows(statement) if number is not None}
 
 
-def _each_table(reader: Reader, names: Iterable[str], measure: Any) -> dict[str, int]:
+def _each_table(reader: Reader, names: Iterable[str], measure: Callable[[Any], Any]) -> dict[str, int]:
     ordered = sorted(names)
     if not ordered:
         return {}

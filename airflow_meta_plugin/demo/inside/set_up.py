@@ -1,4 +1,4 @@
-"""Everything that comes before the first component starts, for the price of one Airflow import."""
+"""All the set-up before the first component starts. It is one process, so that Airflow is imported once."""
 
 from __future__ import annotations
 

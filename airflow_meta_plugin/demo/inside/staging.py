@@ -1,4 +1,4 @@
-"""What there is to diagnose. The DAGs are known to Airflow by now, and the scheduler has yet to start."""
+"""Creates the demo's runs and incidents. It runs after the DAGs are parsed and before the scheduler starts."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A reason in a terminal."""
+"""The terminal blocks for one reason, shared by `status` and `why`."""
 
 from __future__ import annotations
 
