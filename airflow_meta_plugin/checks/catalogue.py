@@ -15,7 +15,7 @@ from airflow_meta_plugin.checks.database import (
 )
 from airflow_meta_plugin.checks.declaration import Check, Cost
 from airflow_meta_plugin.core.messages import Code, Message
-from airflow_meta_plugin.core.names import match_name, not_found
+from airflow_meta_plugin.core.names import require_name
 from airflow_meta_plugin.core.refs import Ref
 
 TOPICS: dict[Message, tuple[Check, ...]] = {
@@ -52,8 +52,5 @@ QUICK = tuple(check for check in CHECKS.values() if check.cost is Cost.QUICK)
 
 
 def find_check(typed: str) -> Check:
-    name = match_name(typed.replace("-", "_"), CHECKS)
-    if name is None:
-        missing = Message("There is no check {name}.", name=Code(typed))
-        raise not_found(missing, typed, CHECKS, lambda each: Ref.named("check", each))
-    return CHECKS[name]
+    missing = Message("There is no check {name}.", name=Code(typed))
+    return CHECKS[require_name(typed.replace("-", "_"), CHECKS, missing, lambda each: Ref.named("check", each))]

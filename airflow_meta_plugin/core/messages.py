@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True, init=False)
@@ -15,7 +16,7 @@ class Message:
     """
 
     msgid: str
-    params: dict[str, object]
+    params: dict[str, Any]
 
     def __init__(self, msgid: str, /, **params: object) -> None:
         vars(self).update(msgid=msgid, params=params)
@@ -45,8 +46,8 @@ class Code:
         return cls(shlex.join(str(word) for word in words))
 
 
-def sentences(*parts: Message | None) -> Message:
-    """Joins the sentences into one message, skipping any that is None."""
+def sentences(*parts: object) -> Any:
+    """Joins the sentences into one message, skipping any that is empty or None."""
     first, *rest = [part for part in parts if part]
     return Message("{first} {second}", first=first, second=sentences(*rest)) if rest else first
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from typing import Callable, Iterable
+from typing import Callable, Collection, Iterable
 
 from airflow_meta_plugin.core.errors import BadParameter, NotFound
 from airflow_meta_plugin.core.messages import Code, Message
@@ -37,3 +37,11 @@ def not_found(what: Message, typed: str, names: Iterable[str], link: Callable[[s
         return NotFound(what)
     suggestions = [link(by_folded[name]) for name in near[:_SUGGESTIONS]]
     return NotFound(Message("{what} Did you mean {suggestions}?", what=what, suggestions=suggestions))
+
+
+def require_name(typed: str, names: Collection[str], missing: Message, link: Callable[[str], object]) -> str:
+    """The stored name that the user meant. Raises NotFound with `missing` and similar names if there is none."""
+    name = match_name(typed, names)
+    if name is None:
+        raise not_found(missing, typed, names, link)
+    return name

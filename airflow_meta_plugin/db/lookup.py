@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.core.errors import NotFound
 from airflow_meta_plugin.core.messages import Code, Message
-from airflow_meta_plugin.core.names import folded, match_name, not_found
+from airflow_meta_plugin.core.names import folded, match_name, not_found, require_name
 from airflow_meta_plugin.core.refs import Ref, TaskRef
 from airflow_meta_plugin.core.viewer import Scope
 from airflow_meta_plugin.db.database import Reader
@@ -44,10 +44,7 @@ def find_dag(reader: Reader, dags: Scope, typed: str) -> str:
         if typed in dags and reader.value(sa.select(table.c.dag_id).where(table.c.dag_id == typed).limit(1)) == typed:
             return typed
     readable = [dag_id for dag_id in reader.values(sa.select(dag.c.dag_id)) if dag_id in dags]
-    found = match_name(typed, readable)
-    if found is None:
-        raise not_found(Message("There is no DAG {id} that you may read.", id=Code(typed)), typed, readable, Ref.dag)
-    return found
+    return require_name(typed, readable, Message("There is no DAG {id} that you may read.", id=Code(typed)), Ref.dag)
 
 
 def find_run(reader: Reader, dag_id: str, typed: str) -> str:
@@ -65,11 +62,8 @@ def find_run(reader: Reader, dag_id: str, typed: str) -> str:
 def find_task(reader: Reader, dag_id: str, run_id: str, typed: str) -> str:
     ti = reader.tables.task_instance
     task_ids = reader.values(sa.select(ti.c.task_id).where(ti.c.dag_id == dag_id, ti.c.run_id == run_id).distinct())
-    found = match_name(typed, task_ids)
-    if found is None:
-        missing = Message("Run {run} has no task {id}.", run=Ref.run(dag_id, run_id), id=Code(typed))
-        raise not_found(missing, typed, task_ids, lambda task_id: Ref.task(dag_id, run_id, task_id, None))
-    return found
+    missing = Message("Run {run} has no task {id}.", run=Ref.run(dag_id, run_id), id=Code(typed))
+    return require_name(typed, task_ids, missing, lambda task_id: Ref.task(dag_id, run_id, task_id, None))
 
 
 def resembles(column: Any, typed: str) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from airflow_meta_plugin.core.messages import Code, Message
-from airflow_meta_plugin.core.names import match_name, not_found
+from airflow_meta_plugin.core.names import require_name
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.db.release.installed import VERSION
@@ -114,7 +114,8 @@ def describe_table(request: RequestContext, typed: str) -> TablePage:
     with request.db.read() as reader:
         schema = reader.schema
         present = schema.fresh().table_names()
-        name = _find(typed, {*entries(), *present})
+        missing = Message("There is no table {name}.", name=Code(typed))
+        name = require_name(typed, {*entries(), *present}, missing, Ref.table)
         entry, exists = entry_for(name), name in present
         columns = [DescribedColumn(column, None, None, meaning) for column, meaning in entry.columns.items()]
         primary_key, indexes, keys = [], [], []
@@ -151,13 +152,6 @@ def describe_table(request: RequestContext, typed: str) -> TablePage:
         queries=[QueryUse(query.name, query.question) for query in QUERIES.values() if name in query.tables],
         notes=notes,
     )
-
-
-def _find(typed: str, names: set[str]) -> str:
-    name = match_name(typed, names)
-    if name is None:
-        raise not_found(Message("There is no table {name}.", name=Code(typed)), typed, names, Ref.table)
-    return name
 
 
 def _why_absent(name: str) -> Message:

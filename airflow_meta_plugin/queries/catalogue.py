@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from airflow_meta_plugin.core.messages import Code, Message
-from airflow_meta_plugin.core.names import match_name, not_found
+from airflow_meta_plugin.core.names import require_name
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Viewer
 from airflow_meta_plugin.db.database import RequestContext
@@ -50,11 +50,8 @@ class QueryList:
 
 
 def find_query(typed: str) -> Query:
-    name = match_name(typed.replace("-", "_"), QUERIES)
-    if name is None:
-        missing = Message("There is no query {name}.", name=Code(typed))
-        raise not_found(missing, typed, QUERIES, lambda each: Ref.named("query", each))
-    return QUERIES[name]
+    missing = Message("There is no query {name}.", name=Code(typed))
+    return QUERIES[require_name(typed.replace("-", "_"), QUERIES, missing, lambda each: Ref.named("query", each))]
 
 
 def may_run(viewer: Viewer, query: Query) -> bool:

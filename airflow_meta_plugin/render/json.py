@@ -28,6 +28,7 @@ def _encodable(value: object, formatter: Formatter) -> object:
         return value.total_seconds()
     if isinstance(value, enum.Enum):
         return value.value
+    assert dataclasses.is_dataclass(value), f"A result cannot hold a {type(value).__name__}"
     fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return {name: each for name, each in fields.items() if each is not None} if isinstance(value, Ref) else fields
 

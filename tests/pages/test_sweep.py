@@ -14,7 +14,7 @@ from tests.security.hostile import EVALUATED
 from tests.support.airflow_api import DAG, BashOperator
 from tests.support.asking import viewer
 from tests.support.faults import recorded_statements
-from tests.support.sweep import SECRET, every_path, every_request, plant_secrets, plant_trigger
+from tests.support.sweep import SECRET, every_path, every_request, plant_secrets, plant_trigger, subjects_of
 
 TEMPLATE = "{{ 1234*5678 }}"
 READS = re.compile(r"\s*(SELECT|WITH|SHOW|SET|BEGIN|START TRANSACTION READ ONLY|PRAGMA)\b", re.IGNORECASE)
@@ -75,7 +75,8 @@ def test_no_page_writes_or_shows_a_secret(stage, ask, planted, caplog):
 
 def test_no_command_shows_a_secret(ask, planted):
     lines = [[each.name] for each in commands()] + [["query", each["name"]] for each in ask("queries")["queries"]]
-    lines += [[each.name, "mine", "r", "a"] for each in commands() if len(each.positionals) == 3]
+    for command, (operation, *_) in commands().items():
+        lines += [[command.name, *ids.values()] for ids in subjects_of(operation, "mine", "r", "a") if ids]
     for command in lines:
         finished = ask.command(*command)
         assert finished.out + finished.err and SECRET not in finished.out + finished.err, command

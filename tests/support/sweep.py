@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from datetime import timedelta
 
-from airflow_meta_plugin.api.operations import OPERATIONS
+from airflow_meta_plugin.api.operations import OPERATIONS, route
 from airflow_meta_plugin.render.formats import formats_of
 from airflow_meta_plugin.render.html import static_files
 from tests.support.environment import AIRFLOW_3
@@ -39,13 +39,19 @@ def every_path(list_as_json):
                 yield f"{page.section}/{name}", formats
 
 
+def subjects_of(operation, dag_id, run_id, task_id):
+    """Each set of ids that the operation declares that it takes, starting with none."""
+    ids = [("dag_id", dag_id), ("run_id", run_id), ("task_id", task_id)]
+    declared = {each.name for each in operation.parameters}
+    for subject in (dict(ids[:depth]) for depth in range(4)):
+        if set(subject) <= declared and all(operation.needs.get(name, name) in subject for name in subject):
+            yield subject
+
+
 def every_request(list_as_json, dag_id, run_id, task_id):
     """Each path bare and, where the page takes ids, with a DAG, a run and a task."""
     for path, formats in every_path(list_as_json):
-        subjects = [{}]
-        if path in ("run", "why", "report"):
-            ids = {"dag_id": dag_id, "run_id": run_id, "task_id": task_id}
-            subjects += [dict(list(ids.items())[:depth]) for depth in ((2,) if path == "report" else (1, 2, 3))]
+        subjects = subjects_of(route(path)[0], dag_id, run_id, task_id)
         yield from (Request(path, {**ids, "format": each}) for ids in subjects for each in formats)
 
 
