@@ -51,16 +51,20 @@ def reschedules_with_tasks(tables: Tables) -> Any:
     return sa.join(reschedule.source, ti.source, on)
 
 
-def reschedules_by_task(reader: Reader) -> tuple[Any, Table]:
-    """The FROM clause for sensor reschedules, and the table in it that has their DAG, run and task ids.
+def reschedules_by_task(reader: Reader) -> tuple[Any, Any, Table]:
+    """The FROM clause for sensor reschedules, the reschedules in it, and the table with their DAG, run and task ids.
 
-    `task_instance` is joined only where needed: with stale statistics, PostgreSQL may scan a run's tasks again for each
-    reschedule.
+    With stale statistics, PostgreSQL runs a plain join by reading all of a run's tasks again for each reschedule.
     """
-    poke = reader.tables.task_reschedule
-    if poke.has("ti_id") or numbers_each_poke(reader):
-        return reschedules_with_tasks(reader.tables), reader.tables.task_instance
-    return poke.source, poke
+    poke, ti = reader.tables.task_reschedule, reader.tables.task_instance
+    if not (poke.has("ti_id") or numbers_each_poke(reader)):
+        return poke.source, poke, poke
+    if reader.dialect != "postgresql":
+        return reschedules_with_tasks(reader.tables), poke, ti
+    columns = (poke.c.id, poke.c.start_date, poke.c.end_date, poke.c.reschedule_date)
+    # The offset keeps the planner from turning this into a plain join, so it has to start from the tasks.
+    own = sa.select(*columns).where(poke.c.ti_id == ti.c.id).offset(0).lateral("own_pokes")
+    return sa.join(ti.source, own, sa.true()), own, ti
 
 
 def numbers_each_poke(reader: Reader) -> bool:

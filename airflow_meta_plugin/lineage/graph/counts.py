@@ -24,7 +24,7 @@ def load_badges(reader: Reader, run: RunRef, omitted: list[str], logged: Any) ->
         return {} if section in omitted else {row[0]: int(row[1] or 0) for row in reader.rows(statement)}
 
     tries = failed_tries(reader, of_run, DENIED if "events" in omitted else EVERYTHING, logged)
-    pokes, owner = reschedules_by_task(reader)
+    pokes, _, owner = reschedules_by_task(reader)
     counts = (
         by_task("attempts", tries.c.task_id, sa.func.sum(tries.c.failures), tries),
         by_task("reschedules", owner.c.task_id, sa.func.count(), pokes, *of_run.on_tasks(owner)),

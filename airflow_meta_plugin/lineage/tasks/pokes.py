@@ -24,7 +24,7 @@ class Pokes:
 
 
 def load_pokes(reader: Reader, page: Selection) -> dict[TaskKey, Pokes]:
-    poke, (source, owner) = reader.tables.task_reschedule, reschedules_by_task(reader)
+    source, poke, owner = reschedules_by_task(reader)
     pokes = (
         sa.select(owner.c.task_id, owner.c.map_index, reschedule_try_number(reader))
         .add_columns(poke.c.start_date, poke.c.end_date, poke.c.reschedule_date, poke.c.id)
