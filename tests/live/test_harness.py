@@ -25,6 +25,7 @@ def test_a_restarted_triggerer_finishes_a_deferred_task(airflow):
     try:
         airflow.trigger("harness_deferral", "nap")
         airflow.wait_for_task("harness_deferral", "nap", "nap", "deferred")
+        airflow.wait_for(lambda: airflow.executor_has_reported("harness_deferral", "nap", "nap"), "the executor")
     finally:
         airflow.start("triggerer")
     assert airflow.wait_for_run("harness_deferral", "nap").state == "success"

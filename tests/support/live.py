@@ -47,6 +47,8 @@ def live_settings(database_kind):
         "CORE__PARALLELISM": 16,
         "CORE__DAGBAG_IMPORT_TIMEOUT": 120,
         "CORE__MIN_SERIALIZED_DAG_UPDATE_INTERVAL": 0,
+        # Or for ten seconds after an edit, the scheduler makes runs from the DAG as it was.
+        "CORE__MIN_SERIALIZED_DAG_FETCH_INTERVAL": 0,
         "SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": 0.5,
         "SCHEDULER__SCHEDULER_HEARTBEAT_SEC": 2,
         f"{parser}__MIN_FILE_PROCESS_INTERVAL": 120,
@@ -226,6 +228,15 @@ class LiveAirflow:
     def wait_for_task(self, dag_id, run_id, task_id, states=("success", "failed"), map_index=-1):
         key = {"dag_id": dag_id, "run_id": run_id, "task_id": task_id, "map_index": map_index}
         return self._wait_for_state("task_instance", states, **key)
+
+    def executor_has_reported(self, dag_id, run_id, task_id):
+        """Whether the scheduler has heard that a process of the task ended. Only its log says so.
+
+        A deferred task must not resume before that. Airflow would take the report for the second process's, and fail
+        the task.
+        """
+        line = f"TaskInstance Finished: dag_id={dag_id}, task_id={task_id}, run_id={run_id},"
+        return line in (self.home / "scheduler.log").read_text(errors="replace")
 
     def _wait_for_state(self, table, states, **key):
         states = [states] if isinstance(states, str) else states

@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 
-from tests.live.why.operators import SURVIVING_A_LATE_EVENT
 from tests.support.airflow_api import AIRFLOW_3, DAG, BaseOperator
 
 if AIRFLOW_3:
@@ -20,4 +19,4 @@ class Nap(BaseOperator):
 
 
 with DAG("harness_deferral") as dag:
-    Nap(task_id="nap", **SURVIVING_A_LATE_EVENT)
+    Nap(task_id="nap")

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from tests.live.why.operators import SURVIVING_A_LATE_EVENT, DeferAtGate, FailAtGate, GateSensor, HoldAtGate, Work
+from tests.live.why.operators import DeferAtGate, FailAtGate, GateSensor, HoldAtGate, Work
 from tests.support.airflow_api import (
     AIRFLOW_VERSION,
     DAG,
@@ -58,8 +58,8 @@ with dag("downstream"):
     EmptyOperator(task_id="task", wait_for_downstream=True) >> FailAtGate(task_id="after")
 
 with dag("deferred", max_active_runs=1):
-    DeferAtGate(task_id="task", **SURVIVING_A_LATE_EVENT) >> EmptyOperator(task_id="after")
-DeferAtGate(task_id="task", dag=dag("no_triggerer"), **SURVIVING_A_LATE_EVENT)
+    DeferAtGate(task_id="task") >> EmptyOperator(task_id="after")
+DeferAtGate(task_id="task", dag=dag("no_triggerer"))
 GateSensor(task_id="task", dag=dag("sensor"), **RESCHEDULING)
 
 Work(task_id="task", pool="why_closed", dag=dag("closed_pool"))

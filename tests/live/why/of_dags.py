@@ -66,8 +66,7 @@ def a_schedule_past_its_end_date(see, do):
     assert_asks_for(chain[0]["fix"], "end_date")
     earlier = do.runs(subject)
     do.edit("end_date=day(2020, 1)", "end_date=day(2020, 2)")
-    # The scheduler can make the run from its cached DAG, whose task still ends earlier. The run is then empty.
-    yield Wait("a run after the old end", lambda: do.runs(subject).keys() - earlier.keys())
+    yield from see.gets_a_run(subject, beside=earlier)
 
 
 def an_asset_that_nobody_has_updated(see, do):

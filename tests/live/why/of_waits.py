@@ -22,7 +22,7 @@ def a_sensor_between_pokes(see, do):
 def a_deferred_task_holds_its_downstream_and_the_next_run(see, do):
     run = do.trigger(dag("deferred"))
     deferred, after = run.task(), run.task("after")
-    yield see.state(deferred, "deferred")
+    yield see.deferred(deferred)
     next_run = do.trigger(run, "second")
     yield ALL_STAGED
     yield from see.why(deferred, "deferred", ["deferred"], [], "clears_itself")
@@ -126,7 +126,7 @@ def a_parent_whose_child_run_failed(see, do):
 def the_triggerer_and_then_the_scheduler_stop(see, do):
     with do.stopped("triggerer"):
         task = do.trigger(dag("no_triggerer")).task()
-        yield see.state(task, "deferred")
+        yield see.deferred(task)
         do.open_gate(task)
         yield from _component_is_down(see, task, "deferred", "triggerer")
     yield from see.succeeds(task)

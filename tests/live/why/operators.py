@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from datetime import timedelta
 from pathlib import Path
 
 from airflow.triggers.base import BaseTrigger, TriggerEvent
@@ -41,11 +40,6 @@ class HoldAtGate(BaseOperator):
 class GateSensor(BaseSensorOperator):
     def poke(self, context):
         return is_open(self.dag_id)
-
-
-# For a task that resumes: a busy Airflow 3 can hear that its first part ended only once the second is queued, and
-# then fails the try.
-SURVIVING_A_LATE_EVENT = {"retries": 2, "retry_delay": timedelta(0)}
 
 
 class DeferAtGate(BaseOperator):

@@ -36,6 +36,11 @@ class Scenario:
 
         return Wait(f"{subject.ids} to be in {states}", reached)
 
+    def deferred(self, task):
+        """Over once the task is deferred, and can safely resume."""
+        is_deferred, airflow = self.state(task, "deferred").is_over, self.on_call.airflow
+        return Wait(f"{task.ids} to defer", lambda: is_deferred() and airflow.executor_has_reported(*task[:3]))
+
     def command(self, fix, start):
         """Runs the very command that the fix gives."""
         command, errors = command_in(fix, start), self.on_call.command_errors
