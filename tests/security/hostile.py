@@ -35,6 +35,7 @@ STARTS = ("=", "+", "-", "@", "javascript:")
 VOCABULARY = {"state", "job_type", "run_type", "event", "operator", "custom_operator_name", "classpath"}
 FREE_TEXT = "free_text"
 VERY_LONG = 5000
+_DOCUMENTS = (("serialized_dag", "data"), ("dag", "asset_expression"), ("dag", "dataset_expression"))
 # MySQL's ids hold no emoji, and PostgreSQL holds no NUL.
 STORABLE = st.characters(min_codepoint=1, max_codepoint=0xD7FF)
 
@@ -121,7 +122,7 @@ class Spoiler:
                 changes = {column: _replacing(column, held[column], spoilt) for column in table.c if column in held}
                 if changes:
                     connection.execute(table.update().values(changes))
-            self._spoil_serialized_dags(connection, spoilt)
+            self._spoil_documents(connection, spoilt)
         return spoilt
 
     def _is_text(self, column):
@@ -153,7 +154,9 @@ class Spoiler:
         other = b"" if "B" in type(column.type).__name__.upper() else uuid.uuid4().hex
         return next((value for kind, value in samples.items() if isinstance(column.type, kind)), other)
 
-    def _spoil_serialized_dags(self, connection, spoilt):
+    def _spoil_documents(self, connection, spoilt):
+        """The JSON that names tasks and assets, which must still match their rows."""
+
         def spoil(value):
             if isinstance(value, dict):
                 return {key: each if key == "__type" else spoil(each) for key, each in value.items()}
@@ -161,9 +164,14 @@ class Spoiler:
                 return [spoil(each) for each in value]
             return spoilt.get(value, value) if isinstance(value, str) else value
 
-        table = self._schema.tables["serialized_dag"]
-        for dag_id, document in connection.execute(sa.select(table.c.dag_id, table.c.data)).all():
-            connection.execute(table.update().where(table.c.dag_id == dag_id).values(data=spoil(document)))
+        for name, column in _DOCUMENTS:
+            table = self._schema.tables[name]
+            if column in table.c:
+                for dag_id, document in connection.execute(sa.select(table.c.dag_id, table.c[column])).all():
+                    if document:
+                        connection.execute(
+                            table.update().where(table.c.dag_id == dag_id).values({column: spoil(document)})
+                        )
 
 
 def _replacements(held, start, text, long):

@@ -69,8 +69,7 @@ def sweep(ask, tasks, stored):
 
 
 def root_causes(ask):
-    # The filler row in the queue of asset updates makes a DAG overdue only while the asset keeps its name.
-    return sorted(group["root"]["code"] for group in ask("")["groups"] if group["root"]["code"] != "overdue")
+    return sorted(group["root"]["code"] for group in ask("")["groups"])
 
 
 def with_hostile_ids_and_names(stage, ask, text):
