@@ -5,9 +5,7 @@ from benchmarks.textbook import LATEST_TASKS
 
 
 def wrong_answers(site, cases):
-    def ask(path, **parameters):
-        return site.get(f"/diagnostics/{path}", {**parameters, "format": "json"}).json()
-
+    ask = site.json
     for case in cases:
         # These two are the sum of the single checks.
         answer = {} if case.path in ("checks", "report") else ask(case.path, **case.parameters)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from tests.support.processes import run_checked
 
-_ROUNDS = 5
+_ROUNDS = 3
 _PROBE = """
 import json, sys, time
 began = time.perf_counter()

@@ -1,101 +1,83 @@
 """Times pages through HTTP, and asks the database and the kernel what they cost."""
 
+import functools
+import itertools
 import statistics
 import time
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import datetime, timezone
-from pathlib import Path
 
 from airflow_meta_plugin.api.operations import route
 from airflow_meta_plugin.core.viewer import EVERYTHING, Viewer
 from airflow_meta_plugin.db.database import Database, RequestContext, airflow_database
-from benchmarks.cases import STOCK, stock_url
+from benchmarks.cases import STOCK
 from benchmarks.servers import Cost
-from benchmarks.textbook import without_transfer
 
-ROUNDS = 9
-# What has no target for its time is measured in fewer rounds.
-_FEW_ROUNDS = 3
+_ROUNDS = 7
+# Work that has taken this long is not repeated.
+_ENOUGH_MS = 2_000
 
 
 @dataclass
-class Figures:
+class Timing:
     ms: float
     page_bytes: int
-    cost: Cost
 
 
-def urls(cases, stock=tuple(STOCK)):
+def urls(cases, with_stock=False):
     ours = {case.name: (f"/diagnostics/{case.path}", case.parameters) for case in cases}
-    return {**ours, **{name: (stock_url(name), None) for name in stock}}
+    return {**ours, **{name: (url, None) for name, url in STOCK.items() if with_stock}}
 
 
 def peak_memory(site, cases):
     """Bytes above the idle worker. Python keeps freed memory, so a figure can include some of an earlier page's."""
-    site.get("/diagnostics/queries/schema_version")
-    process = Path(f"/proc/{site.worker().pid}")
-
-    def memory(field):
-        line = next(line for line in (process / "status").read_text().splitlines() if line.startswith(field))
-        return int(line.split()[1]) * 1024
-
-    idle, peaks = memory("VmRSS"), {}
+    idle, peaks = site.idle_memory(), {}
     for name, request in urls(cases).items():
-        # Lowers the high-water mark to the present size.
-        (process / "clear_refs").write_text("5")
-        site.get(*request)
-        peaks[name] = memory("VmHWM") - idle
+        with site.peak_memory() as peak:
+            site.get(*request)
+            peaks[name] = peak() - idle
     return peaks
 
 
-def figures(sites, cases, stock=tuple(STOCK)):
+def timings(sites, requests):
     """By site and page. Each round asks every page of every site, so that a slow spell hits them all alike."""
-    requests = urls(cases, stock)
-    untargeted = {case.name for case in cases if not (case.times_faster or case.flat)}
     times, sizes = defaultdict(list), {}
-    for round_number in range(ROUNDS + 1):
-        for name, request in requests.items():
-            for site in sites if name not in untargeted or round_number <= _FEW_ROUNDS else ():
-                began = time.perf_counter()
-                sizes[site, name] = len(site.get(*request).content)
-                times[site, name].append((time.perf_counter() - began) * 1000)
-    found = {}
-    for site in sites:
-        database = Database(site.engine, airflow_database().settings)
-        costs = {case.name: _own_cost(site, database, case) for case in cases}
-        for name in stock:
-            with site.server.metering(site.name) as costs[name]:
-                site.get(*requests[name])
-        # The first round only warms caches.
-        found[site] = {
-            name: Figures(statistics.median(times[site, name][1:]), sizes[site, name], cost)
-            for name, cost in costs.items()
+    for _, (name, request), site in itertools.product(range(_ROUNDS + 1), requests.items(), sites):
+        if sum(times[site, name][1:] or times[site, name]) < _ENOUGH_MS:
+            began = time.perf_counter()
+            sizes[site, name] = len(site.get(*request).content)
+            times[site, name].append((time.perf_counter() - began) * 1000)
+    # The first round only warms caches, unless it is the only one.
+    return {
+        site: {
+            name: Timing(statistics.median(times[site, name][1:] or times[site, name]), sizes[site, name])
+            for name in requests
         }
-    return found
+        for site in sites
+    }
 
 
-def _own_cost(site, database, case):
+def own_costs(site, cases):
     """In this process, so that the statements of Airflow's login and menus are not counted as the page's."""
-    page, in_path = route(case.path)
-    typed = {name: value for name, value in [*case.parameters.items(), *in_path] if name != "format"}
-
-    def answer():
-        inquiry = RequestContext(database, Viewer(lambda kind: EVERYTHING), datetime.now(timezone.utc))
-        page.answer(inquiry, typed, for_browser=True)
-
-    return _median_cost(site, answer, ROUNDS if case.sql_times_faster else 1)
+    database = Database(site.engine, airflow_database().settings)
+    return {case.name: _median_cost(site, functools.partial(_answer, database, case)) for case in cases}
 
 
-def textbook_cost(site, case):
-    def ask():
-        with site.engine.connect() as connection:
-            connection.exec_driver_sql(without_transfer(case.textbook))
+def _answer(database, case):
+    operation, in_path = route(case.path)
+    raw_params = {name: value for name, value in [*case.parameters.items(), *in_path] if name != "format"}
+    request = RequestContext(database, Viewer(lambda kind: EVERYTHING), datetime.now(timezone.utc))
+    operation.answer(request, raw_params, for_browser=True)
 
-    return _median_cost(site, ask, _FEW_ROUNDS)
+
+def textbook_ms(site, sql):
+    with site.server.metering(site.name) as cost, site.engine.connect() as connection:
+        connection.exec_driver_sql(sql)
+    return cost.sql_ms
 
 
-def least_cost(site, sql):
+def bare_ms(site, sql):
     """With the settings that the plugin reads with."""
     database = Database(site.engine, airflow_database().settings)
 
@@ -103,14 +85,14 @@ def least_cost(site, sql):
         with database.read() as reader:
             reader.connection.exec_driver_sql(sql)
 
-    return _median_cost(site, ask, ROUNDS)
+    return _median_cost(site, ask).sql_ms
 
 
-def _median_cost(site, work, rounds):
-    work()
+def _median_cost(site, work):
+    """Of three, so that the first, which may also read the schema, does not count."""
     costs = []
-    for _ in range(rounds):
+    while len(costs) < 3 and sum(cost.sql_ms for cost in costs) < _ENOUGH_MS:
         with site.server.metering(site.name) as cost:
             work()
         costs.append(cost)
-    return sorted(costs, key=lambda cost: cost.sql_ms)[rounds // 2]
+    return Cost(*(statistics.median_low(figures) for figures in zip(*map(astuple, costs))))

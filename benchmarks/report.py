@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
-from benchmarks.cases import STOCK, YARDSTICK
+from benchmarks.cases import EMPTY_PAGE, STOCK, YARDSTICK
 from benchmarks.loading import Loading
+from benchmarks.tables import Verdict, number, table, targets_table
 
+_MOST_TIMES_THE_READ = 3
+_TIMES_FASTER_THAN_THE_TEXTBOOK = 100
 _MOST_GROWTH_WITH_HISTORY = 1.5
 _MOST_GROWTH_WITH_LIVE_WORK = 12
 _MOST_MEGABYTES = 50
@@ -16,51 +19,52 @@ class Results:
     title: str
     unit: str
     cases: list
-    # Each by the name of a case or of a stock page.
+    # Each by the name of a case or of a stock page. What does not say `small` is of the big database.
     small: dict
     big: dict
     busy: dict
+    small_costs: dict
+    costs: dict
     memory: dict
-    textbook: dict
-    least_work: dict
+    textbook_ms: dict
+    bare_ms: dict
     loading: Loading
     wrong_answers: list
 
+    def read_ms(self, name):
+        return self.bare_ms.get(name, self.costs[name].sql_ms)
 
-@dataclass
-class Verdict:
-    target: str
-    subject: str
-    measured: float
-    limit: float
-    at_least: bool = False
+    def times_the_read(self, name):
+        return self.big[name].ms / (self.read_ms(name) + self.big[EMPTY_PAGE].ms)
 
-    @property
-    def is_met(self):
-        return self.measured >= self.limit if self.at_least else self.measured <= self.limit
+
+def _verdicts_on_page(results, case):
+    name = case.name
+    big, cost = results.big[name], results.costs[name]
+    if case.is_held_to_its_read:
+        ratio = results.times_the_read(name)
+        yield Verdict("times its bare read and an empty page", name, ratio, _MOST_TIMES_THE_READ)
+    else:
+        ratio = results.big[YARDSTICK].ms / big.ms
+        yield Verdict(f"times faster than {YARDSTICK}", name, ratio, case.times_faster, True)
+    if name in results.textbook_ms:
+        ratio = results.textbook_ms[name] / cost.sql_ms
+        yield Verdict("SQL: times faster than the textbook's", name, ratio, _TIMES_FASTER_THAN_THE_TEXTBOOK, True)
+    if case.flat:
+        read = max(cost.read, 1) / max(results.small_costs[name].read, 1)
+        for measure, ratio in (("time", big.ms / results.small[name].ms), (results.unit, read)):
+            yield Verdict(f"10 times the history: {measure}", name, ratio, _MOST_GROWTH_WITH_HISTORY)
+        yield Verdict("10 times the live work: time", name, results.busy[name].ms / big.ms, _MOST_GROWTH_WITH_LIVE_WORK)
+    if case.most_statements:
+        yield Verdict("statements", name, cost.statements, case.most_statements)
+    if case.most_bytes:
+        yield Verdict("kB of the first page", name, big.page_bytes / 1e3, case.most_bytes / 1e3)
+    yield Verdict("MB above idle", name, results.memory[name] / 1e6, _MOST_MEGABYTES)
 
 
 def verdicts(results):
-    yardstick = results.big[YARDSTICK].ms
     for case in results.cases:
-        name, small, big = case.name, results.small[case.name], results.big[case.name]
-        if case.sql_times_faster:
-            ratio = results.textbook[name].sql_ms / big.cost.sql_ms
-            yield Verdict("SQL: times faster than the textbook's", name, ratio, case.sql_times_faster, True)
-        if case.times_faster:
-            yield Verdict(f"times faster than the {YARDSTICK}", name, yardstick / big.ms, case.times_faster, True)
-        if case.flat:
-            growth = {"time": big.ms / small.ms, results.unit: max(big.cost.read, 1) / max(small.cost.read, 1)}
-            for measure, ratio in growth.items():
-                yield Verdict(f"10 times the history: {measure}", name, ratio, _MOST_GROWTH_WITH_HISTORY)
-            yield Verdict(
-                "10 times the live work: time", name, results.busy[name].ms / big.ms, _MOST_GROWTH_WITH_LIVE_WORK
-            )
-        if case.most_statements:
-            yield Verdict("statements", name, big.cost.statements, case.most_statements)
-        if case.most_bytes:
-            yield Verdict("kB of the first page", name, big.page_bytes / 1e3, case.most_bytes / 1e3)
-        yield Verdict("MB above idle", name, results.memory[name] / 1e6, _MOST_MEGABYTES)
+        yield from _verdicts_on_page(results, case)
     yield Verdict("wrong or partial answers", "; ".join(results.wrong_answers) or "all", len(results.wrong_answers), 0)
     loading = results.loading
     percent = 100 * loading.plugin_ms / loading.airflow_ms
@@ -70,52 +74,32 @@ def verdicts(results):
 
 def markdown(results):
     return "\n\n".join(
-        [f"## {results.title}", _pages(results), _least_work(results), _targets(list(verdicts(results)))]
+        [f"## {results.title}", _against_reads(results), _pages(results), targets_table(verdicts(results))]
     )
 
 
-def _pages(results):
-    def row(name, nearest=None):
-        small, big, busy, textbook = (
-            each.get(name) for each in (results.small, results.big, results.busy, results.textbook)
-        )
-        return [
+def _against_reads(results):
+    """The worst first. A star marks a read that is the page's own SQL."""
+    names = [case.name for case in results.cases if case.is_held_to_its_read]
+    rows = [
+        [
             name,
-            f"{small.ms:,.0f} / {big.ms:,.0f}",
-            f"{busy.ms:,.0f}" if busy else "",
-            f"{nearest}: {results.big[nearest].ms:,.0f}" if nearest else "",
-            big.cost.statements,
-            f"{big.cost.sql_ms:,.1f}",
-            f"{small.cost.read:,} / {big.cost.read:,}",
-            f"{textbook.sql_ms:,.1f} ms, {textbook.read:,}" if textbook else "",
-            f"{big.page_bytes / 1e3:,.0f}",
-            f"{results.memory[name] / 1e6:,.0f}",
+            number(results.times_the_read(name), 1),
+            number(results.big[name].ms),
+            number(results.read_ms(name), 1) + "*" * (name not in results.bare_ms),
         ]
-
-    unit = results.unit
-    heads = ["page", "ms, small / big", "ms, busy", "nearest stock page, ms", "statements", "SQL ms"]
-    heads += [f"{unit}, small / big", f"textbook SQL: time, {unit}", "kB", "MB"]
-    return _table(heads, [*(row(case.name, case.nearest) for case in results.cases), *map(row, STOCK)])
+        for name in sorted(names, key=results.times_the_read, reverse=True)
+    ]
+    return table(["page", "times its bare read and an empty page", "ms", "bare read, ms"], rows)
 
 
-def _least_work(results):
-    rows = [[name, f"{cost.sql_ms:,.1f}", f"{cost.read:,}"] for name, cost in results.least_work.items()]
-    return _table(["only reading", "SQL ms", results.unit], rows)
+def _pages(results):
+    def row(name):
+        busy, cost = results.busy.get(name), results.costs.get(name)
+        times = [f"{number(results.small[name].ms)} / {number(results.big[name].ms)}", number(busy and busy.ms)]
+        sql = [cost.statements, number(cost.sql_ms, 1), number(cost.read)] if cost else [""] * 3
+        megabytes = number(results.memory[name] / 1e6) if cost else ""
+        return [name, *times, *sql, number(results.big[name].page_bytes / 1e3), megabytes]
 
-
-def _targets(judged):
-    """One row a target: its worst case, and every case that misses it."""
-    groups = {}
-    for verdict in judged:
-        groups.setdefault((verdict.target, verdict.limit, verdict.at_least), []).append(verdict)
-    rows = []
-    for (target, limit, at_least), group in groups.items():
-        worst = (min if at_least else max)(group, key=lambda verdict: verdict.measured)
-        missed = ", ".join(f"{each.subject} ({each.measured:,.2f})" for each in group if not each.is_met)
-        bound = f"at {'least' if at_least else 'most'} {limit:g}"
-        rows.append([target, bound, len(group), f"{worst.measured:,.2f}, {worst.subject}", missed or "none"])
-    return _table(["target", "limit", "cases", "worst", "missed"], rows)
-
-
-def _table(heads, rows):
-    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [heads, ["---"] * len(heads), *rows])
+    heads = ["page", "ms, small / big", "ms, busy", "statements", "SQL ms", results.unit, "kB", "MB"]
+    return table(heads, [row(name) for name in (*STOCK, *(case.name for case in results.cases))])

@@ -4,25 +4,46 @@ import sys
 
 from benchmarks import measure
 from benchmarks.answers import wrong_answers
-from benchmarks.cases import CASES, YARDSTICK, pages_left_out
-from benchmarks.least_work import LEAST_WORK
+from benchmarks.bare_reads import BARE_READS
+from benchmarks.cases import CASES, pages_left_out
 from benchmarks.loading import loading_cost
 from benchmarks.report import Results
+from benchmarks.sites import progress
+from benchmarks.textbook import TEXTBOOK
 
 
 def measure_all(title, small, big):
     if pages_left_out():
         sys.exit(f"benchmarks/cases.py has no case for the pages {pages_left_out()}")
     loading = loading_cost(big.env)
+    flat = [case for case in CASES if case.flat]
     with small.serving(), big.serving():
+        progress("Measuring memory")
         # First, while the worker is still as small as it started.
         memory = measure.peak_memory(big, CASES)
+        progress("Checking the answers")
         wrong = list(wrong_answers(big, CASES))
-        found = measure.figures([small, big], CASES)
-        textbook = {case.name: measure.textbook_cost(big, case) for case in CASES if case.textbook}
-        least = {name: measure.least_cost(big, sql) for name, sql in LEAST_WORK.items()}
+        progress("Timing the pages")
+        timed = measure.timings([small, big], measure.urls(CASES, with_stock=True))
+        progress("Measuring SQL")
+        costs = {small: measure.own_costs(small, flat), big: measure.own_costs(big, CASES)}
+        textbook = {name: measure.textbook_ms(big, sql) for name, sql in TEXTBOOK.items()}
+        bare = {name: measure.bare_ms(big, sql) for name, sql in BARE_READS.items()}
+        progress("Timing ten times the live work")
         big.fill("benchmarks.data", "more-live-work")
-        busy = measure.figures([big], [case for case in CASES if case.flat], [YARDSTICK])[big]
+        busy = measure.timings([big], measure.urls(flat))[big]
     return Results(
-        title, big.server.unit, CASES, found[small], found[big], busy, memory, textbook, least, loading, wrong
+        title=title,
+        unit=big.server.unit,
+        cases=CASES,
+        small=timed[small],
+        big=timed[big],
+        busy=busy,
+        small_costs=costs[small],
+        costs=costs[big],
+        memory=memory,
+        textbook_ms=textbook,
+        bare_ms=bare,
+        loading=loading,
+        wrong_answers=wrong,
     )

@@ -1,5 +1,6 @@
 """`history DAYS` fills an empty database; `more-live-work` then makes its live work ten times as large."""
 
+import gc
 import sys
 import time
 from datetime import datetime, timezone
@@ -54,6 +55,8 @@ def more_live_work(stage, now):
 
 
 def main(step, *arguments):
+    # The rows hold no cycles, and looking for some would take longer than making them.
+    gc.disable()
     stage = open_stage()
     {"history": history, "more-live-work": more_live_work}[step](stage, int(time.time()), *map(int, arguments))
     analyze(stage)
