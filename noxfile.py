@@ -26,7 +26,15 @@ AIRFLOW = {
     "3.3": ["--group=af3", "--group=browser"],
 }
 # The slowest first, so that two at a time end together.
-MAIN_DATABASE = {"3.3": "postgres", "2.11": "postgres", "2.3": "mysql"}
+MAIN_DATABASE = {"2.11": "postgres", "3.3": "postgres", "2.3": "mysql"}
+SELECTIONS = {
+    "main": "not slow and not once and not installs",
+    # `make test` runs the tests marked `once`, except those that need a browser.
+    "main and installation": "not slow and (not once or browser)",
+    "the rest": "slow or once or installs",
+    "database": "not live and not slow",
+    "all": "not slow",
+}
 SCRIPTS = [".ci/install", ".ci/run", ".ci/compose", "benchmarks/run", "docker/component.sh"]
 RANGE = SimpleNamespace(**runpy.run_path("tests/versions/legs.py"))
 
@@ -35,20 +43,24 @@ def leg(name, airflow, *settings):
     return nox.param("3.8" if airflow == "2.3" else PYTHON, airflow, *settings, id=f"{airflow}-{name}")
 
 
-MAIN_LEGS = [leg(database, airflow, database, "not slow") for airflow, database in MAIN_DATABASE.items()]
+MAIN_LEGS = [
+    leg(database, airflow, database, "main and installation" if airflow == "2.11" else "main")
+    for airflow, database in MAIN_DATABASE.items()
+]
 FULL_LEGS = [
     *(
-        leg(database, airflow, database, "not live and not slow")
+        leg(database, airflow, database, "database")
         for airflow, main in MAIN_DATABASE.items()
         for database in ("sqlite", "postgres", "mysql")
         # `make test` is the leg on 2.11 and SQLite.
         if database != main and (airflow, database) != ("2.11", "sqlite")
     ),
-    *(leg("slow", airflow, database, "slow") for airflow, database in MAIN_DATABASE.items()),
-    leg("postgres", "3.1", "postgres", "not slow"),
+    *(leg("slow", airflow, database, "the rest") for airflow, database in MAIN_DATABASE.items()),
+    leg("postgres", "3.1", "postgres", "all"),
     # Only here are a DAG version's ids read as text.
-    leg("sqlite", "3.1", "sqlite", "not live and not slow"),
+    leg("sqlite", "3.1", "sqlite", "database"),
 ]
+BENCHMARK_LEGS = [leg(database, airflow, database) for airflow, database in MAIN_DATABASE.items()]
 
 
 def install(session, airflow):
@@ -57,9 +69,11 @@ def install(session, airflow):
     session.install("--quiet", "--no-deps", "--editable", ".")
 
 
-def run_tests(session, airflow, database, markers):
+def run_tests(session, airflow, database, selection):
     install(session, airflow)
-    session.run("pytest", "-q", "--require-programs", f"--database={database}", "-m", markers, *session.posargs)
+    session.run(
+        "pytest", "-q", "--require-programs", f"--database={database}", "-m", SELECTIONS[selection], *session.posargs
+    )
 
 
 @nox.session(python=PYTHON)
@@ -75,14 +89,22 @@ def lint(session):
 
 
 @nox.session
-@nox.parametrize("python, airflow, database, markers", MAIN_LEGS)
-def tests(session, airflow, database, markers):
+@nox.parametrize("python, airflow, database, selection", MAIN_LEGS)
+def tests(session, airflow, database, selection):
     """Database and live tests."""
-    run_tests(session, airflow, database, markers)
+    run_tests(session, airflow, database, selection)
 
 
 @nox.session
-@nox.parametrize("python, airflow, database", [leg(kind, airflow, kind) for airflow, kind in MAIN_DATABASE.items()])
+@nox.parametrize("python, airflow, database", BENCHMARK_LEGS)
+def worst_hour(session, airflow, database):
+    """The largest backlogs, and the widest and longest DAGs."""
+    install(session, airflow)
+    session.run("python", "-m", "benchmarks.worst_hour", f"--database={database}", *session.posargs)
+
+
+@nox.session
+@nox.parametrize("python, airflow, database", BENCHMARK_LEGS)
 def benchmark(session, airflow, database):
     """Every page on 300 thousand and 3 million task instances."""
     install(session, airflow)
@@ -98,10 +120,10 @@ def load(session, airflow):
 
 
 @nox.session
-@nox.parametrize("python, airflow, database, markers", FULL_LEGS)
-def full(session, airflow, database, markers):
+@nox.parametrize("python, airflow, database, selection", FULL_LEGS)
+def full(session, airflow, database, selection):
     """The other databases, the slow tests, and the oldest supported Airflow 3."""
-    run_tests(session, airflow, database, markers)
+    run_tests(session, airflow, database, selection)
 
 
 @nox.session

@@ -12,6 +12,8 @@ from tools.translations.__main__ import key, read_answers
 from tools.translations.catalogues import Catalogue, fault, faults, languages
 from tools.translations.extraction import PACKAGE, english, python_uses, template_uses, uses
 
+pytestmark = pytest.mark.once
+
 CATALOGUES = [Catalogue(language, domain) for language in languages() for domain in DOMAINS]
 each_catalogue = pytest.mark.parametrize("catalogue", CATALOGUES, ids=lambda each: f"{each.language}-{each.domain}")
 UPDATE = "Run `python -m tools.translations`; see docs/translations.md."

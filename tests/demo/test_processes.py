@@ -11,6 +11,8 @@ from airflow_meta_plugin.demo.errors import DemoFailed, Interrupted
 from airflow_meta_plugin.demo.home import demo_home
 from airflow_meta_plugin.demo.processes import Supervisor, stop_signals
 
+pytestmark = pytest.mark.once
+
 # Ignores SIGTERM, and leaves an orphan in a group of its own and a child in a session of its own.
 STUBBORN = """
 import os, pathlib, signal, time

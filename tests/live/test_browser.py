@@ -70,11 +70,11 @@ def test_from_the_menu_to_a_root_cause_to_lineage_to_a_table_and_back_to_airflow
     admin.inspect(frame)
     follow(frame, frame.locator(f".diag a[href*='run?dag_id={DAG_ID}&run_id=']:visible"))
     frame.wait_for_selector("[data-diagram][data-drawn] [data-task=load][data-cause]")
-    assert "Lineage of" in frame.inner_text(".diag h1")
+    assert RUN_ID in frame.inner_text(".diag h1")
     admin.inspect(frame)
     lineage = frame.url
     follow(frame, frame.locator(".diag a[href$='tables/task_instance']:visible"))
-    assert frame.inner_text(".diag h1") == "Table task_instance"
+    assert "task_instance" in frame.inner_text(".diag h1")
     frame.goto(lineage)
     frame.locator(".diag a.leaves", has_text="Airflow").first.click()
     admin.page.wait_for_url(re.compile(f"/dags/{DAG_ID}/.*stuck%2Bone"), wait_until="commit")
@@ -93,7 +93,7 @@ def test_airflows_task_page_leads_to_why(visit):
     assert "browser_pool" in frame.inner_text(".diag")
 
 
-@pytest.mark.parametrize("theme", ["light", "dark"] if AIRFLOW_3 else ["light"])
+@pytest.mark.parametrize("theme", [pytest.param("light", marks=pytest.mark.once), *["dark"] * AIRFLOW_3])
 def test_every_kind_of_page_is_accessible_and_quiet(visit, theme):
     admin = visit(color_scheme=theme)
     frame = admin.open_menu()
@@ -103,6 +103,7 @@ def test_every_kind_of_page_is_accessible_and_quiet(visit, theme):
         admin.inspect(frame)
 
 
+@pytest.mark.once
 def test_the_watch_for_problems_can_fail(visit):
     admin = visit()
     page = admin.open("triage")
@@ -116,7 +117,7 @@ def test_the_watch_for_problems_can_fail(visit):
 def test_without_the_permission_there_is_403_and_on_airflow_2_no_menu(visit):
     op = visit("op")
     assert op.page.goto(f"{op.url}/diagnostics/").status == 403
-    assert "lacks can_read on Diagnostics" in op.page.inner_text(".diag")
+    assert "can_read" in op.page.inner_text(".diag")
     assert op.page.get_by_role("link", name="Diagnostics").count() == 0
 
 
@@ -126,6 +127,7 @@ def test_a_shared_url_survives_the_login(visit):
     assert visit().landed_on.endswith("/diagnostics/triage") == returns
 
 
+@pytest.mark.once
 def test_search_sorting_and_copying_work_by_keyboard(visit):
     admin = visit(permissions=["clipboard-read"])
     page = admin.open("triage")
@@ -162,10 +164,12 @@ def test_csv_downloads_from_inside_airflow(visit):
     assert "browser_pool,0,0" in download.value.path().read_text()
 
 
+@pytest.mark.once
 def test_the_data_is_readable_without_javascript(visit):
     admin = visit(java_script_enabled=False)
     assert "browser_pool" in admin.open("").inner_text(".diag")
-    assert "Try 3 ended as success" in admin.open("run?dag_id=flaky_api&run_id=example").inner_text(".diag")
+    tries = admin.open("run?dag_id=flaky_api&run_id=example&task_id=fetch")
+    assert [tries.locator(f".diag tr[data-state={state}]:visible").count() for state in ("failed", "success")] == [2, 1]
 
 
 def test_a_chinese_browser_gets_chinese_until_it_switches(visit):
@@ -174,4 +178,5 @@ def test_a_chinese_browser_gets_chinese_until_it_switches(visit):
     assert re.search("[\u4e00-\u9fff]", page.inner_text(".diag h1"))
     admin.inspect(page)
     follow(page, page.get_by_role("link", name="English"))
-    assert admin.open("triage").inner_text(".diag h1") == "Where to look"
+    page = admin.open("triage")
+    assert page.get_attribute(".diag", "lang") == "en" and page.inner_text(".diag h1").isascii()

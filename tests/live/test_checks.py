@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 
 import pytest
 
@@ -9,7 +10,8 @@ from tests.support.browser import Visit, launch
 from tests.support.environment import BIN
 
 # Far more than the two seconds between this Airflow's heartbeats, and less to wait for than the default.
-SHORT_THRESHOLD = {"AIRFLOW__SCHEDULER__SCHEDULER_HEALTH_CHECK_THRESHOLD": "12"}
+THRESHOLD_SECONDS = 12
+SHORT_THRESHOLD = {"AIRFLOW__SCHEDULER__SCHEDULER_HEALTH_CHECK_THRESHOLD": str(THRESHOLD_SECONDS)}
 
 
 def check_scheduler(airflow):
@@ -38,8 +40,12 @@ def test_a_healthy_airflow_raises_no_alarm_about_itself(airflow, example_runs):
 def test_a_killed_scheduler_fails_until_another_starts(airflow):
     airflow.stop("scheduler")
     try:
-        dead = airflow.wait_for(lambda: (each := check_scheduler(airflow))["status"] == "fail" and each, "the failure")
-        assert "is marked `running`" in dead["findings"][0]["summary"]
+        killed = time.monotonic()
+        airflow.wait_for(lambda: time.monotonic() - killed > THRESHOLD_SECONDS, "its heartbeat to grow old")
+        dead = check_scheduler(airflow)
+        assert dead["status"] == "fail"
+        # A crash leaves the job in this state.
+        assert "`running`" in dead["findings"][0]["summary"]
     finally:
         airflow.start("scheduler")
     airflow.wait_for(lambda: check_scheduler(airflow)["status"] == "ok", "the new scheduler")
@@ -55,6 +61,7 @@ def visit(airflow):
 
 @pytest.mark.browser
 @pytest.mark.airflow(min="2.11")
+@pytest.mark.once
 def test_slow_checks_fill_in_and_one_that_cannot_be_fetched_is_unknown(visit):
     admin = visit()
     admin.page.route("**/checks/orphan_rows", lambda route: route.abort())
@@ -67,13 +74,14 @@ def test_slow_checks_fill_in_and_one_that_cannot_be_fetched_is_unknown(visit):
 
 @pytest.mark.browser
 @pytest.mark.airflow(min="2.11")
+@pytest.mark.once
 def test_without_javascript_a_link_runs_the_slow_checks_and_the_report_opens_offline(visit, tmp_path):
     admin = visit(java_script_enabled=False)
     page = admin.open("checks")
-    page.get_by_role("link", name="Run them all").click()
+    page.locator("a[href*='wait=yes']").first.click()
     page.wait_for_selector('#check-schema_drift[data-status="ok"]')
     with page.expect_download() as download:
-        page.get_by_role("link", name="Download the report").click()
+        page.locator("a[href*='format=download']").click()
     download.value.save_as(tmp_path / "report.html")
     admin.context.set_offline(True)
     page.goto((tmp_path / "report.html").as_uri())

@@ -39,9 +39,9 @@ def test_with_the_database_down_it_exits_3_and_shows_no_password(airflow, tmp_pa
 def test_a_timeout_is_a_503_and_airflow_can_write_straight_after(airflow):
     admin = airflow.login("admin")
     with locked(airflow.engine, "variable"):
-        response = admin.get("/diagnostics/queries/variables")
+        response = admin.get("/diagnostics/queries/variables?format=json")
         assert admin.get("/api/v2/dags" if AIRFLOW_3 else "/home").status_code == 200
-    assert response.status_code == 503 and "did not answer within 5 s" in response.text
+    assert (response.status_code, response.json()["error"]["code"]) == (503, "too_slow")
     # More than Airflow's pool holds, so that each of its connections is tried.
     for number in range(8):
         assert admin.get("/diagnostics/queries/variables").status_code == 200

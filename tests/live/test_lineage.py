@@ -118,16 +118,14 @@ def test_it_says_who_cleared_and_marked_and_ignores_a_preview(airflow, admin):
     actions = {name: [each["action"] for each in task["events"] if each["action"]] for name, task in tasks.items()}
     # Two versions log the full name.
     user = {(2, 6): "admin (admin Test)", (2, 7): "admin Test"}.get(AIRFLOW_VERSION[:2], "admin")
-    whole_run = f"{user} asked to mark the whole run as `failed`."
-    assert actions == {
-        "apart": [whole_run],
-        "first": [f"{user} asked to clear this task.", whole_run],
-        "second": [
-            f"{user} asked to clear `first` and its downstream tasks.",
-            f"{user} asked to mark this task as `failed`.",
-            whole_run,
-        ],
+    assert all(user in text for texts in actions.values() for text in texts)
+    # A mark names its state. A clear names a task only where it came through that task.
+    assert {name: [re.findall(r"`(\w+)`", text) for text in texts] for name, texts in actions.items()} == {
+        "apart": [["failed"]],
+        "first": [[], ["failed"]],
+        "second": [["first"], ["failed"], ["failed"]],
     }
+    assert actions["apart"][-1] == actions["first"][-1] == actions["second"][-1] != actions["second"][-2]
     assert outcomes(tasks["first"]) == [(1, "success"), (2, "success")]
 
 

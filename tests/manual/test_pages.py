@@ -12,6 +12,8 @@ from airflow_meta_plugin.hosts.commands import build_parser
 from airflow_meta_plugin.render.formatter import Formatter
 from tests.support.environment import ROOT
 
+pytestmark = pytest.mark.once
+
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 README, CHINESE_README = ROOT / "README.md", ROOT / "README.zh-CN.md"
 CODE_BLOCK = re.compile(r"```\w*\n(.*?)```", re.DOTALL)

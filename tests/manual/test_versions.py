@@ -5,12 +5,15 @@ import runpy
 import sys
 from unittest.mock import Mock
 
+import pytest
+
 from tests.support.environment import ROOT
 from tests.support.generated_docs import DOCS, markdown_table
 from tests.versions.legs import LEGS, VARIANTS
 
+pytestmark = pytest.mark.once
+
 DATABASES = {"postgres": "PostgreSQL", "mysql": "MySQL", "sqlite": "SQLite"}
-SELECTIONS = {"not slow": "all", "not live and not slow": "database", "slow": "slow"}
 PAGE = (DOCS / "versions.md").read_text(encoding="utf-8")
 
 
@@ -21,9 +24,9 @@ def test_the_legs_of_the_whole_suite_are_listed(monkeypatch):
     pins = f"{noxfile['AIRFLOW']} {(ROOT / 'pyproject.toml').read_text()}"
     releases = {minor: release for release, minor in re.findall(r"apache-airflow==((\d+\.\d+)\.\d+)", pins)}
     rows = [
-        f"| `{command}` | {releases[airflow]} | {python} | {DATABASES[database]} | {SELECTIONS[markers]} |"
+        f"| `{command}` | {releases[airflow]} | {python} | {DATABASES[database]} | {selection} |"
         for command, legs in (("nox", "MAIN_LEGS"), ("nox -s full", "FULL_LEGS"))
-        for python, airflow, database, markers in noxfile[legs]
+        for python, airflow, database, selection in noxfile[legs]
     ]
     assert sorted(re.findall(r"^\| `nox.*", PAGE, re.MULTILINE)) == sorted(rows)
 

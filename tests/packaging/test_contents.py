@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.environment import ROOT
 
-pytestmark = pytest.mark.needs("uv")
+pytestmark = [pytest.mark.once, pytest.mark.needs("uv")]
 
 PACKAGE = "airflow_meta_plugin"
 

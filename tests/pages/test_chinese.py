@@ -11,6 +11,8 @@ from tests.support.asking import viewer
 from tests.support.samples import ago, chain
 from tests.support.sweep import Request, every_request
 
+pytestmark = pytest.mark.once
+
 CHINESE = re.compile("[\u4e00-\u9fff]")
 # Names and SQL types are single words or capitals; three words in a row with a small one among them are prose.
 ENGLISH = re.compile(r"\b[A-Za-z]+ [a-z]+ [A-Za-z]+\b")

@@ -1,5 +1,6 @@
 """What a sweep must not show, to whom. The secrets in rows are swept in tests/pages/test_sweep.py."""
 
+import html
 import logging
 import os
 import re
@@ -9,7 +10,7 @@ import pytest
 import sqlalchemy as sa
 
 from airflow_meta_plugin.api.operations import commands
-from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.core.viewer import Resource, missing_permission
 from tests.checks.breaking import as_plain_user, execute, reading_from
 from tests.support.asking import viewer
 from tests.support.samples import ago, chain
@@ -74,7 +75,8 @@ def test_the_run_page_and_the_report_leave_out_a_part_and_name_the_permission(as
     for path in ("run", "report"):
         page = ask.html(path, who=viewer(without=[kind]), **RUN)
         assert marker not in page + str(ask(path, who=viewer(without=[kind]), **RUN))
-        assert f"You may not read {kind.value}" in page
+        refusal = missing_permission(kind)
+        assert refusal.msgid.format(**refusal.params) in html.unescape(page)
 
 
 @pytest.fixture

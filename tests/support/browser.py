@@ -1,5 +1,6 @@
 """Chromium, logged in to a live Airflow, which remembers every console error and every request to another host."""
 
+import functools
 import shutil
 from urllib.parse import urlsplit
 
@@ -16,21 +17,24 @@ def launch(playwright):
     return playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
-class Visit:
-    def __init__(self, browser, url, username, **options):
-        self.url, self.problems = url, []
-        anonymous = browser.new_context(viewport={"width": 1400, "height": 900})
+@functools.lru_cache(maxsize=None)
+def _log_in(browser, url, username):
+    """The cookies, and the page that the login led to. Once for each user, since it takes seconds."""
+    with browser.new_context() as anonymous:
         login = anonymous.new_page()
         login.goto(f"{url}/diagnostics/triage")
         login.fill("[name=username]", username)
         login.fill("[name=password]", PASSWORD)
         login.press("[name=password]", "Enter")
         login.wait_for_url(lambda address: "/login" not in address, wait_until="commit")
-        self.landed_on = login.url
-        self.context = browser.new_context(
-            storage_state=anonymous.storage_state(), viewport=login.viewport_size, **options
-        )
-        anonymous.close()
+        return anonymous.storage_state(), login.url
+
+
+class Visit:
+    def __init__(self, browser, url, username, **options):
+        self.url, self.problems = url, []
+        cookies, self.landed_on = _log_in(browser, url, username)
+        self.context = browser.new_context(storage_state=cookies, viewport={"width": 1400, "height": 900}, **options)
         self.context.set_default_timeout(90_000)
         self.page = self.context.new_page()
         self.page.on("console", self._note_console)

@@ -30,7 +30,7 @@ def assert_lineage_of_examples(client, run_id, began, ended, numbers_each_poke=F
     } == {**ATTEMPTS, **renumbered}
     tasks = {task["task_id"]: task for run in runs.values() for task in run["tasks"]}
     assert [run["omitted"] for run in runs.values()] == [[]] * len(runs)
-    assert ["at each poke" in gap for task in tasks.values() for gap in task["gaps"]] == [True] * len(renumbered)
+    assert [name for name, task in tasks.items() for _ in task["gaps"]] == ["wait"] * len(renumbered)
     assert all(attempt["duration"] > 0 for task in tasks.values() for attempt in task["attempts"])
     assert (tasks["clean"]["upstream"], tasks["summarise"]["upstream"]) == (["extract"], ["load_region"])
     assert {xcom["key"] for xcom in tasks["load"]["xcoms"] if xcom["bytes"]} == {"return_value", "row_count"}

@@ -77,7 +77,7 @@ def a_sensor_whose_date_matches_no_run(see, do):
     chain = yield from see.why(sensor, RESCHEDULED, ["external_run_missing"], culprits, "unknown")
     assert chain[0]["inferred"]
     assert_asks_for(chain[0]["fix"], "create that run")
-    wanted = re.search(r"dated (.+?) UTC", chain[0]["summary"])[1]
+    wanted = re.search(r"\d{4}-\d\d-\d\d [\d:]+", chain[0]["summary"])[0]
     do.trigger(other_day, date=datetime.fromisoformat(f"{wanted}+00:00"))
     yield from see.succeeds(sensor)
 
