@@ -16,6 +16,7 @@ class Resource(enum.Enum):
     DAGS = "DAGs"
     RUNS = "DAG Runs"
     TASKS = "Task Instances"
+    TASK_LOGS = "Task Logs"
     RESCHEDULES = "Task Reschedules"
     SLA_MISSES = "SLA Misses"
     XCOMS = "XComs"
@@ -38,6 +39,7 @@ PER_DAG = frozenset(
         Resource.DAGS,
         Resource.RUNS,
         Resource.TASKS,
+        Resource.TASK_LOGS,
         Resource.RESCHEDULES,
         Resource.SLA_MISSES,
         Resource.XCOMS,
@@ -89,7 +91,11 @@ class Viewer:
 
     def scope(self, kind: Resource) -> Scope:
         if kind not in self._scopes:
-            self._scopes[kind] = self._ask(kind)
+            scope = self._ask(kind)
+            # Airflow 2's log view asks for both. On 3, a log is no use without its task instance either.
+            if kind is Resource.TASK_LOGS and scope.permitted:
+                scope &= self.scope(Resource.TASKS)
+            self._scopes[kind] = scope
         return self._scopes[kind]
 
     def require(self, *kinds: Resource) -> Scope:

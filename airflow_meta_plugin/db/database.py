@@ -166,3 +166,5 @@ class RequestContext:
     db: Database
     viewer: Viewer
     now: datetime
+    # True under `--now`: the database may be a restored backup, whose workers are not ours to ask.
+    now_is_given: bool = False

@@ -24,6 +24,7 @@ ACTION = "can_read"
 _ENTITIES = {
     Resource.RUNS: "RUN",
     Resource.TASKS: "TASK_INSTANCE",
+    Resource.TASK_LOGS: "TASK_LOGS",
     Resource.XCOMS: "XCOM",
     Resource.EVENTS: "AUDIT_LOG",
     Resource.RESCHEDULES: "TASK_RESCHEDULE",

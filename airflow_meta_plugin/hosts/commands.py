@@ -136,7 +136,8 @@ def _answer(arguments: argparse.Namespace, formatter: Formatter, out: IO[str], e
     raw_params = collect_params(_given_params(arguments))
     operation: Operation = arguments.operations[-1 if NAME.read(raw_params.get(NAME.name), clock) else 0]
     wanted = chosen_format(operation, arguments.format, "text")
-    request = RequestContext(airflow_database(), Viewer.unrestricted(), NOW.read(arguments.now, clock) or clock)
+    given = NOW.read(arguments.now, clock)
+    request = RequestContext(airflow_database(), Viewer.unrestricted(), given or clock, now_is_given=bool(given))
     with Terminal(err, formatter).progress(Message("Reading the metadata database")):
         result = operation.answer(request, raw_params)
     view = view_of(result)

@@ -1,0 +1,1 @@
+"""What a failed try's log says. `reading.py` is the way in."""

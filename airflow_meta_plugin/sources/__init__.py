@@ -1,0 +1,1 @@
+"""What lies outside the database. Every read is bounded in size and in time."""
