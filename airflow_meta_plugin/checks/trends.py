@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from datetime import datetime, timedelta
-from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.engine import Row
 
 from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, seconds
 from airflow_meta_plugin.checks.results import NOT_APPLICABLE, OK, WARN, CheckOutcome, Finding
@@ -144,12 +144,12 @@ def sla_misses(context: CheckContext) -> CheckOutcome:
     )
 
 
-def _missed_sla(miss: Any) -> Finding:
+def _missed_sla(miss: Row) -> Finding:
     subject = Ref.task(miss.dag_id, miss.run_id, miss.task_id, None) if miss.run_id else Ref.dag(miss.dag_id)
     values = {"task": Code(miss.task_id), "date": miss.logical_date, "time": miss.timestamp}
     return Finding(WARN, subject, Message("{task} missed its SLA for {date}, as noticed at {time}.", **values))
 
 
-def _missed_deadline(miss: Any) -> Finding:
+def _missed_deadline(miss: Row) -> Finding:
     missed = Message("It missed its deadline of {time}.", time=miss.deadline_time)
     return Finding(WARN, Ref.run(miss.dag_id, miss.run_id), missed)

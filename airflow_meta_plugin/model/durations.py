@@ -85,21 +85,29 @@ def slow_tasks(reader: Reader, now: datetime, wanted: TaskFilter, threshold: Slo
     """The statement for those of `timed_tasks` that are slow, the slowest first."""
     suspects = reader.rows(_possibly_slow(reader, now, wanted, threshold))
     of_suspects = replace(wanted, dags=Scope.of(each.dag_id for each in suspects))
-    timed = timed_tasks(reader, now, of_suspects, {each.task_id for each in suspects})
+    timed = timed_tasks(
+        reader,
+        now,
+        of_suspects,
+        {each.task_id for each in suspects},
+        with_older_runs=any(each.needs_older_runs for each in suspects),
+    )
     row = timed.selected_columns
     return timed.where(
         row.state != "failed", threshold.is_reached(row.duration, row.usual_duration), *wanted.on_time(row.start_date)
     ).order_by(*latest_first(row.ratio), row.dag_id, row.task_id, row.map_index)
 
 
-def timed_tasks(reader: Reader, now: datetime, wanted: TaskFilter, task_ids: set[str]) -> Any:
+def timed_tasks(
+    reader: Reader, now: datetime, wanted: TaskFilter, task_ids: set[str], *, with_older_runs: bool = False
+) -> Any:
     """The statement for task instances that have a usual duration, as `TimedTask` rows.
 
     These are the tasks of the run that is asked for, or else each task's latest success or running try in its DAG's
-    last 10 runs.
+    last 10 runs. If that is not in the latest run, its history may go further back: `with_older_runs` reads that too.
     """
     ti = reader.tables.task_instance
-    runs = _numbered_runs(reader, wanted, _RECENT_RUNS + (0 if wanted.run_id else _EARLIER_RUNS))
+    runs = _numbered_runs(reader, wanted, _RECENT_RUNS + (_EARLIER_RUNS if with_older_runs else 0))
     latest = sa.func.min(runs.c.position).over(partition_by=_same_index(ti)).label("latest")
     columns = (ti.c.state, ti.c.start_date, seconds_taken(ti, now).label("duration"), runs.c.position, latest)
     tries = _comparable_tries(reader, wanted, runs, *task_key(ti), *columns)
@@ -128,9 +136,12 @@ def _possibly_slow(reader: Reader, now: datetime, wanted: TaskFilter, threshold:
     """Rules out most tasks without sorting their tries: even their longest is not slow beside their shortest."""
     ti, runs = reader.tables.task_instance, _numbered_runs(reader, wanted, _RECENT_RUNS)
     uneven = threshold.is_reached(sa.func.max(seconds_taken(ti, now)), sa.func.min(_if_succeeded(ti, ti.c.duration)))
-    needs_older_runs = sa.and_(sa.func.min(runs.c.position) > 1, sa.func.count() <= _MOST_SUCCESSES)
-    tasks = _comparable_tries(reader, wanted, runs, ti.c.dag_id, ti.c.task_id).group_by(*_same_index(ti))
-    return tasks.having(uneven if wanted.run_id else uneven | needs_older_runs).distinct()
+    few_and_old = sa.and_(sa.func.min(runs.c.position) > 1, sa.func.count() <= _MOST_SUCCESSES)
+    needs_older_runs = sa.false() if wanted.run_id else few_and_old
+    tasks = _comparable_tries(
+        reader, wanted, runs, ti.c.dag_id, ti.c.task_id, needs_older_runs.label("needs_older_runs")
+    )
+    return tasks.group_by(*_same_index(ti)).having(uneven | needs_older_runs).distinct()
 
 
 def _same_index(tasks: Any) -> list[Any]:

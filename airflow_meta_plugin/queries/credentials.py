@@ -6,7 +6,8 @@ Only what is plainly an address or a name is kept. Tokens also hide in a URL's p
 from __future__ import annotations
 
 import re
-from typing import Any
+
+from airflow_meta_plugin.queries.declaration import ResultRow
 
 HIDDEN = "***"
 
@@ -14,14 +15,14 @@ _SCHEME = re.compile(r"(?:jdbc:)?[a-z][a-z0-9+._-]*://", re.IGNORECASE)
 _ONE_ADDRESS = r"(?:[\w.-]+(?:\\\w+)?|\[[0-9a-fA-F:.]+\])(?::\d{1,5})?"
 _ADDRESSES = re.compile(rf"{_ONE_ADDRESS}(?:, ?{_ONE_ADDRESS})*")
 _FILE_PATH = re.compile(r"/[\w./-]*")
-# A database file or a socket. For other kinds, a path can be that of a webhook.
+# For these connection types a path is a file or a socket. For others it can be a webhook's secret.
 _KINDS_WITH_PATHS = ("sqlite", "duckdb", "fs", "postgres", "mysql")
 _WEB_KIND = re.compile("http|webhook|slack|discord|teams|telegram|generic")
 _END_OF_ADDRESS = re.compile(r"[/?#;]")
 _PLAIN_NAME = re.compile(r"[\w .,$@\\+-]*")
 
 
-def scrubbed(connection: dict[str, Any]) -> dict[str, Any]:
+def scrubbed(connection: ResultRow) -> ResultRow:
     kind, host, schema = (connection["conn_type"] or "").lower(), connection["host"], connection["schema"]
     shown = {
         **connection,

@@ -49,7 +49,7 @@ def dag_status(context: QueryContext) -> Any:
     latest_id = latest.order_by(*order).limit(1).correlate(dag.source).scalar_subquery()
 
     def of_last_run(name: str) -> Any:
-        # By id, which the index holds: MySQL otherwise reads ahead through the DAG's rows.
+        # The run's id is found first, from the index alone. Otherwise MySQL reads many of the DAG's rows.
         last_run = run.alias("last_run")
         last = sa.select(last_run.c[name]).where(last_run.c.id == latest_id).scalar_subquery()
         return last if recent is None else sa.func.coalesce(recent.c[name], last)

@@ -6,11 +6,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.messages import Message, left_out
 from airflow_meta_plugin.core.parameters import DAG_ID, RUN_ID, Parameter, duration, integer
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Settings
-from airflow_meta_plugin.db.sql.conditions import latest_first
+from airflow_meta_plugin.core.viewer import Resource, missing_permission
+from airflow_meta_plugin.db.sql.conditions import in_scope, latest_first
 from airflow_meta_plugin.db.tables import Tables
 from airflow_meta_plugin.model.durations import SlowThreshold, slow_tasks
 from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, columns, query
@@ -76,7 +77,12 @@ def _without_deadlines(tables: Tables) -> Message | None:
 )
 def sla_misses(context: QueryContext) -> Any:
     miss, run = context.tables.sla_miss, context.tables.dag_run
-    its_run = sa.and_(run.c.dag_id == miss.c.dag_id, run.c.logical_date == miss.c.logical_date)
+    runs = context.viewer.scope(Resource.RUNS)
+    if not runs.permitted:
+        context.notes.append(left_out(Message("Run ids"), missing_permission(Resource.RUNS)))
+    its_run = sa.and_(
+        run.c.dag_id == miss.c.dag_id, run.c.logical_date == miss.c.logical_date, in_scope(run.c.dag_id, runs)
+    )
     return (
         sa.select(
             miss.c.dag_id, run.c.run_id, *columns(miss, "task_id logical_date timestamp email_sent notification_sent")

@@ -1,4 +1,4 @@
-"""The tasks that started last. No index orders tasks by time, so the recent runs lead to them."""
+"""The tasks that started last. No index orders tasks by time, so they are found through the recent runs."""
 
 from __future__ import annotations
 
@@ -18,10 +18,11 @@ from airflow_meta_plugin.queries.tasks import TASK_STATE, logical_date_of
 
 # With no more runs than this, every task is read.
 FEW_RUNS = 1000
+# Few tasks have these states, so the index on `state` finds them in runs of any age.
 _FOUND_BY_STATE = ("failed", "running")
-# A skip, or an empty operator, logs nothing itself but follows a task that did.
+# A skipped task or an empty operator logs no event, so its run is found by the event of a task shortly before it.
 _BEFORE_A_SILENT_START = timedelta(minutes=10)
-# Further back, a team's own tasks are fewer than the events that all teams have logged since.
+# For a viewer with only some DAGs, reading all their tasks is cheaper than reading more of the event log than this.
 LONGEST_WINDOW_OF_A_TEAM = timedelta(days=1)
 
 
@@ -63,7 +64,7 @@ def latest_tasks(context: QueryContext) -> Any:
 
 
 def _sample(context: QueryContext, started: Any) -> tuple[Any, datetime] | None:
-    """The newest runs, and a time since which their tasks fill the page. None where reading every task is right."""
+    """The newest runs, and a time after which enough of their tasks started to fill the page. None: read all tasks."""
     run, ti = context.tables.dag_run, context.tables.task_instance
     is_narrowed = any(context.values[name] for name in ("dag_id", "run_id", "since", "until"))
     if is_narrowed or context.values["state"] in ("failed", *states.UNFINISHED):
@@ -71,7 +72,7 @@ def _sample(context: QueryContext, started: Any) -> tuple[Any, datetime] | None:
     newest = sa.select(run.c.dag_id, run.c.run_id).where(*context.filters(run)).order_by(run.c.id.desc())
     if context.reader.first(newest.offset(FEW_RUNS)) is None:
         return None
-    # The second is for when the newest runs are mostly still queued.
+    # The larger sample is for when most of the newest runs are still queued.
     for runs in (2 * context.wanted, 2 * context.wanted + FEW_RUNS):
         sample = newest.limit(runs).subquery("newest")
         times = through_runs(started.with_only_columns(ti.c.start_date).where(same_run(ti, sample)), sample)
@@ -84,6 +85,7 @@ def _sample(context: QueryContext, started: Any) -> tuple[Any, datetime] | None:
 
 
 def _touched_runs(context: QueryContext, newest: Any, floor: datetime) -> Any:
+    """The runs in which a task may have started since `floor`."""
     run, log, ti = (
         context.tables.dag_run.alias("touched"),
         context.tables.log,

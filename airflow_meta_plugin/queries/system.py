@@ -47,7 +47,7 @@ def job_heartbeats(context: QueryContext) -> Any:
         .order_by(job.c.latest_heartbeat.desc(), job.c.id.desc())
         .limit(context.wanted)
     )
-    # One type at a time reads an index; "not LocalTaskJob" would read a row for every task ever run.
+    # Asking for one type at a time uses an index; "not LocalTaskJob" would read a row for every task ever run.
     job_types = [_JOB_TYPES[chosen]] if chosen else _SERVICE_JOBS
     by_type = [sa.select(beats.where(job.c.job_type == each).subquery(each.lower())) for each in job_types]
     jobs = sa.union_all(*by_type).subquery("jobs")

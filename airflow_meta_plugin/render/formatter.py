@@ -44,6 +44,9 @@ class Formatter:
             yield "true" if value else "false"
         elif isinstance(value, (int, float)):
             yield format(value, spec) if spec else _number(value)
+        elif isinstance(value, Code) and value.text is None:
+            # From a column that Airflow always fills, in a damaged row.
+            yield Code("NULL")
         elif isinstance(value, (Code, Ref, datetime)):
             yield value
         elif value is not None:

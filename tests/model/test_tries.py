@@ -13,26 +13,27 @@ def at(minutes):
     return datetime(2024, 1, 1, tzinfo=timezone.utc) + timedelta(minutes=minutes)
 
 
+def fail_in_the_queue(stage, queued):
+    """As the scheduler does on the executor's word. Before 2.10, a last try that fails there gets no number."""
+    task = stage.task(*KEY)
+    number = task.try_number + stage.has("task_instance_history")
+    stage.task(*KEY, state="failed", try_number=number, queued_dttm=queued, end_date=at(10))
+    if stage.has("task_fail"):
+        key = {name: task[name] for name in ("dag_id", "run_id", "task_id", "map_index")}
+        stage.insert("task_fail", **key, start_date=task.start_date, end_date=at(10))
+
+
 def first_try_never_started(stage):
-    stage.task(*KEY, state="failed", queued_dttm=at(0), end_date=at(10))
+    fail_in_the_queue(stage, at(0))
 
 
 def scheduler_gave_up(stage):
-    stage.task(*KEY, state="failed", queued_dttm=at(0), start_date=at(10), end_date=at(10), hostname="")
+    stage.task(*KEY, state="failed", try_number=1, queued_dttm=at(0), start_date=at(10), end_date=at(10), hostname="")
 
 
 def retry_never_started(stage):
-    first = stage.failed_try(*KEY, start=at(1), end=at(2), hostname="worker-1")
-    if stage.has("task_fail"):
-        stage.insert(
-            "task_fail",
-            **dict(zip(("dag_id", "run_id", "task_id"), KEY)),
-            map_index=-1,
-            start_date=at(1),
-            end_date=at(10),
-        )
-    number = first.try_number + stage.has("task_instance_history")
-    stage.task(*KEY, state="failed", try_number=number, queued_dttm=at(5), end_date=at(10))
+    stage.failed_try(*KEY, start=at(1), end=at(2), hostname="worker-1")
+    fail_in_the_queue(stage, at(5))
 
 
 def ran_and_failed(stage):
@@ -75,8 +76,8 @@ def test_the_queue_is_blamed_only_for_a_try_that_never_started(never_started, da
 
 def test_lineage_shows_no_start_for_the_same_tries(never_started, ask):
     (task,) = ask("run", dag_id="etl", run_id="first")["tasks"]
-    unstarted = [attempt for attempt in task["attempts"] if attempt["start"] is None]
-    assert unstarted == (task["attempts"][-1:] if never_started else [])
+    starts = [attempt["start"] for attempt in task["attempts"]]
+    assert starts.count(None) == never_started and None not in starts[:-1]
 
 
 def test_the_ranking_and_the_badge_count_the_same_tries(never_started, ask, request):

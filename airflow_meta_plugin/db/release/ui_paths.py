@@ -8,6 +8,7 @@ from typing import Mapping
 from urllib.parse import quote
 
 from airflow_meta_plugin.core.refs import UNMAPPED, Ref
+from airflow_meta_plugin.core.times import is_plausible
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 
 _LISTS = {
@@ -39,7 +40,7 @@ def airflow_path(ref: Ref, logical_date: datetime | None = None, *, log: bool = 
             "dag_run_id": ref.run_id,
             "task_id": ref.task_id,
             "map_index": map_index,
-            "base_date": logical_date and _second_after(logical_date),
+            "base_date": _second_after(logical_date) if logical_date and is_plausible(logical_date) else None,
             "tab": "logs" if log else None,
         },
     )
