@@ -20,6 +20,7 @@ from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.db.release.installed import VERSION
 from airflow_meta_plugin.db.release.revisions import live_revision
 from airflow_meta_plugin.db.statistics.server import server_version
+from airflow_meta_plugin.diagnose.diagnosis import diagnosing
 from airflow_meta_plugin.diagnose.overview import Overview, stuck_groups
 from airflow_meta_plugin.guide.tables import ListedTable, list_tables
 from airflow_meta_plugin.lineage.results import Lineage
@@ -67,7 +68,7 @@ def _report(request: RequestContext, dag_id: str | None, run_id: str | None) -> 
     lineage = None
     if dag_id and run_id:
         lineage = part(Message("Lineage"), lambda: run_lineage(request, dag_id, run_id, None, None, MAX_LIMIT, 0))
-    stuck = part(Message("Stuck work"), lambda: stuck_groups(request))
+    stuck = part(Message("Stuck work"), lambda: _stuck_work(request))
     tables = part(Message("Table sizes"), lambda: _largest_first(request, notes))
     # Last, since they take whatever time is left.
     checks = Runner(request, _FINDINGS).run(list(CHECKS.values()))
@@ -80,6 +81,11 @@ def _report(request: RequestContext, dag_id: str | None, run_id: str | None) -> 
 def _revision(request: RequestContext) -> str | None:
     with request.db.read() as reader:
         return live_revision(reader)
+
+
+def _stuck_work(request: RequestContext) -> Overview:
+    with diagnosing(request) as diagnosis:
+        return stuck_groups(diagnosis)
 
 
 def _largest_first(request: RequestContext, notes: list[Message]) -> list[ListedTable]:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from airflow_meta_plugin.api.operation import Command, Operation
 from airflow_meta_plugin.checks.overview import failing_checks
-from airflow_meta_plugin.checks.results import CheckResult
+from airflow_meta_plugin.checks.results import FAIL, CheckResult
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import (
     LIMIT,
     OFFSET,
 )
 from airflow_meta_plugin.db.database import RequestContext
+from airflow_meta_plugin.diagnose.diagnosis import diagnosing
 from airflow_meta_plugin.diagnose.overview import Overview, stuck_groups
 
 
@@ -22,8 +23,15 @@ class Status(Overview):
 
 
 def _status(request: RequestContext, limit: int, offset: int) -> Status:
-    overview = stuck_groups(request, limit=limit, offset=offset)
-    return Status(**vars(overview), checks=failing_checks(request))
+    with diagnosing(request) as diagnosis:
+        overview = stuck_groups(diagnosis, limit=limit, offset=offset)
+        checks = failing_checks(diagnosis)
+    status = Status(**vars(overview), checks=checks)
+    failing = sum(check.status == FAIL for check in checks)
+    if overview.needing_action or not failing:
+        return status
+    headline = Message.counted("{count} check fails and needs action.", "{count} checks fail and need action.", failing)
+    return replace(status, headline=headline, healthy=False)
 
 
 STATUS = Operation(

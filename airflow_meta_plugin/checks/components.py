@@ -3,24 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from datetime import datetime, timedelta
-from typing import Any
+from datetime import timedelta
 
-import sqlalchemy as sa
-
-from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, seconds
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check
+from airflow_meta_plugin.checks.from_diagnosis import status_of
 from airflow_meta_plugin.checks.results import FAIL, NOT_APPLICABLE, OK, CheckOutcome, Finding, Gauge
 from airflow_meta_plugin.core.messages import Code, Message
-from airflow_meta_plugin.core.refs import Ref, RunRef
+from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
-from airflow_meta_plugin.db.records import in_run_state, run_date
-from airflow_meta_plugin.db.release.scheduling import RULES
-from airflow_meta_plugin.db.sql.hints import starting_from
-from airflow_meta_plugin.model.liveness import Component, components
+from airflow_meta_plugin.diagnose.stuck.rules.components import down
+from airflow_meta_plugin.model.liveness import Component
+from airflow_meta_plugin.model.stall import STALL
 
-STALL = seconds(
-    "scheduler_stall_seconds", 300, "How long a scheduler with a heartbeat may leave all runs that are ready untouched."
-)
 SILENCE = Gauge("component_silence_seconds", "Time since the newest sign of life of an Airflow component.", "component")
 
 
@@ -36,80 +30,24 @@ SILENCE = Gauge("component_silence_seconds", "Time since the newest sign of life
     gauges=(SILENCE,),
 )
 def scheduler(context: CheckContext) -> CheckOutcome:
-    component, stall = _component(context, "scheduler"), context.duration(STALL)
+    facts = context.diagnosis.facts
     advice = Message("Nothing is scheduled without it. Read the end of its log, then start `airflow scheduler`.")
-    outcome = _by_heartbeat(context, component, advice)
-    neglected = _neglected_runs(context, component, context.now - stall) if component.alive else {}
-    if not neglected:
+    outcome = _by_heartbeat(context, _component(context, "scheduler"), advice)
+    if outcome.status != OK:
         return outcome
-    readable = context.request.viewer.scope(Resource.RUNS)
+    context.diagnosis.load.reads.require("dag_run")
+    causes = down(facts, "scheduler")
+    if not causes:
+        return outcome
+    findings = [
+        Finding(FAIL, run, Message("It has waited for the scheduler since {time}.", time=since))
+        for run, since in facts.neglected_runs.items()
+        if context.diagnosis.redactor.may_read(run)
+    ]
+    reason = context.diagnosis.reason(causes[0])
     return replace(
-        outcome,
-        status=FAIL,
-        summary=Message(
-            "A scheduler has a heartbeat, but has decided nothing for {age} although runs are ready. "
-            "The limit is {limit}.",
-            age=context.now - max(neglected.values()),
-            limit=stall,
-        ),
-        findings=[
-            Finding(FAIL, run, Message("It has waited for the scheduler since {time}.", time=since))
-            for run, since in neglected.items()
-            if run.dag_id in readable
-        ],
-        advice=Message(
-            "Look at {locks} first, since a scheduler skips rows that another session has locked. "
-            "If that is clear, read the scheduler's log and restart it.",
-            locks=Ref.named("check", "blocking_locks"),
-        ),
+        outcome, status=status_of(reason.outlook), summary=reason.summary, findings=findings, advice=reason.advice
     )
-
-
-def _neglected_runs(context: CheckContext, component: Component, cutoff: datetime) -> dict[RunRef, datetime]:
-    """The runs that have waited since before `cutoff`, provided that the scheduler has shown no work since."""
-    runs = context.reader.rows(starting_from(_ready_runs(context), context.tables.dag_run))
-    if any(run.state == "running" and run.start_date and run.start_date >= cutoff for run in runs):
-        return {}
-    waiting = {Ref.run(run.dag_id, run.run_id): _waiting_since(run) for run in runs}
-    neglected = {run: since for run, since in waiting.items() if since < cutoff}
-    if not neglected:
-        return {}
-    run, job = context.tables.dag_run, context.tables.job
-    # A run that has just ended counts too: the next one of its DAG starts a moment later.
-    decided = sa.select(run.c.id).where(run.c.last_scheduling_decision >= cutoff)
-    if not RULES.drives_backfills:
-        # A backfill's own process writes that column.
-        decided = decided.where(run.c.run_type != "backfill")
-    signs_of_work = sa.or_(
-        decided.where(in_run_state(run, "running")).exists(),
-        decided.where(run.c.dag_id.in_(sorted({each.dag_id or "" for each in neglected})[:500])).exists(),
-        # One that has only just started has had no time yet.
-        ~sa.exists().where(job.c.id.in_([each.id for each in component.live_jobs]), job.c.start_date < cutoff),
-    )
-    return {} if context.reader.value(sa.select(sa.case((signs_of_work, 1), else_=0))) else neglected
-
-
-def _ready_runs(context: CheckContext) -> Any:
-    """The runs that a working scheduler looks at in every round, or starts at once."""
-    run, dag, serialized = context.tables.dag_run, context.tables.dag, context.tables.serialized_dag
-    other = run.alias("other")
-    has_room = sa.and_(
-        dag.c.max_active_runs > 0, ~sa.exists().where(other.c.dag_id == run.c.dag_id, in_run_state(other, "running"))
-    )
-    return (
-        sa.select(run.c.dag_id, run.c.run_id, run.c.state, run.c.last_scheduling_decision, run.c.start_date)
-        .add_columns(run.c.queued_at, run.c.logical_date, run_date(run).label("due"))
-        .join_from(run, dag, dag.c.dag_id == run.c.dag_id)
-        .where(sa.or_(in_run_state(run, "running"), sa.and_(in_run_state(run, "queued"), has_room)))
-        # Backfills have a process, or a pause, of their own.
-        .where(run.c.run_type != "backfill", ~dag.c.is_paused, dag.c.is_active)
-        .where(sa.exists().where(serialized.c.dag_id == run.c.dag_id))
-        .order_by(run.c.id)
-    )
-
-
-def _waiting_since(run: Any) -> datetime:
-    return max(filter(None, (run.last_scheduling_decision, run.start_date, run.queued_at, run.logical_date, run.due)))
 
 
 @check(
@@ -165,26 +103,18 @@ def triggerer(context: CheckContext) -> CheckOutcome:
         "Deferred tasks do not resume without it. Read the end of its log, then start `airflow triggerer`."
     )
     outcome = _by_heartbeat(context, component, advice)
-    if component.alive or _something_needs_a_triggerer(context):
+    if component.alive:
+        return outcome
+    context.diagnosis.load.need_for_triggerer()
+    if context.diagnosis.facts.needs_triggerer:
         return outcome
     unneeded = Message("No triggerer is running, and nothing waits for one.")
     return CheckOutcome(NOT_APPLICABLE, unneeded, measures=outcome.measures)
 
 
-def _something_needs_a_triggerer(context: CheckContext) -> bool:
-    tables = context.tables
-    needs = [sa.exists().where(tables.task_instance.c.state == "deferred")]
-    # Only a triggerer deletes unused triggers, so a row in `trigger` proves nothing.
-    for name in ("asset_watcher", "asset_trigger", "callback", "deadline"):
-        if tables.has(name) and tables[name].has("trigger_id"):
-            needs.append(sa.exists().where(tables[name].c.trigger_id == tables.trigger.c.id))
-    return bool(context.reader.value(sa.select(sa.case((sa.or_(*needs), 1), else_=0))))
-
-
 def _component(context: CheckContext, name: str) -> Component:
-    if "components" not in context.shared:
-        context.shared["components"] = components(context.reader, context.now)
-    return context.shared["components"][name]
+    context.diagnosis.load.components()
+    return context.diagnosis.facts.components[name]
 
 
 def _by_heartbeat(context: CheckContext, component: Component, advice: Message) -> CheckOutcome:
@@ -217,7 +147,7 @@ def _by_heartbeat(context: CheckContext, component: Component, advice: Message) 
         summary = Message(
             "No {name} is alive: the last one ended {age} ago. The limit is {limit}, from {setting}.", **limit
         )
-    status = OK if component.alive else FAIL
+    status = OK if component.alive else status_of(down(context.diagnosis.facts, component.name)[0].own_outlook)
     findings = [
         Finding(
             status,

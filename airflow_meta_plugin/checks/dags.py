@@ -7,16 +7,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, seconds
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check
 from airflow_meta_plugin.checks.results import FAIL, NOT_APPLICABLE, OK, WARN, CheckOutcome, Finding
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.core.settings import Setting
+from airflow_meta_plugin.core.settings import Setting, seconds
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.records import error_is_about
 from airflow_meta_plugin.db.release.thresholds import thresholds
 from airflow_meta_plugin.db.sql.conditions import in_scope
-from airflow_meta_plugin.diagnose import overview
+from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION
+from airflow_meta_plugin.diagnose.stuck.survey import dags_owed_a_run
 from airflow_meta_plugin.model.facts.store import GRACE
 from airflow_meta_plugin.queries import dags as dag_queries
 
@@ -185,7 +186,14 @@ def slow_parsing(context: CheckContext) -> CheckOutcome:
     needs=(Resource.DAGS,),
 )
 def overdue_dags(context: CheckContext) -> CheckOutcome:
-    reasons = overview.overdue_dags(context.request)
+    diagnosis = context.diagnosis
+    dags = [dag.ref for dag in dags_owed_a_run(diagnosis)]
+    diagnosis.judge(dags)
+    if diagnosis.stopped:
+        raise diagnosis.stopped
+    # Whether or not a scheduler lives, but not a DAG that has only just become due.
+    overdue = (cause for dag in dags for cause in diagnosis.chains.reasons(dag) if cause.code == "overdue")
+    reasons = [diagnosis.reason(cause) for cause in overdue if cause.own_outlook is NEEDS_ACTION]
     if not reasons:
         return CheckOutcome(OK, Message("No DAG has been owed a run for over {limit}.", limit=GRACE))
     return CheckOutcome(

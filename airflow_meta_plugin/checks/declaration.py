@@ -17,11 +17,9 @@ from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.core.viewer import Resource, Scope
 from airflow_meta_plugin.db.database import Reader, RequestContext
 from airflow_meta_plugin.db.tables import Tables
+from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 from airflow_meta_plugin.queries.declaration import Query, QueryContext
 from airflow_meta_plugin.queries.runner import parameters_of
-
-# Keeps a date that is this far back within what Python and the databases can hold.
-TEN_YEARS_IN_SECONDS = 10 * 365 * 86400
 
 
 class Cost(enum.Enum):
@@ -40,8 +38,8 @@ class CheckContext:
     # How many findings are worth fetching.
     wanted: int
     open_reader: Callable[[], Reader]
-    # Facts that several checks of one request judge.
-    shared: dict[str, Any]
+    # For checks on live work, which only filter it. They share it with the overview.
+    diagnosis: Diagnosis
     notes: list[Message] = field(default_factory=list)
 
     @property
@@ -105,10 +103,6 @@ class Check:
 def check(title: Message, rule: Message, **declared: Any) -> Callable[[Callable[[CheckContext], CheckOutcome]], Check]:
     """Declares the decorated function as the check of its name."""
     return lambda judge: Check(judge.__name__, title, rule, judge, **declared)
-
-
-def seconds(key: str, default: float, meaning: str) -> Setting:
-    return Setting(key, default, meaning, maximum=TEN_YEARS_IN_SECONDS)
 
 
 def percent(key: str, default: float, meaning: str) -> Setting:

@@ -6,13 +6,13 @@ from airflow_meta_plugin.checks.catalogue import QUICK
 from airflow_meta_plugin.checks.results import NEEDS_ATTENTION, STATUSES, CheckResult
 from airflow_meta_plugin.checks.runner import Runner
 from airflow_meta_plugin.core.errors import NotPermitted
-from airflow_meta_plugin.db.database import RequestContext
+from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 
 _FINDINGS = 3
 
 
-def failing_checks(request: RequestContext) -> list[CheckResult]:
+def failing_checks(diagnosis: Diagnosis) -> list[CheckResult]:
     """The quick checks that fail, could not run or warn, in that order. Not those that the viewer may not run."""
-    results = Runner(request, _FINDINGS).run_together(QUICK)
+    results = Runner(diagnosis.request, _FINDINGS).run_beside(diagnosis, QUICK)
     shown = (each for each in results if each.status in NEEDS_ATTENTION and each.error != NotPermitted.code)
     return sorted(shown, key=lambda each: STATUSES.index(each.status))

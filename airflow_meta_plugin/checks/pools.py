@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import Any
-
-import sqlalchemy as sa
+from functools import partial
 
 from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, percent
+from airflow_meta_plugin.checks.from_diagnosis import status_of
 from airflow_meta_plugin.checks.results import FAIL, OK, WARN, CheckOutcome, Finding, FixStep, gravest
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
-from airflow_meta_plugin.db.records import in_run_state
-from airflow_meta_plugin.db.sql.conditions import same_run
-from airflow_meta_plugin.db.sql.hints import starting_from
 from airflow_meta_plugin.diagnose.advice.fix_commands import DEFAULT_POOL, set_pool, slots_to_give
-from airflow_meta_plugin.queries import resources
+from airflow_meta_plugin.diagnose.stuck.rules import limits
+from airflow_meta_plugin.model.facts import slots
+from airflow_meta_plugin.model.facts.next_pass import Demand, read_demand
 
 USED = percent("pool_used_percent", 90, "How full a pool must be to warn, when more waits for it than it has room for.")
 
@@ -24,23 +22,29 @@ USED = percent("pool_used_percent", 90, "How full a pool must be to warn, when m
 @check(
     Message("Pools"),
     Message(
-        "Fails if `default_pool` is missing, or a task waits for a pool that is missing or too small for it. "
-        "Warns if tasks wait for a pool that is full or closed. A full pool that nothing waits for is fine."
+        "Fails if `default_pool` is missing, or a task waits for a pool that is missing, has no slots, is too small "
+        "for it, or is filled by tasks that are stuck themselves. Warns if tasks wait for a pool that is full. "
+        "A full pool that nothing waits for is fine."
     ),
     cost=Cost.QUICK,
     needs=(Resource.POOLS,),
     settings=(USED,),
 )
 def pool_pressure(context: CheckContext) -> CheckOutcome:
-    limit = context[USED] / 100
-    pools = {pool.pool: pool for pool in context.reader.rows(context.select(resources.pools))}
-    waiting = _waiting_by_pool(context)
+    limit, facts, load = context[USED] / 100, context.diagnosis.facts, context.diagnosis.load
+    load.components()
+    load.pools()
+    load.tasks_under_way()
+    waiting: dict[str, list[Demand]] = defaultdict(list)
     readable = context.request.viewer.scope(Resource.TASKS)
+    for demand in load.reads.needed("task_instance", partial(read_demand, readable_dags=readable)):
+        waiting[demand.pool].append(demand)
     # The name of a pool that does not exist is known only from the DAGs that use it.
-    wanted = {name for name, groups in waiting.items() if any(group.dag_id in readable for group in groups)}
-    missing = sorted(name for name in {DEFAULT_POOL, *wanted} if name not in pools and name in context.scope)
+    named = {DEFAULT_POOL, *(name for name, demands in waiting.items() if any(each.readable for each in demands))}
+    missing = sorted(name for name in named if name not in facts.pools and name in context.scope)
     findings = [Finding(FAIL, Ref.named("pool", name), _absence(waiting[name])) for name in missing]
-    findings += filter(None, (_pressure(pool, waiting[name], limit) for name, pool in pools.items()))
+    present = sorted(name for name in facts.pools if waiting[name] and name in context.scope)
+    findings += filter(None, (_pressure(context, name, waiting[name], limit) for name in present))
     if not findings:
         return CheckOutcome(OK, Message("No task waits for a pool that is missing or {limit:.0%} full.", limit=limit))
     return CheckOutcome(
@@ -60,26 +64,7 @@ def pool_pressure(context: CheckContext) -> CheckOutcome:
     )
 
 
-def _waiting_by_pool(context: CheckContext) -> dict[str, list[Any]]:
-    """Tasks of a paused DAG or of an ended run stay `scheduled` too, but no pool holds them."""
-    ti, run, dag = context.tables.task_instance, context.tables.dag_run, context.tables.dag
-    alike = (ti.c.pool, ti.c.dag_id, ti.c.run_id, ti.c.pool_slots)
-    # Counted first, so that a run is looked up once and not for each of its tasks.
-    counted = sa.select(*alike, sa.func.count().label("tasks")).where(ti.c.state == "scheduled").group_by(*alike)
-    scheduled = counted.subquery("scheduled")
-    groups = context.reader.rows(
-        starting_from(sa.select(scheduled), scheduled)
-        .join_from(scheduled, run, same_run(scheduled, run))
-        .join(dag, dag.c.dag_id == scheduled.c.dag_id)
-        .where(in_run_state(run, "running"), ~dag.c.is_paused)
-    )
-    by_pool = defaultdict(list)
-    for group in groups:
-        by_pool[group.pool].append(group)
-    return by_pool
-
-
-def _absence(waiting: list[Any]) -> Message:
+def _absence(waiting: list[Demand]) -> Message:
     if not waiting:
         return Message("It does not exist, so no task that names no pool can start.")
     return Message.counted(
@@ -89,37 +74,44 @@ def _absence(waiting: list[Any]) -> Message:
     )
 
 
-def _creation(name: str, waiting: list[Any]) -> FixStep:
-    slots = slots_to_give(name, max((group.pool_slots for group in waiting), default=1))
+def _creation(name: str, waiting: list[Demand]) -> FixStep:
+    slots = slots_to_give(name, max((group.pool_slots or 1 for group in waiting), default=1))
     text = Message("Create {pool}, with as many slots as it should have:", pool=Code(name))
     return FixStep(text, set_pool(name, slots, None, include_deferred=False))
 
 
-def _pressure(pool: Any, waiting: list[Any], limit: float) -> Finding | None:
-    if not waiting or pool.slots is None or pool.slots < 0:
-        return None
-    subject, tasks = Ref.named("pool", pool.pool), sum(group.tasks for group in waiting)
-    sizes = [group.pool_slots for group in waiting]
-    if pool.slots == 0:
+def _pressure(context: CheckContext, name: str, waiting: list[Demand], limit: float) -> Finding | None:
+    facts, subject, tasks = context.diagnosis.facts, Ref.named("pool", name), sum(each.tasks for each in waiting)
+    size, faults = facts.pools[name].slots, {limits.pool_fault(facts, name, each.pool_slots) for each in waiting}
+    sizes = [each.pool_slots or 0 for each in waiting]
+    if "pool_closed" in faults:
         closed = Message.counted(
             "It has no slots, and {count} task waits.", "It has no slots, and {count} tasks wait.", tasks
         )
-        return Finding(WARN, subject, closed)
-    if max(sizes) > pool.slots:
-        too_small = Message(
-            "A task needs {needed} slots, and the pool has {slots}.", needed=max(sizes), slots=pool.slots
+        return Finding(FAIL, subject, closed)
+    if "pool_too_small" in faults:
+        return Finding(
+            FAIL,
+            subject,
+            Message("A task needs {needed} slots, and the pool has {slots}.", needed=max(sizes), slots=size),
         )
-        return Finding(FAIL, subject, too_small)
-    used = int(pool.slots - pool.open_slots)
-    demand = sum(group.tasks * group.pool_slots for group in waiting)
-    # With much room left, it is another limit that holds the tasks.
-    if demand <= pool.open_slots or (used < pool.slots * limit and min(sizes) <= pool.open_slots):
+    if size is None or "unexplained" in faults:
+        return Finding(WARN, subject, Message("Its size, or that of a task that waits for it, is NULL."))
+    largest, free = slots.pool_limit(facts, name, max(sizes)), slots.free_slots(facts, name)
+    used, demand = slots.usage(facts).used[largest.key], sum(each.tasks * (each.pool_slots or 0) for each in waiting)
+    status = WARN
+    if limits.is_reached(facts, largest):
+        holders = limits.holders_of(facts, largest.key).wait
+        context.diagnosis.judge([holders])
+        status = status_of(context.diagnosis.chains.outlook_of_wait(holders))
+    elif demand <= free or used < size * limit:
+        # With much room left, it is another limit that holds the tasks.
         return None
     full = Message.counted(
         "{used} of {slots} slots are in use, and {count} task waits.",
         "{used} of {slots} slots are in use, and {count} tasks wait.",
         tasks,
         used=used,
-        slots=pool.slots,
+        slots=size,
     )
-    return Finding(WARN, subject, full)
+    return Finding(status, subject, full)

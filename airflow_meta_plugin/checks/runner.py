@@ -5,10 +5,10 @@ from __future__ import annotations
 import logging
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import lru_cache, reduce
-from typing import Any, Callable, Sequence
+from typing import Callable, ContextManager, Sequence
 
 from airflow_meta_plugin.checks.catalogue import TOPIC_OF
 from airflow_meta_plugin.checks.declaration import Check, CheckContext, Cost
@@ -21,12 +21,21 @@ from airflow_meta_plugin.checks.results import (
     FixStep,
     offending,
 )
-from airflow_meta_plugin.core.errors import ConnectionLost, DiagnosticsError, Fault, NotPermitted, TooBusy, TooSlow
+from airflow_meta_plugin.core.errors import (
+    ConnectionLost,
+    DiagnosticsError,
+    Fault,
+    NotPermitted,
+    TableLocked,
+    TooBusy,
+    TooSlow,
+)
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.settings import REQUEST_TIMEOUT, SECTION, STATEMENT_TIMEOUT, Setting
 from airflow_meta_plugin.core.viewer import ONLY_READABLE_DAGS, PER_DAG, Resource, Scope, Viewer
-from airflow_meta_plugin.db.bounded import read_within
-from airflow_meta_plugin.db.database import Reader, RequestContext
+from airflow_meta_plugin.db.database import Database, Reader, RequestContext
+from airflow_meta_plugin.db.shared_read import SharedRead
+from airflow_meta_plugin.diagnose.diagnosis import Diagnosis, diagnosing
 
 log = logging.getLogger(__name__)
 
@@ -48,37 +57,43 @@ class Runner:
     request: RequestContext
     limit: int
     offset: int = 0
-    _shared: dict[str, Any] = field(default_factory=dict)
 
     def run(self, checks: Sequence[Check]) -> list[CheckResult]:
-        """Each in a transaction of its own; the cheapest first, in case the request runs out of time."""
-        results: dict[str, CheckResult] = {}
-        patience = None
-        for check in sorted(checks, key=lambda check: list(Cost).index(check.cost)):
-            (results[check.name],) = self._run_until_one_fails([check], patience)
-            if check.cost is Cost.QUICK and results[check.name].error == TooSlow.code:
-                patience = _SECONDS_AFTER_A_TIMEOUT
-        return [results[check.name] for check in checks]
+        """The cheapest first, in case the request runs out of time. All but the quick have a transaction each."""
+        results = self.run_together([check for check in checks if check.cost is Cost.QUICK])
+        for cost in (Cost.MODERATE, Cost.SCAN):
+            for check in (check for check in checks if check.cost is cost):
+                with self._diagnosing(cost) as diagnosis:
+                    results.append(self._run_one(check, diagnosis))
+        by_name = {result.name: result for result in results}
+        return [by_name[check.name] for check in checks]
 
     def run_together(self, checks: Sequence[Check], patience: float | None = None) -> list[CheckResult]:
-        """For quick checks that a person waits for: they share a transaction for as long as none fails."""
-        results: list[CheckResult] = []
-        while len(results) < len(checks):
-            results += self._run_until_one_fails(checks[len(results) :], patience)
-            if results[-1].error == TooSlow.code:
-                patience = _SECONDS_AFTER_A_TIMEOUT
-        return results
+        """For quick checks. `patience` is how many seconds each statement may take, if less than usual."""
+        with self._diagnosing(Cost.QUICK, patience) as diagnosis:
+            return self.run_beside(diagnosis, checks)
 
-    def _run_until_one_fails(self, checks: Sequence[Check], patience: float | None) -> list[CheckResult]:
-        results: list[CheckResult] = []
-        began = time.monotonic()
+    def run_beside(self, diagnosis: Diagnosis, checks: Sequence[Check]) -> list[CheckResult]:
+        """Shares the diagnosis, and its transaction for as long as no check fails."""
+        diagnosis.renew_time()
+        return [self._run_one(check, diagnosis) for check in checks]
+
+    def _diagnosing(self, cost: Cost, patience: float | None = None) -> ContextManager[Diagnosis]:
+        db = self.request.db
+        whole, usual = db.settings[CHECK_TIMEOUT], db.settings[STATEMENT_TIMEOUT]
+        if cost is Cost.QUICK:
+            statement, lock = min(usual, patience or usual), patience or db.brief_lock_wait
+        else:
+            statement, lock = (whole, min(usual, whole)) if cost is Cost.SCAN else (usual, None)
+        return diagnosing(self.request, SharedRead(db.within(whole), statement, lock))
+
+    def _run_one(self, check: Check, diagnosis: Diagnosis) -> CheckResult:
+        transaction = diagnosis.transaction
         try:
             with ExitStack() as stack:
-                # Opened on first use, since a check may be refused, or ask a feature that reads by itself.
-                reader = lru_cache(None)(lambda: stack.enter_context(self._read(checks[0], patience)))
-                for check in checks:
-                    results.append(refusal(self.request.viewer, check) or self._judge(check, reader))
-            return results
+                # Opened on first use, since a check may be refused, or read only the diagnosis.
+                reader = lru_cache(None)(lambda: stack.enter_context(transaction.part()))
+                return self._judge(check, reader, diagnosis)
         except DiagnosticsError as error:
             failure = error
         except Exception:
@@ -87,24 +102,19 @@ class Runner:
         if isinstance(failure, (ConnectionLost, TooBusy)):
             with self.request.db.read():
                 pass
-        cause = self._out_of_time(began) if isinstance(failure, TooSlow) else failure.message
-        return results + [bare_result(check, UNKNOWN, cause, failure.code) for check in checks[len(results) :][:1]]
+        if isinstance(failure, TooSlow):
+            transaction.lock_seconds = _SECONDS_AFTER_A_TIMEOUT
+        if isinstance(failure, TooSlow) and not isinstance(failure, TableLocked):
+            transaction.statement_seconds = _SECONDS_AFTER_A_TIMEOUT
+            return bare_result(check, UNKNOWN, self._out_of_time(transaction.db), failure.code)
+        return bare_result(check, UNKNOWN, failure.message, failure.code)
 
-    def _read(self, check: Check, patience: float | None) -> Any:
-        settings = self.request.db.settings
-        whole, usual = settings[CHECK_TIMEOUT], settings[STATEMENT_TIMEOUT]
-        lock_wait = min(usual, patience or usual, whole)
-        statement = {Cost.QUICK: lock_wait, Cost.MODERATE: min(usual, whole), Cost.SCAN: whole}[check.cost]
-        return read_within(self.request.db, whole, statement, lock_wait)
-
-    def _judge(self, check: Check, reader: Callable[[], Reader]) -> CheckResult:
+    def _judge(self, check: Check, reader: Callable[[], Reader], diagnosis: Diagnosis) -> CheckResult:
         scope = _admit(self.request.viewer, check)
-        db = self.request.db
-        # For a check that has another feature do its reading.
-        limited = replace(db, deadline=min(db.deadline, time.monotonic() + db.settings[CHECK_TIMEOUT]))
-        context = CheckContext(
-            replace(self.request, db=limited), scope, self.offset + self.limit + 1, reader, self._shared
-        )
+        # The diagnosis falls back on a bad setting's default, but a check that judges by it must not.
+        for setting in check.settings:
+            self.request.db.settings[setting]
+        context = CheckContext(self.request, scope, self.offset + self.limit + 1, reader, diagnosis)
         outcome = check.judge(context)
         if not scope.everything and PER_DAG.intersection(check.needs):
             context.notes.append(ONLY_READABLE_DAGS)
@@ -126,9 +136,9 @@ class Runner:
             measures=list(outcome.measures),
         )
 
-    def _out_of_time(self, began: float) -> Message:
+    def _out_of_time(self, limited: Database) -> Message:
         db, clock = self.request.db, time.monotonic()
-        spent_it_all = clock - began >= db.settings[CHECK_TIMEOUT]
+        spent_it_all = clock >= limited.deadline
         setting = REQUEST_TIMEOUT if clock >= db.deadline else CHECK_TIMEOUT if spent_it_all else STATEMENT_TIMEOUT
         return Message(
             "It ran out of time: a table is locked, the database is busy, or there is too much to read. "

@@ -2,112 +2,97 @@
 
 from __future__ import annotations
 
-from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, seconds
-from airflow_meta_plugin.checks.results import FAIL, OK, WARN, CheckOutcome, Finding, task_ref
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check
+from airflow_meta_plugin.checks.from_diagnosis import findings_for
+from airflow_meta_plugin.checks.results import OK, WARN, CheckOutcome, Finding, gravest
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.settings import seconds
 from airflow_meta_plugin.core.viewer import Resource
-from airflow_meta_plugin.db.records import is_pending_requeue
-from airflow_meta_plugin.db.release.thresholds import thresholds
-from airflow_meta_plugin.db.sql.conditions import in_scope, task_key
-from airflow_meta_plugin.model.liveness import heartbeat_is_lost, task_heartbeats
-from airflow_meta_plugin.queries import tasks as task_queries
+from airflow_meta_plugin.diagnose.stuck.rules import lost
+from airflow_meta_plugin.model.facts import progress
+from airflow_meta_plugin.model.facts.progress import QUEUED, RUNNING
+from airflow_meta_plugin.model.facts.rows import Task
+from airflow_meta_plugin.model.liveness import WITH_A_PROCESS
 
-QUEUED = seconds(
-    "stuck_queued_seconds",
-    0,
-    "How long a task may be queued. 0 takes Airflow's `task_queued_timeout`, or 10 minutes where there is none.",
-)
-RUNNING = seconds("long_running_seconds", 7200, "How long a task may run.")
+_QUEUES_NAMED = 10
 CALLBACK_WAIT = seconds("callback_wait_seconds", 600, "How long a callback may wait to be run.")
-_USUAL_QUEUED_LIMIT = timedelta(minutes=10)
 
 
 @check(
     Message("Stuck in queued"),
     Message("Fails if a task has been queued for too long, or is queued again after Airflow gave up waiting for it."),
     cost=Cost.QUICK,
-    needs=(Resource.TASKS,),
+    needs=(Resource.RUNS, Resource.TASKS),
     settings=(QUEUED,),
 )
 def stuck_queued(context: CheckContext) -> CheckOutcome:
-    ti = context.tables.task_instance
-    limit = context.duration(QUEUED) or max(thresholds().task_queued.length, timedelta(0)) or _USUAL_QUEUED_LIMIT
-    requeued = _was_requeued(context)
-    rows, count = context.first_rows(
-        context.select(task_queries.queued_tasks).where(sa.or_(ti.c.queued_dttm < context.now - limit, requeued))
-    )
-    if not count:
-        return CheckOutcome(OK, Message("No task has been queued for over {limit}.", limit=limit))
+    facts, load = context.diagnosis.facts, context.diagnosis.load
+    queued = sorted(_tasks_in(context, "queued"), key=lambda task: progress.queued_since(task) or facts.now)
+    if queued:
+        load.requeues()
+    stuck = [task for task in queued if progress.in_queue(facts, task) is progress.InQueue.STUCK]
+    if not stuck:
+        if queued:
+            load.reads.require("log")
+        return CheckOutcome(OK, Message("No task has been queued for over {limit}.", limit=facts.longest_queued))
+    findings = findings_for(context, (lost.while_queued(facts, task) for task in stuck[: context.wanted]))
     return CheckOutcome(
-        FAIL,
+        gravest(findings),
         Message.counted(
-            "{count} task has been queued for over {limit}.",
-            "{count} tasks have been queued for over {limit}.",
-            count,
-            limit=limit,
+            "{count} task is stuck in the queue. The limit is {limit}.",
+            "{count} tasks are stuck in the queue. The limit is {limit}.",
+            len(stuck),
+            limit=facts.longest_queued,
         ),
-        [Finding(FAIL, task_ref(row), _wait_in_queue(row, limit)) for row in rows],
+        findings,
         Message(
             "Check that a worker serves {queues} and has room. If one does, the executor has lost the task: clear it.",
-            queues=[Code(queue) for queue in sorted({row.queue or "default" for row in rows})],
+            queues=[Code(queue) for queue in sorted({task.queue or "default" for task in stuck})[:_QUEUES_NAMED]],
         ),
-        count=count,
+        count=len(stuck),
     )
 
 
-def _was_requeued(context: CheckContext) -> Any:
-    """Requeueing renews `queued_dttm`, so a task that no worker takes would never look old."""
-    ti, log = context.tables.task_instance, context.tables.log
-    timeout = thresholds().task_queued.length
-    # Somebody who allows longer than Airflow does has said that one such wait is no alarm.
-    if not log.has("try_number") or context.duration(QUEUED) > timeout:
-        return sa.false()
-    return sa.exists().where(is_pending_requeue(log, ti), log.c.dttm >= context.now - 2 * timeout)
-
-
-def _wait_in_queue(task: Any, limit: timedelta) -> Message:
-    values = {"age": timedelta(seconds=task.waiting_seconds or 0), "queue": Code(task.queue or "default")}
-    if timedelta(seconds=(task.waiting_seconds or 0) + 1) > limit:
-        return Message("It has waited {age} in the queue {queue}.", **values)
-    return Message("It timed out in the queue {queue}, and Airflow queued it again {age} ago.", **values)
+def _tasks_in(context: CheckContext, *states: str) -> list[Task]:
+    context.diagnosis.load.components()
+    context.diagnosis.load.tasks_under_way()
+    tasks = context.diagnosis.facts.tasks_under_way
+    return [task for task in tasks if task.state in states and task.dag_id in context.scope]
 
 
 @check(
     Message("Lost tasks"),
     Message(
-        "Fails if a task is running or restarting but its process has ended, or is silent past Airflow's threshold."
+        "Warns if a task is running or restarting but its process has ended, or is silent past Airflow's threshold. "
+        "Fails if no scheduler is about to end that task."
     ),
     cost=Cost.QUICK,
-    needs=(Resource.TASKS,),
+    needs=(Resource.RUNS, Resource.TASKS),
 )
 def lost_tasks(context: CheckContext) -> CheckOutcome:
-    ti, threshold = context.tables.task_instance, thresholds().task_heartbeat
-    running = context.reader.rows(
-        sa.select(*task_key(ti), ti.c.state, ti.c.start_date, ti.c.hostname, *task_heartbeats(context.tables))
-        .where(ti.c.state.in_(["running", "restarting"]), in_scope(ti.c.dag_id, context.scope))
-        .order_by(ti.c.start_date, *task_key(ti))
-    )
-    lost = [task for task in running if heartbeat_is_lost(task, threshold, context.now)]
+    facts = context.diagnosis.facts
+    tasks = sorted(_tasks_in(context, *WITH_A_PROCESS), key=lambda task: task.start_date or facts.now)
+    findings = findings_for(context, filter(None, (lost.heartbeat_lost(facts, task) for task in tasks)))
+    threshold = facts.thresholds.task_heartbeat
     limit = {"limit": threshold.length, "setting": Code(threshold.setting)}
-    if not lost:
+    if not findings:
         return CheckOutcome(
             OK, Message("No running task has been silent for {limit}, the limit in {setting}.", **limit)
         )
     return CheckOutcome(
-        FAIL,
+        gravest(findings),
         Message.counted(
             "{count} task has lost its process. A heartbeat is due within {limit}, from {setting}.",
             "{count} tasks have lost their processes. A heartbeat is due within {limit}, from {setting}.",
-            len(lost),
+            len(findings),
             **limit,
         ),
-        [Finding(FAIL, task_ref(task), _last_sign_of_life(task)) for task in lost],
+        findings,
         Message(
             "See whether the host was restarted or ran out of memory. If the scheduler does not fail the task soon, "
             "mark it failed and then clear it."
@@ -115,54 +100,33 @@ def lost_tasks(context: CheckContext) -> CheckOutcome:
     )
 
 
-def _last_sign_of_life(task: Any) -> Message:
-    values = {"state": Code(task.state), "host": Code(task.hostname or "?")}
-    if task.heartbeat is None:
-        return Message("It is marked {state} on {host}, and has no heartbeat on record.", **values)
-    return Message("It is marked {state} on {host}; its last heartbeat was at {time}.", time=task.heartbeat, **values)
-
-
 @check(
     Message("Long-running tasks"),
     Message("Warns if a task has been running for too long."),
     cost=Cost.QUICK,
-    needs=(Resource.TASKS,),
+    needs=(Resource.RUNS, Resource.TASKS),
     settings=(RUNNING,),
 )
 def long_running(context: CheckContext) -> CheckOutcome:
-    limit, ti = context.duration(RUNNING), context.tables.task_instance
-    # A sensor that is rescheduled or deferred keeps its first start, but is queued anew for each short stint.
-    this_stint_too = sa.or_(ti.c.queued_dttm.is_(None), ti.c.queued_dttm <= context.now - limit)
-    rows, count = context.first_rows(
-        context.select(task_queries.long_running_tasks, longer_than=limit).where(this_stint_too)
-    )
-    if not count:
+    facts, limit = context.diagnosis.facts, context.diagnosis.facts.longest_running
+    tasks = sorted(_tasks_in(context, "running"), key=lambda task: progress.running_since(task) or facts.now)
+    # One whose process is gone is for `lost_tasks` to report.
+    alive = (task for task in tasks if not progress.has_lost_heartbeat(facts, task))
+    causes = [cause for task in alive if (cause := lost.running_long(facts, task))]
+    if not causes:
         return CheckOutcome(OK, Message("No task has been running for over {limit}.", limit=limit))
+    findings = findings_for(context, causes[: context.wanted])
     return CheckOutcome(
-        WARN,
+        gravest(findings),
         Message.counted(
             "{count} task has been running for over {limit}.",
             "{count} tasks have been running for over {limit}.",
-            count,
+            len(causes),
             limit=limit,
         ),
-        [
-            Finding(
-                WARN,
-                task_ref(row),
-                Message(
-                    "It has run for {age} on {host}.",
-                    age=timedelta(seconds=row.running_seconds),
-                    host=Code(row.hostname or "?"),
-                ),
-            )
-            for row in rows
-        ],
-        Message(
-            "Read the task's log to see whether it still makes progress. `execution_timeout` ends a task that hangs; "
-            "a sensor that waits this long belongs in reschedule or deferrable mode."
-        ),
-        count=count,
+        findings,
+        context.diagnosis.reason(causes[0]).advice,
+        count=len(causes),
     )
 
 

@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 from sqlalchemy.engine import Row
 
-from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, seconds
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check
 from airflow_meta_plugin.checks.results import NOT_APPLICABLE, OK, WARN, CheckOutcome, Finding
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.core.settings import Setting
+from airflow_meta_plugin.core.settings import Setting, seconds
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.model.durations import SLOWER, SLOWER_BY, SlowThreshold, TimedTask, slow_tasks
 from airflow_meta_plugin.model.task_filter import TaskFilter

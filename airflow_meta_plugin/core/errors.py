@@ -49,7 +49,11 @@ class ConnectionLost(Unavailable):
     code = "connection_lost"
 
 
-class TooSlow(Unavailable):
+class Unreadable(Unavailable):
+    """The database answers, but not to this read. Other tables may still be readable."""
+
+
+class TooSlow(Unreadable):
     code = "too_slow"
 
 
@@ -61,11 +65,11 @@ class TooBusy(Unavailable):
     code = "too_busy"
 
 
-class SchemaMismatch(Unavailable):
+class SchemaMismatch(Unreadable):
     code = "schema_mismatch"
 
 
-class MissingPrivilege(Unavailable):
+class MissingPrivilege(Unreadable):
     code = "missing_privilege"
 
 

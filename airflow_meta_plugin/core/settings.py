@@ -11,6 +11,10 @@ from airflow_meta_plugin.core.messages import Code, Message
 SECTION = "meta_plugin"
 
 
+# Keeps a date that is this far back within what Python and the databases can hold.
+TEN_YEARS_IN_SECONDS = 10 * 365 * 86400
+
+
 @dataclass(frozen=True)
 class Setting:
     key: str
@@ -18,6 +22,10 @@ class Setting:
     meaning: str
     minimum: float = 0
     maximum: float = 1e15
+
+
+def seconds(key: str, default: float, meaning: str) -> Setting:
+    return Setting(key, default, meaning, maximum=TEN_YEARS_IN_SECONDS)
 
 
 STATEMENT_TIMEOUT = Setting(

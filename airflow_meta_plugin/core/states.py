@@ -1,4 +1,4 @@
-"""Task instance states across all supported Airflow versions. The state is NULL until a task is scheduled."""
+"""Task and run states across all supported Airflow versions. The state is NULL until a task is scheduled."""
 
 FINISHED = ("success", "failed", "skipped", "upstream_failed", "removed")
 UNFINISHED = (
@@ -13,3 +13,4 @@ UNFINISHED = (
     "sensing",
     "awaiting_input",
 )
+RUN_STATES = ("queued", "running", "success", "failed")

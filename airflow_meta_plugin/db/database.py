@@ -33,12 +33,22 @@ log = logging.getLogger(__name__)
 _GRACE_SECONDS = 0.5
 # By default, what is left is one statement's timeout.
 _SHARE_FOR_WAITING = 0.75
+_BRIEF_LOCK_SECONDS = 1
+
+
+@dataclass
+class Stopwatch:
+    """How long a request has taken, and how much of that it has waited for statements."""
+
+    started: float = field(default_factory=lambda: time.monotonic())
+    in_database: float = 0
 
 
 class Reader:
     """One read-only transaction: all that it reads is from the same instant."""
 
-    def __init__(self, session: Session, connection: Connection, cache: SchemaCache) -> None:
+    def __init__(self, session: Session, connection: Connection, cache: SchemaCache, stopwatch: Stopwatch) -> None:
+        self._stopwatch = stopwatch
         self.session = session
         self.connection = connection
         self.dialect: str = connection.dialect.name
@@ -47,16 +57,23 @@ class Reader:
         self.tables = Tables(self.schema)
 
     def rows(self, statement: Any) -> list[Row]:
-        return self.session.execute(statement).all()
+        return self._execute(statement).all()
 
     def first(self, statement: Any) -> Row | None:
-        return self.session.execute(statement.limit(1)).first()
+        return self._execute(statement.limit(1)).first()
 
     def values(self, statement: Any) -> list[Any]:
-        return self.session.execute(statement).scalars().all()
+        return self._execute(statement).scalars().all()
 
     def value(self, statement: Any) -> Any:
-        return self.session.execute(statement).scalar()
+        return self._execute(statement).scalar()
+
+    def _execute(self, statement: Any) -> Any:
+        began = time.monotonic()
+        try:
+            return self.session.execute(statement)
+        finally:
+            self._stopwatch.in_database += time.monotonic() - began
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,38 +84,52 @@ class Database:
     turns: ConcurrencyLimiter = field(default_factory=ConcurrencyLimiter)
     # On the monotonic clock.
     deadline: float = math.inf
+    stopwatch: Stopwatch = field(default_factory=Stopwatch)
 
     @contextmanager
     def for_one_request(self) -> Iterator[Database]:
         """Waits for a turn, and gives a database whose statements end at the request's deadline."""
         allowed = self.settings[REQUEST_TIMEOUT]
-        deadline = time.monotonic() + allowed
+        stopwatch = Stopwatch()
         # Looking up the login leaves this thread holding a connection, which a line of requests must not.
         give_back = airflow_settings.Session.rollback
         with self.turns.take(
             int(self.settings[CONCURRENT_REQUESTS]), allowed * _SHARE_FOR_WAITING, before_waiting=give_back
         ):
-            yield replace(self, deadline=deadline)
+            yield replace(self, deadline=stopwatch.started + allowed, stopwatch=stopwatch)
+
+    def within(self, seconds: float) -> Database:
+        """The same database, with a deadline no later than this many seconds from now."""
+        return replace(self, deadline=min(self.deadline, time.monotonic() + seconds))
+
+    @property
+    def brief_lock_wait(self) -> float | None:
+        """Seconds to wait for a lock when the rest of the answer is worth having without that table."""
+        # A writer locks the whole of a SQLite file, so there is no rest to show.
+        if self.engine.dialect.name == "sqlite":
+            return None
+        return min(_BRIEF_LOCK_SECONDS, self.settings[STATEMENT_TIMEOUT] / 2)
 
     @contextmanager
-    def read(self, statement_seconds: float | None = None) -> Iterator[Reader]:
+    def read(self, statement_seconds: float | None = None, lock_seconds: float | None = None) -> Iterator[Reader]:
         """Raises Unavailable, never a driver's error. After one, start a new read: this one is over."""
         timeout = min(statement_seconds or self.settings[STATEMENT_TIMEOUT], self._seconds_left())
         try:
             with ExitStack() as stack:
                 connection = stack.enter_context(self._connect())
-                set_timeout = stack.enter_context(READ_ONLY[connection.dialect.name](connection, _ms(timeout)))
+                limits = _ms(timeout), _ms(lock_seconds) if lock_seconds else None
+                set_timeout = stack.enter_context(READ_ONLY[connection.dialect.name](connection, *limits))
                 # Not Airflow's scoped session: that one is shared with the request, and commits.
                 session = stack.enter_context(airflow_settings.Session.session_factory(bind=connection))
                 keeper = (connection, "before_cursor_execute", self._deadline_keeper(timeout, set_timeout))
                 event.listen(*keeper)
                 # The statements that put the connection back as it was must run past the deadline too.
                 stack.callback(event.remove, *keeper)
-                yield Reader(session, connection, self.schema_cache)
+                yield Reader(session, connection, self.schema_cache, self.stopwatch)
         except (exc.DBAPIError, exc.NoSuchTableError, UnicodeEncodeError) as error:
             failure = failures.explain_failure(error, timedelta(seconds=timeout))
             if isinstance(failure, TooSlow) and time.monotonic() >= self.deadline:
-                failure = self._past_deadline()
+                failure = self.past_deadline()
             if isinstance(failure, SchemaMismatch):
                 self.schema_cache.clear()
             log.warning("Diagnostics could not read the metadata database: %s", failure.code)
@@ -107,11 +138,12 @@ class Database:
     def _seconds_left(self) -> float:
         left = self.deadline - time.monotonic()
         if left <= 0:
-            raise self._past_deadline()
+            raise self.past_deadline()
         return left
 
-    def _past_deadline(self) -> TooSlow:
-        return failures.past_deadline(timedelta(seconds=self.settings[REQUEST_TIMEOUT]))
+    def past_deadline(self) -> TooSlow:
+        seconds = self.settings[REQUEST_TIMEOUT], self.stopwatch.in_database, time.monotonic() - self.stopwatch.started
+        return failures.past_deadline(*(timedelta(seconds=each) for each in seconds))
 
     def _deadline_keeper(self, timeout: float, set_timeout: SetTimeout) -> Callable[..., None]:
         """To call before each statement: one that starts late gets only the time that is left."""

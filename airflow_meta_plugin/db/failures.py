@@ -8,6 +8,7 @@ from sqlalchemy import exc
 
 from airflow_meta_plugin.core import errors
 from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.refs import Ref
 
 # PostgreSQL's SQLSTATE, MySQL's error number, or the start of SQLite's message.
 _TOO_SLOW = {"57014", 3024, "interrupted"}
@@ -40,21 +41,36 @@ def too_busy() -> errors.TooBusy:
     return errors.TooBusy(Message("Too many requests are using the database. Try again in a moment."))
 
 
-def past_deadline(allowed: timedelta) -> errors.TooSlow:
-    return errors.TooSlow(
-        Message(
+def past_deadline(allowed: timedelta, in_database: timedelta, elapsed: timedelta) -> errors.TooSlow:
+    """Blames the database only if most of the time went there."""
+    if 2 * in_database >= elapsed:
+        message = Message(
             "The database is slow: this request used up its {allowed} (`[meta_plugin] request_timeout_seconds`).",
             allowed=allowed,
         )
-    )
+    else:
+        message = Message(
+            "This request ran out of time (`[meta_plugin] request_timeout_seconds` is {allowed}). The database took "
+            "only {in_database}: there is too much to examine, or the web process is busy.",
+            allowed=allowed,
+            in_database=in_database,
+        )
+    return errors.TooSlow(message)
 
 
 def explain_failure(error: Exception, timeout: timedelta) -> errors.DiagnosticsError:
     code = _driver_code(getattr(error, "orig", None))
     if getattr(error, "connection_invalidated", False) or code in _DISCONNECTED:
         return connection_lost()
-    if code in _TOO_SLOW | _LOCKED:
-        return (errors.TableLocked if code in _LOCKED else errors.TooSlow)(
+    if code in _LOCKED:
+        return errors.TableLocked(
+            Message(
+                "The database did not answer, because another session holds a lock. See the check {check}.",
+                check=Ref.named("check", "blocking_locks"),
+            )
+        )
+    if code in _TOO_SLOW:
+        return errors.TooSlow(
             Message(
                 "The database did not answer within {timeout}: it is busy, a table is locked, or there is too much "
                 "to read. Narrow the filters, or raise `[meta_plugin] statement_timeout_seconds`.",

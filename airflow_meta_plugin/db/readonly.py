@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from contextlib import contextmanager
 from typing import Callable, ContextManager, Iterator
@@ -42,12 +43,14 @@ def _restoring(connection: Connection, *statements: str) -> Iterator[None]:
 
 
 @contextmanager
-def _postgresql(connection: Connection, milliseconds: int) -> Iterator[SetTimeout]:
+def _postgresql(connection: Connection, milliseconds: int, lock_milliseconds: int | None) -> Iterator[SetTimeout]:
     def set_timeout(allowed: int) -> None:
         connection.exec_driver_sql(f"SET LOCAL statement_timeout = {allowed}")
 
     # At the default cost of a random read, a few hundred index probes look dearer than scanning all of history.
     settings = {"statement_timeout": milliseconds, "TimeZone": "UTC", "random_page_cost": 1.1}
+    if lock_milliseconds:
+        settings["lock_timeout"] = lock_milliseconds
     if connection.dialect.server_version_info >= (11,):
         # Compiling a statement takes longer than running any of ours.
         settings["jit"] = "off"
@@ -63,14 +66,14 @@ def _postgresql(connection: Connection, milliseconds: int) -> Iterator[SetTimeou
 
 
 @contextmanager
-def _mysql(connection: Connection, milliseconds: int) -> Iterator[SetTimeout]:
+def _mysql(connection: Connection, milliseconds: int, lock_milliseconds: int | None) -> Iterator[SetTimeout]:
     ours = {
         # START TRANSACTION READ ONLY alone lets DDL through.
         "transaction_read_only": 1,
         "transaction_isolation": "REPEATABLE-READ",
         "max_execution_time": milliseconds,
         # Bounds SHOW statements too, which max_execution_time does not cover.
-        "lock_wait_timeout": milliseconds // 1000 + 1,
+        "lock_wait_timeout": math.ceil(lock_milliseconds / 1000) if lock_milliseconds else milliseconds // 1000 + 1,
         # Row estimates and AUTO_INCREMENT are otherwise up to a day old, and reading them refills a stored cache.
         "information_schema_stats_expiry": 0,
     }
@@ -84,7 +87,7 @@ def _mysql(connection: Connection, milliseconds: int) -> Iterator[SetTimeout]:
 
 
 @contextmanager
-def _sqlite(connection: Connection, milliseconds: int) -> Iterator[SetTimeout]:
+def _sqlite(connection: Connection, milliseconds: int, lock_milliseconds: int | None) -> Iterator[SetTimeout]:
     started = time.monotonic()
 
     def set_timeout(allowed: int) -> None:
@@ -104,7 +107,7 @@ def _sqlite(connection: Connection, milliseconds: int) -> Iterator[SetTimeout]:
     restore = ("PRAGMA query_only = OFF", f"PRAGMA busy_timeout = {busy_timeout}")
     with _restoring(connection, *restore), _rolled_back(connection):
         connection.exec_driver_sql("PRAGMA query_only = ON")
-        connection.exec_driver_sql(f"PRAGMA busy_timeout = {milliseconds}")
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {lock_milliseconds or milliseconds}")
         if not driver.in_transaction:
             # The driver begins a transaction only before a write.
             connection.exec_driver_sql("BEGIN")
@@ -117,7 +120,7 @@ def _sqlite(connection: Connection, milliseconds: int) -> Iterator[SetTimeout]:
                 driver.set_progress_handler(None, 0)
 
 
-READ_ONLY: dict[str, Callable[[Connection, int], ContextManager[SetTimeout]]] = {
+READ_ONLY: dict[str, Callable[[Connection, int, int | None], ContextManager[SetTimeout]]] = {
     "postgresql": _postgresql,
     "mysql": _mysql,
     "sqlite": _sqlite,

@@ -11,8 +11,11 @@ from airflow_meta_plugin.db.database import Database, Reader
 class SharedRead:
     """Use it with `contextlib.closing`."""
 
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, db: Database, statement_seconds: float | None = None, lock_seconds: float | None = None) -> None:
+        self.db = db
+        # A change takes effect with the next transaction.
+        self.statement_seconds = statement_seconds
+        self.lock_seconds = lock_seconds
         self._transaction = ExitStack()
         self._reader: Reader | None = None
 
@@ -22,7 +25,7 @@ class SharedRead:
         reader, self._reader = self._reader, None
         # An error ends the transaction on its way out of this block; otherwise it is kept open.
         with self._transaction as transaction:
-            reader = reader or transaction.enter_context(self._db.read())
+            reader = reader or transaction.enter_context(self.db.read(self.statement_seconds, self.lock_seconds))
             yield reader
             self._reader, self._transaction = reader, transaction.pop_all()
 

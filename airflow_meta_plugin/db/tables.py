@@ -12,6 +12,7 @@ from airflow.models.base import Base
 from airflow.utils.sqlalchemy import UtcDateTime
 
 from airflow_meta_plugin.db.failures import schema_mismatch
+from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.db.schema import LiveColumn, LiveSchema
 from airflow_meta_plugin.db.secret_columns import is_secret
 
@@ -23,6 +24,13 @@ _OLD_COLUMN_NAMES = {
 }
 IGNORES_CASE = "ignores_case"
 _PLAIN_TYPES = (sa.String, sa.Integer, sa.Float, sa.Numeric, sa.Boolean, sa.LargeBinary)
+
+
+def stored_names(table: str, column: str) -> tuple[str, str]:
+    """What the installed Airflow calls a table and a column that are given by their Airflow 3 names."""
+    if BEHAVIOUR.uses_new_names:
+        return table, column
+    return table.replace("asset", "dataset"), _OLD_COLUMN_NAMES.get(column, column)
 
 
 class Columns:

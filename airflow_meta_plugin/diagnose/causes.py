@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import enum
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Hashable, Sequence, Union
+from itertools import chain
+from typing import Any, Hashable, Iterator, Sequence, Union
 
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.diagnose.codes import CLEARS, CODES, Outlook
 
-# Of many like rows, how many a reason shows.
+# How many rows a reason shows as evidence, where many would do.
 ROWS_AS_EVIDENCE = 5
 
 
-@dataclass
+@dataclass(frozen=True)
 class Evidence:
     table: str
     column: str
@@ -26,35 +28,52 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Access:
-    """The right to read one thing's rows of one kind."""
+    """The permission to read one resource, for one DAG or pool if `id` is given."""
 
-    kind: Resource
+    resource: Resource
     id: str | None = None
 
 
 @dataclass(frozen=True)
 class Redactable:
-    """A value in a message that tells something about a row which not every viewer may read."""
+    """A value that only a viewer with this permission is shown."""
 
     needs: Access | Ref
     shown: Any
     otherwise: Any = ""
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Wait:
-    """Over when all its members have moved on or, with `any_of`, one has. Shared by all who wait for the same."""
+    """Ends when all its members have moved on or, with `any_of`, when one has. Subjects can share one."""
 
     members: Sequence[Node]
     any_of: bool = False
-    # The best that can be said of it, whatever its members do.
+    # Its outlook at best, whatever its members do.
     outlook: Outlook = CLEARS
 
 
 Node = Union[Ref, Wait]
 
 
-@dataclass(eq=False)
+class Role(enum.Enum):
+    """What a cause means for its subject."""
+
+    # It holds the subject now, or says how the subject ended.
+    HOLDS = enum.auto()
+    # The subject is simply under way, so a chain names it and does not follow it.
+    MOVING = enum.auto()
+    # The outlook is unknown, but this is most likely normal waiting, so the overview leaves it out.
+    LIKELY_NORMAL = enum.auto()
+    # It does not hold the subject now, but will once the other causes are gone.
+    LATER = enum.auto()
+    # The subject's reasons are those of the most decisive member of `wait`, as a run's are those of a task.
+    DELEGATES = enum.auto()
+    # The subject was not judged: time ran out, or a table could not be read.
+    NOT_EXAMINED = enum.auto()
+
+
+@dataclass(frozen=True, eq=False)
 class Cause:
     code: str
     subject: Ref
@@ -62,6 +81,7 @@ class Cause:
     evidence: Sequence[Evidence] = ()
     culprits: Sequence[Ref] = ()
     wait: Wait | None = None
+    role: Role = Role.HOLDS
     # These two default to the code's.
     outlook: Outlook | None = None
     advice: Message | Redactable | None = None
@@ -69,24 +89,41 @@ class Cause:
     inferred: bool = False
     since: datetime | Redactable | None = None
     until: datetime | Redactable | None = None
-    # Where its numbers and times come from, if that is guarded apart from the subject.
+    # The permission that its summary needs, if the subject's own is not enough.
     source: Access | None = None
-    # Causes with the same value are one line of the overview; by default, those of one code and subject.
-    group: Hashable = None
-    # The subject is simply under way, so a chain names it and does not follow it.
-    moving: bool = False
-    # Its outlook is unknown, but most likely it is normal waiting, so the overview leaves it out.
-    quiet: bool = False
-    # Not what holds the subject now, but what will next.
-    later: bool = False
-    # Stands for the reasons of the most decisive member of `wait`, as a run stands for its tasks.
-    stands_in: bool = False
+    # Root causes with the same code and `group` are one line of the overview. None gives each subject its own.
+    group: tuple[Hashable, ...] | None = None
     # The subject's log is worth reading.
     has_log: bool = False
 
     @property
     def own_outlook(self) -> Outlook:
+        """Without regard to what it waits for."""
         return self.outlook or CODES[self.code].outlook or CLEARS
+
+    @property
+    def group_key(self) -> tuple[Hashable, ...]:
+        return self.code, *((self.subject,) if self.group is None else self.group)
+
+
+def moving_if(condition: bool) -> Role:
+    return Role.MOVING if condition else Role.HOLDS
+
+
+class Joined(Sequence[Ref]):
+    """Two lists as one, without a copy: thousands of map indexes can share thousands of culprits."""
+
+    def __init__(self, first: Sequence[Ref], second: Sequence[Ref]) -> None:
+        self._parts = first, second
+
+    def __len__(self) -> int:
+        return sum(map(len, self._parts))
+
+    def __iter__(self) -> Iterator[Ref]:
+        return chain(*self._parts)
+
+    def __getitem__(self, position: Any) -> Any:
+        return list(self)[position]
 
 
 def setting(name: str) -> Ref:

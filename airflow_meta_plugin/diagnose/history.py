@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.recency import logged_since_creation
-from airflow_meta_plugin.diagnose.causes import Evidence
+from airflow_meta_plugin.diagnose.causes import Access, Evidence
+from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 from airflow_meta_plugin.diagnose.redaction import Reason
 from airflow_meta_plugin.model.actions import Action, actions_on_run
 from airflow_meta_plugin.model.facts.rows import Run
@@ -22,7 +25,28 @@ _SWITCHES = ("paused", "patch_dag", "api.patch_dag", "ui.patch_dag")
 _SOMEBODY = Message("somebody")
 
 
-def with_pause(reader: Reader, reason: Reason) -> Reason:
+class History:
+    """The event log is large, and the answer stands without it."""
+
+    def __init__(self, diagnosis: Diagnosis) -> None:
+        self._diagnosis, self._reads = diagnosis, diagnosis.load.reads
+        self._actions: dict[int, list[Action]] = {}
+
+    def added_to(self, reason: Reason) -> Reason:
+        subject = reason.subject
+        if subject.dag_id is None or not self._diagnosis.redactor.may_read(Access(Resource.EVENTS, subject.dag_id)):
+            return reason
+        if reason.code == "dag_paused":
+            return self._reads.optional("log", partial(_with_pause, reason=reason)) or reason
+        run = self._diagnosis.facts.runs.get((subject.dag_id, subject.run_id or ""))
+        if run is None:
+            return reason
+        if run.id not in self._actions:
+            self._actions[run.id] = self._reads.optional("log", partial(_actions_on, run=run)) or []
+        return replace(reason, history=_last_request(self._actions[run.id], run, subject))
+
+
+def _with_pause(reader: Reader, reason: Reason) -> Reason:
     log = reader.tables.log
     last = reader.first(
         sa.select(log.c.event, log.c.owner, log.c.dttm)
@@ -43,12 +67,12 @@ def with_pause(reader: Reader, reason: Reason) -> Reason:
     return replace(reason, history=[told], since=last.dttm, evidence=[*reason.evidence, *evidence])
 
 
-def actions_on(reader: Reader, run: Run) -> list[Action]:
+def _actions_on(reader: Reader, run: Run) -> list[Action]:
     recent = logged_since_creation(reader, run.dag_id, run.run_id)
     return actions_on_run(reader, run.dag_id, run.run_id, run.logical_date, run.end_date, recent)
 
 
-def last_request(actions: list[Action], run: Run, subject: Ref) -> list[Message]:
+def _last_request(actions: list[Action], run: Run, subject: Ref) -> list[Message]:
     """The latest clear or mark that names this run or task."""
     action = next((each for each in reversed(actions) if _is_for(each, subject)), None)
     if action is None:

@@ -7,33 +7,18 @@ from datetime import datetime
 from typing import Any, Sequence
 
 from airflow_meta_plugin.core.messages import Code, Message, sentences
+from airflow_meta_plugin.core.permissions import resources_of
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource, Viewer, missing_permission
 from airflow_meta_plugin.db.release.ui_paths import airflow_path
-from airflow_meta_plugin.diagnose.causes import Access, Cause, Evidence, Redactable
+from airflow_meta_plugin.db.tables import stored_names
+from airflow_meta_plugin.diagnose.causes import Access, Cause, Evidence, Joined, Redactable, Role
 from airflow_meta_plugin.diagnose.codes import CODES, Outlook
 from airflow_meta_plugin.model.facts.store import Facts
 
 MOST_CULPRITS = 100
 _MOST_IN_A_SENTENCE = 5
-_KIND_OF_TABLE = {
-    "dag": Resource.DAGS,
-    "serialized_dag": Resource.DAGS,
-    "dag_run": Resource.RUNS,
-    "backfill": Resource.RUNS,
-    "task_instance": Resource.TASKS,
-    "hitl_detail": Resource.TASKS,
-    "task_reschedule": Resource.RESCHEDULES,
-    "xcom": Resource.XCOMS,
-    "log": Resource.EVENTS,
-    "import_error": Resource.IMPORT_ERRORS,
-    "job": Resource.JOBS,
-    "trigger": Resource.TRIGGERS,
-    "slot_pool": Resource.POOLS,
-    "asset_dag_run_queue": Resource.ASSETS,
-    "asset_event": Resource.ASSETS,
-}
-_KINDS_OF_REF = {
+_NEEDED_FOR_REF = {
     "dag": (Resource.DAGS,),
     "run": (Resource.DAGS, Resource.RUNS),
     "task": (Resource.DAGS, Resource.RUNS, Resource.TASKS),
@@ -73,38 +58,36 @@ class Redactor:
     def __init__(self, viewer: Viewer, facts: Facts) -> None:
         self._viewer = viewer
         self._facts = facts
-        self._verdicts: dict[tuple[str, str | None], bool] = {}
+        self._readable: dict[tuple[str, str | None], bool] = {}
 
     def may_read(self, what: Ref | Access) -> bool:
         if isinstance(what, Access):
-            scope = self._viewer.scope(what.kind)
+            scope = self._viewer.scope(what.resource)
             return scope.permitted and (what.id is None or what.id in scope)
         if what.kind == "pool":
             return self.may_read(Access(Resource.POOLS, what.name))
         if what.kind == "asset":
             return self.may_read(Access(Resource.ASSETS))
         key = what.kind, what.dag_id
-        if key not in self._verdicts:
-            kinds = _KINDS_OF_REF.get(what.kind, ())
-            self._verdicts[key] = all(what.dag_id in self._viewer.scope(kind) for kind in kinds)
-        return self._verdicts[key]
+        if key not in self._readable:
+            needed = _NEEDED_FOR_REF.get(what.kind, ())
+            self._readable[key] = all(what.dag_id in self._viewer.scope(resource) for resource in needed)
+        return self._readable[key]
 
     def reason(self, cause: Cause, outlook: Outlook) -> Reason:
         """For a cause whose subject the viewer may read."""
-        code, summary, since = CODES[cause.code], cause.summary, cause.since
-        if cause.source and not self.may_read(cause.source):
-            summary = sentences(code.meaning, missing_permission(cause.source.kind))
-            # How long a task has waited for a pool is on the task's own row.
-            since = since if cause.source.kind is Resource.POOLS else None
+        code, source = CODES[cause.code], cause.source
+        # How long a task has waited for a pool is on the task's own row.
+        since = None if source and source.resource is not Resource.POOLS and not self.may_read(source) else cause.since
         advice, command = self.shown(cause.advice) or code.advice, self.shown(cause.command)
         readable, hidden = self._split(cause.culprits)
         return Reason(
             code=cause.code,
             subject=cause.subject,
-            summary=self.shown(summary),
+            summary=self.summary(cause),
             outlook=outlook,
             inferred=cause.inferred,
-            later=cause.later,
+            later=cause.role is Role.LATER,
             since=self.shown(since),
             until=self.shown(cause.until),
             evidence=[self._as_stored(each) for each in cause.evidence if self._may_see(each, cause.subject)],
@@ -114,6 +97,11 @@ class Redactor:
             command=command,
             log=self._log(cause.subject) if cause.has_log else None,
         )
+
+    def summary(self, cause: Cause) -> Message:
+        if cause.source and not self.may_read(cause.source):
+            return sentences(CODES[cause.code].meaning, missing_permission(cause.source.resource))
+        return self.shown(cause.summary)
 
     def shown(self, value: Any) -> Any:
         """A message, or a value in one, with what is hidden counted or left out."""
@@ -126,7 +114,7 @@ class Redactor:
             return Message(value.msgid, **params)
         if isinstance(value, Ref):
             return value if self.may_read(value) else Ref.hidden(1)
-        if isinstance(value, list) and value and isinstance(value[0], Ref):
+        if isinstance(value, (list, Joined)) and value and isinstance(value[0], Ref):
             readable, hidden = self._split(value)
             rest = len(readable) - _MOST_IN_A_SENTENCE
             return [
@@ -141,13 +129,13 @@ class Redactor:
         return readable, [Ref.hidden(len(refs) - len(readable))] if len(readable) < len(refs) else []
 
     def _may_see(self, evidence: Evidence, subject: Ref) -> bool:
-        about, kind = evidence.about or subject, _KIND_OF_TABLE[evidence.table]
-        identifier = about.name if kind is Resource.POOLS else None if kind is Resource.ASSETS else about.dag_id
-        return self.may_read(about) and self.may_read(Access(kind, identifier))
+        about, resource = evidence.about or subject, resources_of(evidence.table)[0]
+        identifier = about.name if resource is Resource.POOLS else None if resource is Resource.ASSETS else about.dag_id
+        return self.may_read(about) and self.may_read(Access(resource, identifier))
 
     def _as_stored(self, evidence: Evidence) -> Evidence:
-        return Evidence(*self._facts.stored_name(evidence.table, evidence.column), evidence.value, evidence.about)
+        return Evidence(*stored_names(evidence.table, evidence.column), evidence.value, evidence.about)
 
     def _log(self, task: Ref) -> str | None:
-        run = self._facts.runs[task.dag_id or "", task.run_id or ""]
+        run = self._facts.runs.get((task.dag_id or "", task.run_id or ""))
         return airflow_path(task, run.logical_date if run else None, log=True)

@@ -2,36 +2,36 @@
 
 from __future__ import annotations
 
-from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import lru_cache, partial
-from typing import Callable, Iterator
+from functools import partial
+from typing import Iterator, NamedTuple
 
-from airflow_meta_plugin.core.errors import Unavailable
-from airflow_meta_plugin.core.messages import Message
-from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.messages import Message, left_out
+from airflow_meta_plugin.core.refs import DagRef, Ref, RunRef, TaskRef
 from airflow_meta_plugin.core.states import FINISHED
-from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.core.viewer import Resource, missing_permission
 from airflow_meta_plugin.db.database import RequestContext
-from airflow_meta_plugin.db.shared_read import SharedRead
 from airflow_meta_plugin.diagnose import history
-from airflow_meta_plugin.diagnose.causes import Access
-from airflow_meta_plugin.diagnose.codes import Outlook
+from airflow_meta_plugin.diagnose.causes import Cause, Role
+from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION, SEVERITY, Outlook
+from airflow_meta_plugin.diagnose.diagnosis import Diagnosis, diagnosing
 from airflow_meta_plugin.diagnose.lookup import find_subject
-from airflow_meta_plugin.diagnose.redaction import Reason, Redactor
-from airflow_meta_plugin.diagnose.stuck.chains import SEVERITY, ChainLink, Chains
-from airflow_meta_plugin.diagnose.stuck.judging import judge_all
+from airflow_meta_plugin.diagnose.redaction import Reason
+from airflow_meta_plugin.diagnose.stuck.chains import ChainLink
 from airflow_meta_plugin.diagnose.stuck.likeness import examples
+from airflow_meta_plugin.diagnose.stuck.rules import limits
 from airflow_meta_plugin.diagnose.stuck.rules.components import down
 from airflow_meta_plugin.diagnose.urls import Address
-from airflow_meta_plugin.model.facts.batches import NotLoaded
-from airflow_meta_plugin.model.facts.rows import Run
-from airflow_meta_plugin.model.facts.store import Facts, every_task
+from airflow_meta_plugin.model.facts import next_pass, past
+from airflow_meta_plugin.model.facts.rows import Run, every_task
+from airflow_meta_plugin.model.facts.store import Facts
 from airflow_meta_plugin.model.serialized import NoStructure
 
+# Of a long chain, how many links are kept at each end: in the data, and where a person reads it.
+_LINKS_KEPT, _LINKS_SHOWN = 100, 10
 _MOST_PARTS = 50
-_WHY_NO_SHAPE = {
+_WHY_NO_STRUCTURE = {
     NoStructure.MISSING: Message("It has no row in `serialized_dag`."),
     NoStructure.CORRUPT: Message("Its row in `serialized_dag` is damaged."),
     NoStructure.NEWER_FORMAT: Message("Its row in `serialized_dag` is in a format newer than this plugin knows."),
@@ -56,6 +56,8 @@ class Why:
     outlook: Outlook
     reasons: list[Reason]
     chain: list[Reason]
+    # How many links are missing from the middle of `chain`.
+    chain_left_out: int
     # The worst first.
     parts: list[Part]
     more_parts: int
@@ -63,87 +65,157 @@ class Why:
     gaps: list[Message]
 
     @property
-    def stuck_run(self) -> Part | None:
-        """For a DAG that is itself in order: its worst run, if that needs action."""
-        in_order = self.subject.kind == "dag" and self.outlook is not Outlook.NEEDS_ACTION
-        return next((part for part in self.parts if in_order and part.outlook is Outlook.NEEDS_ACTION), None)
+    def shown_chain(self) -> list[ShownLink]:
+        """The two ends of a long chain, numbered as in the whole."""
+        length = len(self.chain) + self.chain_left_out
+        if length <= 2 * _LINKS_SHOWN + 1:
+            return [ShownLink(number, reason) for number, reason in enumerate(self.chain, 1)]
+        first = [ShownLink(number, reason) for number, reason in enumerate(self.chain[:_LINKS_SHOWN], 1)]
+        last = [
+            ShownLink(number, reason)
+            for number, reason in enumerate(self.chain[-_LINKS_SHOWN:], length - _LINKS_SHOWN + 1)
+        ]
+        return [*first, last[0]._replace(left_out_before=length - 2 * _LINKS_SHOWN), *last[1:]]
+
+
+class ShownLink(NamedTuple):
+    number: int
+    reason: Reason
+    left_out_before: int = 0
+
+
+class _Subject(NamedTuple):
+    ref: Ref
+    state: str | None
+    run: Run | None
+    # The state of each readable part.
+    parts: dict[Ref, str | None]
 
 
 def why(request: RequestContext, address: Address) -> Why:
-    with closing(SharedRead(request.db)) as reads:
-        with reads.part() as reader:
-            subject = find_subject(reader, request.viewer, address)
-            facts = Facts(reader, request.now)
-            redactor = Redactor(request.viewer, facts)
-            answer = _explain(facts, redactor, subject)
-        with closing(facts):
-            return _with_history(reads, redactor.may_read, facts, answer)
+    with diagnosing(request) as diagnosis:
+        with diagnosis.transaction.part() as reader:
+            asked = find_subject(reader, request.viewer, address)
+        return _explain(diagnosis, _load_subject(diagnosis, asked))
 
 
-def _explain(facts: Facts, redactor: Redactor, subject: Ref) -> Why:
-    run, subject, state, parts = _survey(facts, subject)
-    parts = {ref: each for ref, each in parts.items() if redactor.may_read(ref)}
-    facts.structures.want([facts.structure_key(run)] if run and run.is_live else [])
-    facts.load_wanted()
-    example_of = examples(facts, parts)
-    chains = Chains(judge_all(facts, [subject, *example_of.values()]), redactor.may_read)
-    start = subject
-    failed = [ref for ref, each in parts.items() if each == "failed"]
-    # A failed task does not hold up its run, but the run's owner wants to hear of it before anything that will clear.
-    if (
-        subject.kind == "run"
-        and state == "running"
-        and failed
-        and not SEVERITY[chains.outlook(chains.reasons(subject)[0])]
-    ):
-        start = failed[0]
-    steps = chains.chain(start)
-    causes = list(dict.fromkeys([*chains.reasons(start), *(down(facts, "dag_processor") if run is None else ())]))
-    shown = {
-        cause: redactor.reason(cause, chains.outlook(cause)) for cause in (*causes, *(step.cause for step in steps))
-    }
-    firsts = {ref: chains.reasons(example)[0] for ref, example in example_of.items()}
-    listed = sorted(
-        (Part(ref, parts[ref], first.code, chains.outlook(first)) for ref, first in firsts.items()),
+def _load_subject(diagnosis: Diagnosis, asked: Ref) -> _Subject:
+    load, facts, may_read = diagnosis.load, diagnosis.facts, diagnosis.redactor.may_read
+    dag_id = asked.dag_id or ""
+    load.components()
+    load.dags([dag_id])
+    load.live_runs([dag_id])
+    if not isinstance(asked, (RunRef, TaskRef)):
+        dag = facts.dags[dag_id]
+        state = "inactive" if not (dag and dag.is_active) else "paused" if dag.is_paused else "active"
+        return _Subject(
+            asked, state, None, {run.ref: run.state for run in facts.live_runs[dag_id] if may_read(run.ref)}
+        )
+    load.runs([(dag_id, asked.run_id)])
+    run = facts.runs[dag_id, asked.run_id]
+    if run is None:
+        return _Subject(asked, None, None, {})
+    diagnosis.prepare.runs_with_tasks([run])
+    tasks = facts.rows_of(run, asked) if isinstance(asked, TaskRef) else every_task(facts.tasks[run.id])
+    if isinstance(asked, TaskRef) and len(tasks) == 1:
+        return _Subject(tasks[0].ref, tasks[0].state, run, {})
+    open_tasks = [
+        task for task in tasks if (task.state not in FINISHED or task.state == "failed") and may_read(task.ref)
+    ]
+    diagnosis.prepare.tasks(open_tasks)
+    states = {task.state for task in tasks} if isinstance(asked, TaskRef) else {run.state}
+    return _Subject(
+        asked, states.pop() if len(states) == 1 else "mixed", run, {task.ref: task.state for task in open_tasks}
+    )
+
+
+def _explain(diagnosis: Diagnosis, subject: _Subject) -> Why:
+    facts, chains = diagnosis.facts, diagnosis.chains
+    example_of = examples(facts, subject.parts)
+    diagnosis.judge([subject.ref, *example_of.values()])
+    answering = {ref: _answering_for(diagnosis, example) for ref, example in example_of.items()}
+    if isinstance(subject.ref, DagRef):
+        start = _answering_for_dag(diagnosis, subject.ref, list(answering.values()))
+        own = [*chains.reasons(subject.ref), *down(facts, "dag_processor")]
+        causes = list(dict.fromkeys([chains.reasons(start)[0], *own]))
+    else:
+        start = _answering_for(diagnosis, subject.ref)
+        causes = chains.reasons(start)
+    links = chains.chain(start)
+    kept = links if len(links) <= 2 * _LINKS_KEPT else [*links[:_LINKS_KEPT], *links[-_LINKS_KEPT:]]
+    shown = _reasons(diagnosis, [*causes, links[-1].cause], [link.cause for link in kept])
+    firsts = {ref: chains.reasons(each)[0] for ref, each in answering.items()}
+    parts = sorted(
+        (Part(ref, subject.parts[ref], first.code, chains.outlook(first)) for ref, first in firsts.items()),
         key=lambda part: (-SEVERITY[part.outlook], part.state is None),
     )
     return Why(
-        subject,
-        state,
-        run.logical_date if run else None,
+        subject.ref,
+        subject.state,
+        subject.run.logical_date if subject.run else None,
         shown[causes[0]].outlook,
         [shown[cause] for cause in causes],
-        [shown[step.cause] for step in steps],
-        listed[:_MOST_PARTS],
-        max(0, len(listed) - _MOST_PARTS),
-        list(dict.fromkeys(_gaps(facts, subject, steps))),
+        [shown[link.cause] for link in kept],
+        len(links) - len(kept),
+        parts[:_MOST_PARTS],
+        max(0, len(parts) - _MOST_PARTS),
+        [*diagnosis.gaps, *dict.fromkeys(_gaps(diagnosis, subject.ref, kept))],
     )
 
 
-def _survey(facts: Facts, subject: Ref) -> tuple[Run | None, Ref, str | None, dict[Ref, str | None]]:
-    """The subject's run, its exact ref, its state, and the states of its parts."""
-    dag_id = subject.dag_id or ""
-    facts.dags.load([dag_id])
-    if subject.run_id is None:
-        dag = facts.dags[dag_id]
-        state = "inactive" if not (dag and dag.is_active) else "paused" if dag.is_paused else "active"
-        return None, subject, state, {run.ref: run.state for run in facts.live_runs.get(dag_id, [])}
-    facts.runs.load([(dag_id, subject.run_id)])
-    run = facts.runs[dag_id, subject.run_id]
-    assert run is not None
-    facts.tasks.load([run.id])
-    tasks = [task for task in every_task(facts.tasks[run.id]) if subject.task_id in (None, task.task_id)]
-    if subject.task_id is not None and (subject.map_index is not None or len(tasks) == 1):
-        task = next(task for task in tasks if subject.map_index in (None, task.map_index))
-        return run, task.ref, task.state, {}
-    parts = {task.ref: task.state for task in tasks if task.state not in FINISHED or task.state == "failed"}
-    states = {task.state for task in tasks}
-    return run, subject, run.state if subject.task_id is None else states.pop() if len(states) == 1 else "mixed", parts
+def _severity(diagnosis: Diagnosis, subject: Ref) -> int:
+    first = diagnosis.chains.reasons(subject)[0]
+    return 0 if first.role is Role.MOVING else SEVERITY[diagnosis.chains.outlook(first)]
 
 
-def _gaps(facts: Facts, subject: Ref, steps: list[ChainLink]) -> Iterator[Message]:
-    for ref in (subject, *(step.cause.subject for step in steps)):
-        why_not = _why_no_shape(facts, ref)
+def _answering_for(diagnosis: Diagnosis, subject: Ref) -> Ref:
+    """A failed task does not hold up its run, but it comes before anything in the run that will clear."""
+    run = diagnosis.facts.runs.get((subject.dag_id, subject.run_id)) if isinstance(subject, RunRef) else None
+    if run is None or run.state != "running" or _severity(diagnosis, subject):
+        return subject
+    failed = next((task.ref for task in every_task(diagnosis.facts.tasks[run.id]) if task.state == "failed"), None)
+    if failed is None or not diagnosis.redactor.may_read(failed):
+        return subject
+    diagnosis.judge([failed])
+    return failed
+
+
+def _answering_for_dag(diagnosis: Diagnosis, dag: DagRef, live: list[Ref]) -> Ref:
+    """The worst of the DAG itself, its live runs and its latest finished run; of equals, the first of these."""
+    candidates = [dag, *live]
+    if max(_severity(diagnosis, each) for each in candidates) < SEVERITY[NEEDS_ACTION]:
+        read = partial(past.last_runs, dag_ids=[dag.dag_id], finished=True)
+        last = (diagnosis.load.reads.optional("dag_run", read) or {}).get(dag.dag_id)
+        if last and last.state == "failed" and diagnosis.redactor.may_read(last.ref):
+            diagnosis.judge([last.ref])
+            candidates.append(last.ref)
+    return max(candidates, key=partial(_severity, diagnosis))
+
+
+def _reasons(diagnosis: Diagnosis, main: list[Cause], others: list[Cause]) -> dict[Cause, Reason]:
+    """The main ones get the details that take statements of their own."""
+    shown = {cause: diagnosis.reason(cause) for cause in others}
+    told = history.History(diagnosis)
+    for cause in dict.fromkeys(main):
+        reason = diagnosis.reason(_with_place_in_line(diagnosis, cause))
+        is_an_end = cause in (main[0], main[-1])
+        shown[cause] = told.added_to(reason) if is_an_end or cause.code == "dag_paused" else reason
+    return shown
+
+
+def _with_place_in_line(diagnosis: Diagnosis, cause: Cause) -> Cause:
+    facts, ref = diagnosis.facts, cause.subject
+    run = facts.runs[ref.dag_id, ref.run_id] if cause.code == "pool_full" and isinstance(ref, TaskRef) else None
+    if run is None or not isinstance(ref, TaskRef) or not limits.is_in_line(facts, run):
+        return cause
+    read = partial(next_pass.count_ahead_in_pool, run=run, task=facts.rows_of(run, ref)[0])
+    ahead = diagnosis.load.reads.optional("task_instance", read)
+    return cause if ahead is None else replace(cause, summary=limits.with_place(cause, ahead))
+
+
+def _gaps(diagnosis: Diagnosis, subject: Ref, links: list[ChainLink]) -> Iterator[Message]:
+    for ref in (subject, *(link.cause.subject for link in links)):
+        why_not = _why_no_structure(diagnosis.facts, ref)
         if why_not:
             yield Message(
                 "The structure of {dag} cannot be read. {why} So its trigger rules, delays, task limits and sensors "
@@ -151,39 +223,15 @@ def _gaps(facts: Facts, subject: Ref, steps: list[ChainLink]) -> Iterator[Messag
                 dag=Ref.dag(ref.dag_id or ""),
                 why=why_not,
             )
-    if steps[-1].cut:
+    if isinstance(subject, DagRef) and not diagnosis.redactor.may_read(Ref.run(subject.dag_id, "")):
+        yield left_out(Message("Its runs"), missing_permission(Resource.RUNS))
+    if links[-1].cut:
         yield Message("The chain stops here: it leads on to something that you may not read. An admin can follow it.")
 
 
-def _why_no_shape(facts: Facts, ref: Ref) -> Message | None:
-    # What no rule has loaded, no rule has missed.
-    with suppress(NotLoaded):
-        if ref.dag_id is not None:
-            run = facts.runs[ref.dag_id, ref.run_id] if ref.run_id else None
-            structure = facts.structures[facts.structure_key(run) if run else (ref.dag_id, None)]
-            return _WHY_NO_SHAPE[structure] if isinstance(structure, NoStructure) else None
-    return None
-
-
-def _with_history(reads: SharedRead, may_read: Callable[[Access], bool], facts: Facts, answer: Why) -> Why:
-    """As a part of its own: the event log is large, and the answer stands without it."""
-    told: dict[int, Reason] = {}
-    ends = (answer.chain[0], answer.chain[-1])
-    wanted = {id(each): each for each in (*ends, *(each for each in answer.reasons if each.code == "dag_paused"))}
-    try:
-        with reads.part() as reader:
-            actions_on = lru_cache(None)(partial(history.actions_on, reader))
-            for key, reason in wanted.items():
-                subject = reason.subject
-                if subject.dag_id is None or not may_read(Access(Resource.EVENTS, subject.dag_id)):
-                    continue
-                run = facts.runs[subject.dag_id, subject.run_id] if subject.run_id else None
-                if reason.code == "dag_paused":
-                    told[key] = history.with_pause(reader, reason)
-                elif run:
-                    told[key] = replace(reason, history=history.last_request(actions_on(run), run, subject))
-    except Unavailable as error:
-        gap = Message("Who paused, cleared or marked it is left out. {why}", why=error.message)
-        return replace(answer, gaps=[*answer.gaps, gap])
-    reasons, chain = ([told.get(id(each), each) for each in listed] for listed in (answer.reasons, answer.chain))
-    return replace(answer, reasons=reasons, chain=chain)
+def _why_no_structure(facts: Facts, ref: Ref) -> Message | None:
+    run = facts.runs.get((ref.dag_id, ref.run_id)) if isinstance(ref, (RunRef, TaskRef)) else None
+    if ref.dag_id is None or (run and not run.is_live and run.id not in facts.tasks):
+        return None
+    structure = facts.structures.get(facts.structure_key(run) if run else (ref.dag_id, None))
+    return _WHY_NO_STRUCTURE[structure] if isinstance(structure, NoStructure) else None

@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
-from datetime import datetime
-from functools import lru_cache
-from typing import Any, Callable, Iterable, TypeVar
 
 import sqlalchemy as sa
 
 from airflow_meta_plugin.core.messages import Message
-from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.refs import Ref, RunRef
 from airflow_meta_plugin.core.viewer import Resource, Viewer
-from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.database import Reader, RequestContext
+from airflow_meta_plugin.db.shared_read import SharedRead
 from airflow_meta_plugin.db.sql.conditions import same_task
-from airflow_meta_plugin.diagnose.stuck.rules.external import child_run, watch_of
-from airflow_meta_plugin.model.facts.batches import NotLoaded
+from airflow_meta_plugin.model.facts import links
+from airflow_meta_plugin.model.facts.links import Link, Watch
+from airflow_meta_plugin.model.facts.loading import Loader
 from airflow_meta_plugin.model.facts.rows import Task, read_tasks
 from airflow_meta_plugin.model.facts.store import Facts
 from airflow_meta_plugin.model.serialized import load_structures
 from airflow_meta_plugin.model.structure import DagStructure
-
-T = TypeVar("T")
 
 MOST_RUNS = 50
 _WATCHING = ("running", "up_for_reschedule", "deferred", "scheduled", "queued")
@@ -38,12 +35,14 @@ class Related:
     more: int
 
 
-def related_runs(reader: Reader, viewer: Viewer, now: datetime, run: Ref) -> list[Related]:
-    facts = lru_cache(None)(lambda: Facts(reader, now))
-    pairs = _settle(facts, _trigger_tasks(reader, run), _parent_and_child)
-    if viewer.scope(Resource.ASSETS).permitted:
-        pairs += _through_assets(reader, run)
-    waiting = _settle(facts, _started_sensors(reader), lambda known, task: _if_watching(known, task, run))
+def related_runs(request: RequestContext, transaction: SharedRead, run: RunRef) -> list[Related]:
+    viewer, loader = request.viewer, Loader(transaction, request.now)
+    with transaction.part() as reader:
+        tasks = [*_trigger_tasks(reader, run), *_started_sensors(reader)]
+        pairs = _through_assets(reader, run) if viewer.scope(Resource.ASSETS).permitted else []
+    facts, linked = loader.facts, _load_links(loader, run, tasks) if tasks else []
+    pairs += [(each.run.ref, child.ref) for each in linked if (child := links.child_run(facts, *each))]
+    waiting = [(each.run.ref, watch.exact) for each in linked if (watch := _watch_on(facts, each, run))]
     found = (
         ("triggered_by", Message("Triggered by"), [parent for parent, child in pairs if child == run]),
         ("triggered", Message("It triggered"), [child for parent, child in pairs if parent == run]),
@@ -54,28 +53,28 @@ def related_runs(reader: Reader, viewer: Viewer, now: datetime, run: Ref) -> lis
             [each for each, exact in waiting if not exact],
         ),
     )
-    return [_disclosed(viewer, relation, title, runs) for relation, title, runs in found if runs]
+    return [_redacted(viewer, relation, title, runs) for relation, title, runs in found if runs]
 
 
-def _disclosed(viewer: Viewer, relation: str, title: Message, runs: list[Ref]) -> Related:
+def _redacted(viewer: Viewer, relation: str, title: Message, runs: list[RunRef]) -> Related:
     distinct = sorted(set(runs), key=lambda ref: ref.path)
     readable = [ref for ref in distinct if ref.dag_id in viewer.scope(Resource.RUNS)]
     hidden = [Ref.hidden(len(distinct) - len(readable))] if len(readable) < len(distinct) else []
-    return Related(relation, title, readable[:MOST_RUNS] + hidden, max(0, len(readable) - MOST_RUNS))
+    return Related(relation, title, [*readable[:MOST_RUNS], *hidden], max(0, len(readable) - MOST_RUNS))
 
 
-def _settle(facts: Callable[[], Facts], tasks: Iterable[Task], judge: Callable[[Facts, Task], T | None]) -> list[T]:
-    """Judges every task, loading what they ask for in shared batches."""
-    found, pending = [], list(tasks)
-    while pending:
-        facts().load_wanted()
-        attempted, pending = pending, []
-        for task in attempted:
-            try:
-                found.append(judge(facts(), task))
-            except NotLoaded:
-                pending.append(task)
-    return [each for each in found if each is not None]
+def _load_links(loader: Loader, subject: RunRef, tasks: list[Task]) -> list[Link]:
+    facts = loader.facts
+    loader.runs([(subject.dag_id, subject.run_id), *(task[:2] for task in tasks)])
+    in_runs = [(run, task) for task in tasks if (run := facts.runs[task[:2]])]
+    # On Airflow 3, an ended run's structure is the version that its tasks used.
+    loader.tasks(run for run, _ in in_runs if not run.is_live and run.created_dag_version_id)
+    loader.structures(facts.structure_key(run) for run, _ in in_runs)
+    linked = [Link(run, task, each) for run, task in in_runs if (each := facts.task_structure(run, task.task_id))]
+    loader.links(linked)
+    for table in loader.reads.failures:
+        loader.reads.require(table)
+    return linked
 
 
 def _started_sensors(reader: Reader) -> list[Task]:
@@ -109,29 +108,14 @@ def _trigger_tasks(reader: Reader, run: Ref) -> list[Task]:
     return read_tasks(reader, same_task(ti, xcom), xcom.c.key == "trigger_run_id", is_its_own | names_it)
 
 
-def _run_and_shape(facts: Facts, task: Task) -> tuple[Any, Any]:
-    run = facts.runs[task.dag_id, task.run_id]
-    structure = facts.structure(run) if run else None
-    return run, structure.tasks.get(task.task_id) if structure else None
+def _watch_on(facts: Facts, link: Link, subject: RunRef) -> Watch | None:
+    """What the task watches, if it is a sensor that waits for this run."""
+    watch = links.watch_of(facts, *link) if link.structure.link == "sensor" else None
+    run = facts.runs[subject.dag_id, subject.run_id]
+    return watch if watch and run and watch.target.dag_id == run.dag_id and run.logical_date in watch.dates else None
 
 
-def _parent_and_child(facts: Facts, task: Task) -> tuple[Ref, Ref] | None:
-    run, structure = _run_and_shape(facts, task)
-    child = child_run(facts, run, task, structure) if structure else None
-    return (run.ref, child.ref) if child else None
-
-
-def _if_watching(facts: Facts, task: Task, watched: Ref) -> tuple[Ref, bool] | None:
-    """The sensor's run, and whether its date is known rather than assumed."""
-    run, structure = _run_and_shape(facts, task)
-    watch = watch_of(facts, run, task, structure) if structure and structure.link == "sensor" else None
-    if watch is None or watch.target.dag_id != watched.dag_id:
-        return None
-    target = facts.runs[watched.dag_id, watched.run_id or ""]
-    return (run.ref, watch.exact) if target and target.logical_date in watch.dates else None
-
-
-def _through_assets(reader: Reader, subject: Ref) -> list[tuple[Ref, Ref]]:
+def _through_assets(reader: Reader, subject: Ref) -> list[tuple[RunRef, RunRef]]:
     if not reader.tables.has("asset_event"):
         return []
     event, link, run = reader.tables.asset_event, reader.tables.dagrun_asset_event, reader.tables.dag_run

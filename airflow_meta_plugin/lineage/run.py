@@ -96,7 +96,7 @@ def _assembled(sections: Sections, subject: Ref, run: _Run, limit: int, offset: 
     tasks = [known[key] for key in page.tasks if key in known]
     total = tasks[0].reschedules.count if pages_reschedules and tasks else len(listed)
     comparison = sections.read("comparison", lambda reader: _compare(reader, request, run.facts.ref, subject.task_id))
-    related = sections.read("related", lambda reader: related_runs(reader, request.viewer, request.now, run.facts.ref))
+    related = sections.gather("related", lambda: related_runs(request, sections.reads, run.facts.ref))
     path = plan.critical_path if plan else []
     shown_path = _ends(path) if folded_count else path
     has_structure = structure is not None or "structure" in sections.omitted

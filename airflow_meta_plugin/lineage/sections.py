@@ -40,14 +40,22 @@ class Sections:
 
     def read(self, name: str, load: Callable[[Reader], T]) -> T | None:
         """None if the section cannot be read. It is then listed in `omitted`, and `gaps` says why."""
+
+        def in_one_part() -> T:
+            with self.reads.part() as reader:
+                return load(reader)
+
+        return self.gather(name, in_one_part)
+
+    def gather(self, name: str, load: Callable[[], T]) -> T | None:
+        """As `read`, for a section that uses `reads` by itself."""
         title, tables = _SECTIONS[name]
         missing = [each for each in needed_to_read(tables) if self.dag_id not in self.request.viewer.scope(each)]
         if missing:
             why = missing_permission(missing[0])
         else:
             try:
-                with self.reads.part() as reader:
-                    return load(reader)
+                return load()
             except (Unavailable, BadSetting) as error:
                 why = error.message
         self.omitted.append(name)

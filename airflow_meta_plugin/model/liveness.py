@@ -13,7 +13,7 @@ from airflow_meta_plugin.db.release.thresholds import Threshold, thresholds
 from airflow_meta_plugin.db.tables import Tables
 
 JOB_TYPES = {"scheduler": "SchedulerJob", "dag_processor": "DagProcessorJob", "triggerer": "TriggererJob"}
-_WITH_A_PROCESS = ("running", "restarting", "shutdown")
+WITH_A_PROCESS = ("running", "restarting", "shutdown")
 _NEWEST_JOBS = 50
 # A DAG processor without a job row is taken for dead after this many rounds of parsing are missed.
 _MISSED_PARSES = 10
@@ -24,6 +24,7 @@ class Job:
     id: int
     state: str | None
     hostname: str | None
+    start_date: datetime | None
     latest_heartbeat: datetime
     alive: bool
 
@@ -49,7 +50,7 @@ def components(reader: Reader, now: datetime) -> dict[str, Component]:
     """The scheduler, the DAG processor and the triggerer, by name."""
     limits, job = thresholds(), reader.tables.job
     beats = (
-        sa.select(job.c.job_type, job.c.id, job.c.state, job.c.hostname, job.c.latest_heartbeat)
+        sa.select(job.c.job_type, job.c.id, job.c.state, job.c.hostname, job.c.start_date, job.c.latest_heartbeat)
         .where(job.c.latest_heartbeat.isnot(None))
         .order_by(job.c.latest_heartbeat.desc())
         .limit(_NEWEST_JOBS)
@@ -57,15 +58,15 @@ def components(reader: Reader, now: datetime) -> dict[str, Component]:
     # One type at a time reads an index.
     by_type = [sa.select(beats.where(job.c.job_type == kind).subquery(name)) for name, kind in JOB_TYPES.items()]
     dag = reader.tables.dag
-    parse = sa.select(*(sa.null() for _ in range(4)), sa.func.max(dag.c.last_parsed_time)).where(dag.c.is_active)
+    parse = sa.select(*(sa.null() for _ in range(5)), sa.func.max(dag.c.last_parsed_time)).where(dag.c.is_active)
     signs = [row for row in reader.rows(sa.union_all(*by_type, parse)) if row.latest_heartbeat]
     rows = sorted(signs, key=lambda row: row.latest_heartbeat, reverse=True)
     found = {}
     for name, job_type in JOB_TYPES.items():
         threshold = getattr(limits, name)
         jobs = tuple(
-            Job(job_id, state, host, beat, is_alive(state, beat, threshold, now))
-            for kind, job_id, state, host, beat in rows
+            Job(job_id, state, host, start, beat, is_alive(state, beat, threshold, now))
+            for kind, job_id, state, host, start, beat in rows
             if kind == job_type
         )
         last_seen = jobs[0].latest_heartbeat if jobs else None
@@ -96,18 +97,18 @@ def task_heartbeats(tables: Tables) -> list[Any]:
     # Not a join, which would look up the job of every finished task too.
     def of_its_job(column: Any) -> Any:
         return sa.case(
-            (ti.c.state.in_(_WITH_A_PROCESS), sa.select(column).where(job.c.id == ti.c.job_id).scalar_subquery())
+            (ti.c.state.in_(WITH_A_PROCESS), sa.select(column).where(job.c.id == ti.c.job_id).scalar_subquery())
         )
 
     return [of_its_job(job.c.latest_heartbeat).label("heartbeat"), of_its_job(job.c.state).label("job_state")]
 
 
-def heartbeat_is_lost(task: Any, threshold: Threshold, now: datetime) -> bool:
-    """For a row with `state` and the columns of `task_heartbeats`."""
-    if task.state not in _WITH_A_PROCESS:
-        return False
-    # A process that is told to restart ends its job a moment before the task's state changes.
-    if task.state == "running" and task.job_state not in (None, "running"):
-        return True
-    # A task with no heartbeat at all was not started by a worker, and Airflow leaves it alone.
-    return task.heartbeat is not None and now - task.heartbeat > threshold.length
+def anything_needs_a_triggerer(reader: Reader) -> bool:
+    """A deferred task, an asset watcher or a callback does."""
+    tables = reader.tables
+    needs = [sa.exists().where(tables.task_instance.c.state == "deferred")]
+    # Only a triggerer deletes unused triggers, so a row in `trigger` proves nothing.
+    for name in ("asset_watcher", "asset_trigger", "callback", "deadline"):
+        if tables.has(name) and tables[name].has("trigger_id"):
+            needs.append(sa.exists().where(tables[name].c.trigger_id == tables.trigger.c.id))
+    return bool(reader.value(sa.select(sa.case((sa.or_(*needs), 1), else_=0))))

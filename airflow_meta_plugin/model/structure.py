@@ -7,7 +7,8 @@ import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from functools import cached_property
-from typing import Any, Iterator
+from typing import Any, Hashable, Iterator, Literal
+from weakref import WeakValueDictionary
 
 from airflow_meta_plugin.db.release.scheduling import DagDefaults
 
@@ -66,8 +67,10 @@ class TaskStructure:
     waits_for_child: bool | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DagStructure:
+    """DAGs that are built alike share one object, so `is` tells whether two have the same structure."""
+
     tasks: dict[str, TaskStructure]
     catchup: bool
     start_date: datetime | None
@@ -94,6 +97,28 @@ class DagStructure:
     def has_setups(self) -> bool:
         return any(task.is_setup for task in self.tasks.values())
 
+    @cached_property
+    def depending_on_past(self) -> list[TaskStructure]:
+        return [task for task in self.tasks.values() if task.depends_on_past]
+
+    @cached_property
+    def linked(self) -> list[TaskStructure]:
+        """The tasks that watch or trigger another DAG."""
+        return [task for task in self.tasks.values() if task.link]
+
+    def relatives(self, task_id: str, direction: Literal["upstream", "downstream"]) -> set[str]:
+        """All the tasks upstream or downstream of this one, however far."""
+        found: set[str] = set()
+        frontier = [task_id]
+        while frontier:
+            nearest = set(getattr(self.tasks[frontier.pop()], direction)) - found
+            found |= nearest
+            frontier += nearest
+        return found
+
+
+_IN_USE: WeakValueDictionary[Hashable, DagStructure] = WeakValueDictionary()
+
 
 def parse_structure(document: dict[str, Any], defaults: DagDefaults) -> DagStructure:
     dag = document["dag"]
@@ -113,7 +138,7 @@ def parse_structure(document: dict[str, Any], defaults: DagDefaults) -> DagStruc
     }
     starts = [task.start_date for task in structures.values() if task.start_date]
     ends = [task.end_date for task in structures.values() if task.end_date]
-    return DagStructure(
+    parsed = DagStructure(
         structures,
         catchup=bool(dag.get("catchup", defaults.catchup)),
         start_date=min(starts, default=_time(dag.get("start_date"))),
@@ -121,6 +146,7 @@ def parse_structure(document: dict[str, Any], defaults: DagDefaults) -> DagStruc
         run_timeout=_duration(dag.get("dagrun_timeout")),
         repeats=_repeats(dag),
     )
+    return _IN_USE.setdefault(tuple({**vars(parsed), "tasks": tuple(structures.values())}.values()), parsed)
 
 
 def _task(

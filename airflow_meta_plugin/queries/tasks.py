@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,10 +13,13 @@ from airflow_meta_plugin.core.parameters import Parameter, duration, one_of
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.db.records import run_date
 from airflow_meta_plugin.db.sql.conditions import instant, latest_first, same_run, seconds_between, task_key
+from airflow_meta_plugin.model.facts.progress import RUNNING, running_since_in_sql
 from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, columns, query
 
 TASK_STATE = Parameter("state", Message("A task state, such as failed"), one_of(*states.FINISHED, *states.UNFINISHED))
-LONGER_THAN = Parameter("longer_than", Message("Running for at least this long, such as 30m"), duration, "2h")
+LONGER_THAN = Parameter(
+    "longer_than", Message("Running for at least this long, such as 30m. By default `long_running_seconds`"), duration
+)
 
 
 def logical_date_of(context: QueryContext, tasks: Any) -> Any:
@@ -125,12 +129,14 @@ def queued_tasks(context: QueryContext) -> Any:
     Message("Which tasks have been running for too long?"),
     how_to_read=Message(
         "Tasks in the state `running`, the longest first. Each holds a worker and its pool slots. Deferred tasks, and "
-        "sensors in reschedule mode, are not running while they wait and are not here."
+        "sensors in reschedule mode, are not running while they wait and are not here. For one that has resumed, "
+        "the time counts from when it was last queued."
     ),
     when_empty=Message("No task has been running for that long."),
     reads=("task_instance",),
     also_reads=("dag_run",),
     parameters=(*BY_TASK, LONGER_THAN, *BY_TIME),
+    configured=lambda settings: {"longer_than": timedelta(seconds=settings[RUNNING])},
 )
 def long_running_tasks(context: QueryContext) -> Any:
     ti = context.tables.task_instance
@@ -138,11 +144,11 @@ def long_running_tasks(context: QueryContext) -> Any:
         sa.select(
             *task_key(ti),
             ti.c.start_date,
-            seconds_between(ti.c.start_date, instant(context.now)).label("running_seconds"),
+            seconds_between(running_since_in_sql(ti), instant(context.now)).label("running_seconds"),
             *columns(ti, "try_number operator hostname pid pool queue"),
             logical_date_of(context, ti),
         )
-        .where(ti.c.state == "running", ti.c.start_date <= context.now - context.values["longer_than"])
+        .where(ti.c.state == "running", running_since_in_sql(ti) <= context.now - context.values["longer_than"])
         .where(*context.task_filters(ti), *context.between(ti.c.start_date))
-        .order_by(ti.c.start_date, *task_key(ti))
+        .order_by(running_since_in_sql(ti), *task_key(ti))
     )

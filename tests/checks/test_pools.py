@@ -41,7 +41,7 @@ def test_a_missing_pool_is_named_only_to_those_who_may_read_its_tasks(check, in_
         (2, ("scheduled", "scheduled", "scheduled"), 1, "ok"),
         (5, ("running", "scheduled"), 3, "warn"),
         (2, ("scheduled",), 3, "fail"),
-        (0, ("scheduled",), 1, "warn"),
+        (0, ("scheduled",), 1, "fail"),
         (0, (), 1, "ok"),
         (-1, ("running", "running", "scheduled"), 1, "ok"),
     ],

@@ -7,6 +7,7 @@ from airflow_meta_plugin.checks.catalogue import CHECKS, QUICK
 from airflow_meta_plugin.checks.overview import failing_checks
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.database import RequestContext
+from airflow_meta_plugin.diagnose.diagnosis import diagnosing
 from tests.support.asking import viewer
 from tests.support.faults import killed_on_reading, locked, recorded_statements
 from tests.support.samples import ago, chain
@@ -20,6 +21,11 @@ def healthy(stage):
     # Dated ahead, so that a slow machine does not outlast a heartbeat.
     for job_type in ("SchedulerJob", "DagProcessorJob", "TriggererJob"):
         stage.job(job_type, latest_heartbeat=ago(minutes=-10))
+
+
+def overview_checks(request):
+    with diagnosing(request) as diagnosis:
+        return failing_checks(diagnosis)
 
 
 def statuses(answer):
@@ -141,9 +147,9 @@ def test_the_page_does_not_wait_for_a_locked_table(stage, ask):
 def test_the_overview_takes_few_statements_and_reads_no_history(stage, database, healthy):
     stage.import_error("broken.py")
     request = RequestContext(database, viewer(), ago(days=0))
-    failing_checks(request)
+    overview_checks(request)
     with recorded_statements(stage.engine) as statements:
-        assert [check.name for check in failing_checks(request)] == ["import_errors"]
+        assert [check.name for check in overview_checks(request)] == ["import_errors"]
     selects = [each for each in statements if each.lstrip().startswith("SELECT") and "@@SESSION" not in each]
     assert len(selects) <= 15 and not any("FROM xcom" in each for each in selects)
-    assert failing_checks(RequestContext(database, viewer(without=[Resource.IMPORT_ERRORS]), ago(days=0))) == []
+    assert overview_checks(RequestContext(database, viewer(without=[Resource.IMPORT_ERRORS]), ago(days=0))) == []

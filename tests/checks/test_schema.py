@@ -91,9 +91,14 @@ def test_on_a_half_migrated_database_each_check_runs_or_says_why_not(stage, ask,
     renamed = "ALTER TABLE task_instance RENAME COLUMN {} TO {}"
     change(renamed.format("queued_dttm", "other"), renamed.format("other", "queued_dttm"))
     results = {each["name"]: each for each in ask("checks")["checks"]}
-    statuses = {name: results[name]["status"] for name in ("schema_version", "schema_drift", "pool_pressure")}
-    assert statuses == {"schema_version": "fail", "schema_drift": "fail", "pool_pressure": "ok"}
+    statuses = {name: results[name]["status"] for name in ("schema_version", "schema_drift", "import_errors")}
+    assert statuses == {"schema_version": "fail", "schema_drift": "fail", "import_errors": "ok"}
     assert {each["error"] for each in results.values()} == {None, "schema_mismatch"}
-    assert results["scheduler"]["status"] == results["stuck_queued"]["status"] == "unknown"
+    assert (
+        results["scheduler"]["status"]
+        == results["stuck_queued"]["status"]
+        == results["pool_pressure"]["status"]
+        == "unknown"
+    )
     assert "task_instance.queued_dttm" in results["stuck_queued"]["summary"]
     assert EARLIER in ask.html("checks") and EARLIER in ask.html("report")

@@ -6,9 +6,9 @@ from random import Random
 import pytest
 
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.diagnose.stuck.chains import Chains
-from airflow_meta_plugin.diagnose.stuck.judging import judge_all
-from airflow_meta_plugin.model.facts.store import Facts
+from airflow_meta_plugin.core.viewer import Viewer
+from airflow_meta_plugin.db.database import RequestContext
+from airflow_meta_plugin.diagnose.diagnosis import diagnosing
 from tests.diagnose import airflow_verdicts
 from tests.diagnose.random_cases import RUNS_PER_DAG, random_dag, stage_runs
 from tests.diagnose.scenes import Scene
@@ -44,8 +44,9 @@ def stage_round(scene, random):
 
 
 def our_verdicts(database, subjects):
-    with database.read() as reader:
-        chains = Chains(judge_all(Facts(reader, utcnow()), subjects), lambda ref: True)
+    with diagnosing(RequestContext(database, Viewer.unrestricted(), utcnow())) as diagnosis:
+        diagnosis.judge(subjects)
+    chains = diagnosis.chains
     for subject in subjects:
         assert chains.ending(subject).root.code == chains.chain(subject)[-1].cause.code
     return [chains.reasons(subject) for subject in subjects]

@@ -159,7 +159,8 @@ def test_a_dag_with_a_stuck_run_does_not_say_that_nothing_is_wrong(scene):
     assert "Nothing is wrong" in scene.ask.html("why", dag_id="d")
     scene.set("scheduled", pool="missing")
     assert "Nothing is wrong" not in scene.ask.html("why", dag_id="d")
-    assert "its run `r` does" in scene.ask.command("why", "d").out
+    assert scene.chain("d") == (["pool_missing"], "needs_action")
+    assert "Trigger it" not in scene.ask.html("why", dag_id="d") + scene.ask.command("why", "d").out
 
 
 @pytest.mark.airflow(min="3.3")

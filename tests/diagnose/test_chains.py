@@ -221,10 +221,11 @@ def test_a_rescheduled_sensor_has_waited_since_the_first_look_of_its_try(scene):
 
 
 def test_a_try_that_failed_in_the_queue_does_not_blame_the_host_of_the_try_before(scene):
-    scene.simple()
-    scene.set("failed", queued_dttm=ago(minutes=3))
+    scene.simple(retries=1)
+    first = scene.failed_try("d", "r", "t", start=ago(minutes=10), end=ago(minutes=9))
+    scene.set("failed", try_number=2, queued_dttm=ago(minutes=3))
     assert "on `worker-1`" in scene.why()["chain"][0]["summary"]
-    scene.set("failed", queued_dttm=ago(seconds=90))
+    scene.set("failed", try_number=2, start_date=first.start_date, queued_dttm=ago(seconds=90))
     assert "failed in the queue" in scene.why()["chain"][0]["summary"]
 
 

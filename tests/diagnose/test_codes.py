@@ -640,6 +640,16 @@ def scheduler_down(s, patch):
     yield "unexplained"
 
 
+@case(TASK_T)
+def scheduler_stalled(s, patch):
+    s.simple()
+    s.update("job", {"job_type": "SchedulerJob"}, start_date=ago(days=1))
+    s.update("dag_run", {}, start_date=ago(hours=2), queued_at=ago(hours=2), last_scheduling_decision=ago(hours=1))
+    yield ["scheduler_stalled"], NEEDS
+    s.update("dag_run", {}, last_scheduling_decision=ago(seconds=2))
+    yield "unexplained"
+
+
 @case(DAG_D)
 def dag_processor_down(s, patch):
     s.simple(run=None)

@@ -14,19 +14,27 @@ Neither applies a fix.
 | --- | --- |
 | `reasons` | every closed gate, the most decisive first; `later` marks one that will hold the subject next |
 | `chain` | the first reason, then its culprit's, and so on to the root cause |
+| `chain_left_out` | how many links are cut from the middle of a chain of over 200; pages show 10 at each end |
 | `outlook` | `fine`, `clears_itself`, `needs_action` or `unknown` |
 | `inferred` | the reason rests on an assumption, which its summary names |
 | `evidence` | the table, column and value that show it, as far as you may read them |
 | `fix`, `command` | what to do, and the command alone where this Airflow has one for it |
 | `history` | who paused, cleared or marked the subject, where the event log knows |
-| `gaps` | what the answer could not see |
+| `gaps` | what the answer could not see: a locked table, a missing permission, or work that the deadline cut short |
 
 - A chain stops at a culprit that is simply running, and at one that you may not read, which it only counts.
 - A task or run that is held by its run, its DAG or a component carries that reason.
+- A DAG answers for its runs. Unless the DAG itself needs action, a live run that does comes first, and then its latest
+  finished run if that failed.
+- A task that has run for over `long_running_seconds` keeps the code `running`, with the outlook `unknown`.
+- A row with a value that Airflow never writes, such as a NULL state, makes its subject `unexplained`.
 - A wait with no closed gate counts as normal for {grace}. So do `overdue` and `heartbeat_lost`, which a live
-  scheduler ends by itself. `queued_not_started` needs action after `[scheduler] task_queued_timeout`.
+  scheduler ends by itself. `queued_not_started` needs action after `stuck_queued_seconds`, which is
+  `[scheduler] task_queued_timeout` by default.
 - The overview lists what needs action or has an unknown outlook, and waits for capacity. It leaves out retries,
   sensors, paused DAGs with no active run, and failures that block nothing.
+- The overview counts in `not_examined` what it had no time to judge. A gap or a failing check makes
+  `healthy` false.
 - Airflow stores neither its settings nor a sensor's `execution_delta`. The plugin uses its own process's settings,
   and a sensor's own logical date unless the sensor is deferred. Sensors that then seem to wait for each other are a
   `deadlock` only if no DAG that they watch has an earlier run; otherwise their outlook is `unknown`.

@@ -2,14 +2,10 @@ from datetime import timedelta
 
 import pytest
 
-from airflow_meta_plugin.core.viewer import Viewer
-from airflow_meta_plugin.db.database import RequestContext
-from airflow_meta_plugin.diagnose.overview import overdue_dags
 from tests.diagnose.scenes import ago, ahead, codes, names
 from tests.support.airflow_api import Asset
 from tests.support.environment import AIRFLOW_3
 from tests.support.faults import recorded_statements
-from tests.support.stage import utcnow
 
 
 def test_normal_waiting_is_no_alarm(scene):
@@ -113,14 +109,14 @@ def test_a_dag_waiting_for_assets_shows_once_an_update_is_stranded(scene):
     assert scene.groups() == [("dag_paused", 1)]
 
 
-def test_overdue_dags_are_found_whether_or_not_a_scheduler_lives(scene, database):
+def test_overdue_dags_are_found_whether_or_not_a_scheduler_lives(scene):
     for dag_id, due in (("late", ago(hours=1)), ("just_due", ago(seconds=5))):
         scene.simple(dag_id, run=None, dag={"schedule": "@daily"})
         scene.update("dag", {"dag_id": dag_id}, next_dagrun_create_after=due)
     assert scene.groups() == [("overdue", 1)]
     scene.kill("SchedulerJob")
-    found = overdue_dags(RequestContext(database, Viewer.unrestricted(), utcnow()))
-    assert [reason.subject.dag_id for reason in found] == ["late"]
+    (check,) = scene.ask("checks/overdue_dags")["checks"]
+    assert names(finding["subject"] for finding in check["findings"]) == ["late"]
 
 
 def add_dags_like_d(scene, dag_ids, with_run):

@@ -27,7 +27,7 @@ _CHECKS_OF_SEVERAL_PARTS = {
 MOST = [
     ("", {}, 31),
     ("why", {}, 0),
-    ("why", {"dag_id": DAG_IDS[0]}, 10),
+    ("why", {"dag_id": DAG_IDS[0]}, 16),
     ("why", WIDE, 15),
     ("why", {**WIDE, "task_id": TASK_IDS[-1]}, 16),
     ("run", {}, 2),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from datetime import datetime
 
-from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, percent, seconds
+from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, percent
 from airflow_meta_plugin.checks.results import (
     FAIL,
     NOT_APPLICABLE,
@@ -20,6 +20,7 @@ from airflow_meta_plugin.checks.results import (
 )
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.settings import seconds
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.statistics.sessions import (
     Session,

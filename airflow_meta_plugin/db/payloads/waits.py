@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
@@ -45,14 +46,14 @@ class Decisions:
 
 
 def decisions(reader: Reader, run_keys: Collection[int]) -> dict[int, Decisions]:
-    """By `dag_run.id`."""
+    """By `dag_run.id`, for the runs that have any."""
     xcom = reader.tables.xcom
     rows = reader.rows(
         sa.select(xcom.c.dag_run_id, xcom.c.task_id, xcom.c.map_index, xcom.c.key, capped(xcom, "value")).where(
             xcom.c.dag_run_id.in_(list(run_keys)), xcom.c.key.in_(["skipmixin_key", "trigger_run_id"])
         )
     )
-    found = {key: Decisions() for key in run_keys}
+    found: dict[int, Decisions] = defaultdict(Decisions)
     for run_key, task_id, map_index, key, stored in rows:
         value = plain_json(stored)
         # Airflow 3 stores some values as the text of their JSON.
@@ -63,7 +64,7 @@ def decisions(reader: Reader, run_keys: Collection[int]) -> dict[int, Decisions]
         elif key == "skipmixin_key" and isinstance(value, dict) and value.keys() & {"followed", "skipped"}:
             followed = _ids(value["followed"]) if "followed" in value else None
             found[run_key].branches[task_id, map_index] = BranchChoice(followed, _ids(value.get("skipped")))
-    return found
+    return dict(found)
 
 
 def _as_run_id(text: str, dialect: str) -> str:

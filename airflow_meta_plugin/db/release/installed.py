@@ -38,6 +38,10 @@ class Behaviour:
     # Before this, a standalone DAG processor has no row in `job`.
     dag_processor_is_a_job: bool
     task_heartbeat_setting: str
+    # Before this, a task's heartbeat is that of its row in `job`.
+    tasks_have_heartbeats: bool
+    # Before this, `dag.is_stale` is `is_active`, assets are datasets, and the logical date is the execution date.
+    uses_new_names: bool
 
 
 BEHAVIOUR = Behaviour(
@@ -51,4 +55,6 @@ BEHAVIOUR = Behaviour(
     separate_dag_processor=RELEASE >= (3,),
     dag_processor_is_a_job=RELEASE >= (2, 5, 3),
     task_heartbeat_setting="task_instance_heartbeat_timeout" if RELEASE >= (3,) else "scheduler_zombie_task_threshold",
+    tasks_have_heartbeats=RELEASE >= (3,),
+    uses_new_names=RELEASE >= (3,),
 )

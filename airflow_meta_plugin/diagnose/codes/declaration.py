@@ -16,6 +16,7 @@ class Outlook(enum.Enum):
 
 
 FINE, CLEARS, UNKNOWN, NEEDS_ACTION = Outlook
+SEVERITY = {FINE: 0, CLEARS: 0, UNKNOWN: 1, NEEDS_ACTION: 2}
 
 
 @dataclass(frozen=True, eq=False)

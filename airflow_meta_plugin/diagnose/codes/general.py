@@ -18,6 +18,15 @@ COMPONENTS = (
         Message("Read the scheduler's log, and start it again."),
     ),
     ReasonCode(
+        "scheduler_stalled",
+        NEEDS_ACTION,
+        Message("A scheduler has a heartbeat, but decides nothing, so nothing starts."),
+        Message(
+            "Run the check `blocking_locks` first, since a scheduler skips rows that another session has locked. "
+            "If that is clear, read the scheduler's log and restart it."
+        ),
+    ),
+    ReasonCode(
         "dag_processor_down",
         NEEDS_ACTION,
         Message("No DAG processor is alive, so new and changed DAG files are not read."),

@@ -98,7 +98,7 @@ WAITS = (
     ReasonCode(
         "child_run_failed",
         NEEDS_ACTION,
-        Message("The task failed, and so did the run that it triggered."),
+        Message("The run that the task triggered has failed."),
         Message("Get that run to succeed, then mark this task as successful."),
     ),
     ReasonCode(

@@ -2,57 +2,70 @@
 
 from __future__ import annotations
 
-from typing import Mapping
+from collections import defaultdict
+from dataclasses import replace
+from typing import Mapping, Sequence
 
 from airflow_meta_plugin.core.messages import Message, sentences
-from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.diagnose.causes import Cause, Node, Redactable, Wait
+from airflow_meta_plugin.core.refs import RunRef, TaskRef
+from airflow_meta_plugin.diagnose.causes import Cause, Node, Redactable, Role
 from airflow_meta_plugin.diagnose.codes import UNKNOWN
+from airflow_meta_plugin.diagnose.stuck.ranking import WaitGraph
+from airflow_meta_plugin.model.facts.rows import Run
 from airflow_meta_plugin.model.facts.store import Facts
 
-_ACROSS_RUNS = ("external_pending", "child_run_pending")
-# Waits that the DAGs' authors wrote, unlike those for a pool or a limit. A circle of these would stop every run.
-_BY_DESIGN = (*_ACROSS_RUNS, "upstream_pending", "running")
+# Waits that the DAGs' authors wrote, unlike those for a pool or a limit. A cycle of these would stop every run.
+_BY_DESIGN = ("external_pending", "child_run_pending", "upstream_pending", "running")
 
 
-def doubt_cycles(facts: Facts, causes: Mapping[Ref, list[Cause]]) -> None:
-    """Ends the chain at a sensor on such a circle, if the DAG that it watches has an earlier run that it may mean."""
-    across = [cause for found in causes.values() for cause in found if cause.code in _ACROSS_RUNS and not cause.later]
-    awaited = {_run_key(culprit) for cause in across for culprit in cause.culprits}
-    circling = {
+def guesses_on_cycles(facts: Facts, graph: WaitGraph) -> dict[Cause, Run]:
+    """The sensors with an assumed date that wait, in the end, for themselves; and the run that each watches."""
+    holding = [cause for causes in graph.causes.values() for cause in causes if cause.role is not Role.LATER]
+    guesses = [cause for cause in holding if cause.code == "external_pending" and cause.inferred]
+    if not guesses:
+        return {}
+    edges: dict[Node, list[Node]] = {wait: list(members) for wait, members in graph.members.items()}
+    for cause in holding:
+        if cause.wait and cause.code in _BY_DESIGN:
+            edges.setdefault(cause.subject, []).append(cause.wait)
+    cyclic = _without_dead_ends(edges)
+    return {
         cause: run
-        for cause in across
-        if cause.code == "external_pending" and cause.inferred and _run_key(cause.subject) in awaited
-        if _leads_back(causes, cause) and (run := facts.runs[_run_key(cause.culprits[0])])
+        for cause in guesses
+        if isinstance(watched := cause.culprits[0], (RunRef, TaskRef)) and _leads_back(cyclic, cause)
+        if (run := facts.runs[watched.dag_id, watched.run_id])
     }
-    facts.previous.load(circling.values())
-    for cause, run in circling.items():
-        if facts.previous[run]:
-            _doubt(facts, cause)
 
 
-def _run_key(ref: Ref) -> tuple[str, str]:
-    return ref.dag_id or "", ref.run_id or ""
+def _without_dead_ends(edges: Mapping[Node, Sequence[Node]]) -> dict[Node, Sequence[Node]]:
+    """Only the nodes from which a cycle can be reached."""
+    open_ends = {node: sum(each in edges for each in targets) for node, targets in edges.items()}
+    sources = defaultdict(list)
+    for node, targets in edges.items():
+        for each in targets:
+            sources[each].append(node)
+    dead = [node for node, ends in open_ends.items() if not ends]
+    while dead:
+        for source in sources[dead.pop()]:
+            open_ends[source] -= 1
+            if not open_ends[source]:
+                dead.append(source)
+    return {node: targets for node, targets in edges.items() if open_ends[node]}
 
 
-def _leads_back(causes: Mapping[Ref, list[Cause]], sensor: Cause) -> bool:
+def _leads_back(edges: Mapping[Node, Sequence[Node]], sensor: Cause) -> bool:
     seen: set[Node] = set()
-    frontier: set[Node] = set(sensor.culprits)
+    frontier: set[Node] = set(edges.get(sensor.subject, ()))
     while frontier and sensor.subject not in frontier:
         seen |= frontier
-        frontier = {each for node in frontier for each in _awaited_by(causes, node)} - seen
+        frontier = {each for node in frontier for each in edges.get(node, ())} - seen
     return bool(frontier)
 
 
-def _awaited_by(causes: Mapping[Ref, list[Cause]], node: Node) -> list[Node]:
-    if isinstance(node, Wait):
-        return list(node.members)
-    return [cause.wait for cause in causes.get(node, ()) if cause.wait and cause.code in _BY_DESIGN and not cause.later]
-
-
-def _doubt(facts: Facts, sensor: Cause) -> None:
+def doubted(facts: Facts, sensor: Cause) -> Cause:
+    """For a sensor on such a cycle whose target has an earlier run, which it may mean. The chain ends at it."""
     watched = sensor.culprits[0]
-    circle = Message(
+    cycle = Message(
         "That in turn seems to wait for this sensor, so either a sensor in the circle wants an earlier run, "
         "or they are deadlocked."
     )
@@ -60,8 +73,13 @@ def _doubt(facts: Facts, sensor: Cause) -> None:
         "Each sensor's log has the date that it wants. If one wants an earlier run, see why that is late. "
         "If none does, end one of them by hand and change the DAGs."
     )
-    sensor.summary = sentences(sensor.summary, Redactable(watched, circle))
-    sensor.advice = Redactable(watched, advice, None)
-    sensor.wait, sensor.outlook = None, UNKNOWN
-    # Both start together, and the one with the offset usually passes at its first look.
-    sensor.quiet = facts.is_recent(sensor.since.shown if isinstance(sensor.since, Redactable) else sensor.since)
+    # Both start together, and the one with the offset usually passes at its first poke.
+    is_new = facts.is_recent(sensor.since.shown if isinstance(sensor.since, Redactable) else sensor.since)
+    return replace(
+        sensor,
+        summary=sentences(sensor.summary, Redactable(watched, cycle)),
+        advice=Redactable(watched, advice, None),
+        wait=None,
+        outlook=UNKNOWN,
+        role=Role.LIKELY_NORMAL if is_new else Role.HOLDS,
+    )

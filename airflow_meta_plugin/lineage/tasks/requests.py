@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Iterable
 
 from airflow_meta_plugin.core.messages import Code, Message
-from airflow_meta_plugin.diagnose.stuck.rules.trigger_rules import relatives
 from airflow_meta_plugin.lineage.results import Event
 from airflow_meta_plugin.lineage.rows import TaskKey
 from airflow_meta_plugin.model.actions import Action
@@ -49,10 +48,10 @@ def _reached_tasks(action: Action, structure: DagStructure | None) -> dict[str, 
     for task_id in (each for each, _ in action.tasks if each in structure.tasks):
         if action.upstream:
             target = Message("{task} and its upstream tasks", task=Code(task_id))
-            reached.update(dict.fromkeys(relatives(structure, task_id, "upstream"), target))
+            reached.update(dict.fromkeys(structure.relatives(task_id, "upstream"), target))
         if action.downstream:
             target = Message("{task} and its downstream tasks", task=Code(task_id))
-            reached.update(dict.fromkeys(relatives(structure, task_id, "downstream"), target))
+            reached.update(dict.fromkeys(structure.relatives(task_id, "downstream"), target))
     return reached
 
 

@@ -1,1 +1,1 @@
-"""What the rules may know, loaded without regard to who asks."""
+"""A snapshot of live work: what the rules may know, loaded without regard to who asks."""

@@ -36,10 +36,12 @@ def previous_runs(reader: Reader, run_keys: Collection[int], *, with_manual: boo
     return dict(_runs_picked(reader, picks.where(run.c.id.in_(list(run_keys)))))
 
 
-def last_runs(reader: Reader, dag_ids: Collection[str]) -> dict[str, Run]:
+def last_runs(reader: Reader, dag_ids: Collection[str], *, finished: bool = False) -> dict[str, Run]:
     """Each DAG's run with the latest logical date or, if that is newer, its latest run without one."""
     dag, run = reader.tables.dag, reader.tables.dag_run.alias("candidate")
     of_dag = by_date(sa.select(run.c.id), run).where(run.c.dag_id == dag.c.dag_id).limit(1)
+    if finished:
+        of_dag = of_dag.where(run.c.state.in_(["success", "failed"]))
     dated = of_dag.where(run.c.logical_date.isnot(None)).order_by(run.c.logical_date.desc())
     undated = of_dag.where(run.c.logical_date.is_(None)).order_by(run.c.id.desc())
     picks = (
@@ -85,8 +87,8 @@ def runs_around(reader: Reader, dates: Collection[tuple[str, datetime]]) -> dict
     return found
 
 
-def ran_before(reader: Reader, tasks: Collection[tuple[int, str]]) -> dict[tuple[int, str], bool]:
-    """For a run's id and a task id: whether any run with an earlier date has a row for that task."""
+def ran_before(reader: Reader, tasks: Collection[tuple[int, str]]) -> set[tuple[int, str]]:
+    """Of these pairs of a run's id and a task id: those whose task has a row in a run with an earlier date."""
     run, ti = reader.tables.dag_run, reader.tables.task_instance
     old_run, old_ti = run.alias("old_run"), ti.alias("old_ti")
     earlier = sa.exists().where(
@@ -103,4 +105,4 @@ def ran_before(reader: Reader, tasks: Collection[tuple[int, str]]) -> dict[tuple
         .where(ti.c.task_id.in_({each[1] for each in tasks}), earlier)
         .distinct()
     )
-    return {(row.id, row.task_id): True for row in rows}
+    return {(row.id, row.task_id) for row in rows}

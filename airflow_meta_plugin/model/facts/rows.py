@@ -4,17 +4,22 @@ from __future__ import annotations
 
 from datetime import datetime
 from operator import attrgetter
-from typing import Any, Dict, NamedTuple
+from typing import Any, Dict, Hashable, NamedTuple, Tuple, TypeVar
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.refs import DagRef, Ref, RunRef, TaskRef
 from airflow_meta_plugin.db.database import Reader
-from airflow_meta_plugin.db.records import error_is_about, run_date
+from airflow_meta_plugin.db.records import error_is_about, is_live, run_date
+from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.db.sql.conditions import same_run
 from airflow_meta_plugin.db.sql.hints import through_runs
 from airflow_meta_plugin.db.tables import Table
 from airflow_meta_plugin.model.liveness import task_heartbeats
+
+# A DAG's id and a run's; then a task's, and its map index.
+RunKey = Tuple[str, str]
+TaskKey = Tuple[str, str, str, int]
 
 
 class Dag(NamedTuple):
@@ -35,22 +40,29 @@ class Dag(NamedTuple):
     timetable_partitioned: bool | None
     bundle_name: str | None
     is_subdag: bool | None
-    import_error_id: int | None
-    import_error_time: datetime | None
+    relative_fileloc: str | None
+    # From `import_error`.
+    has_error_row: bool = False
+    import_error_time: datetime | None = None
 
     @property
-    def ref(self) -> Ref:
+    def ref(self) -> DagRef:
         return Ref.dag(self.dag_id)
 
     @property
     def is_broken(self) -> bool:
         # The flag stays set for good on a DAG that its file no longer defines.
-        return self.import_error_id is not None or bool(self.has_import_errors and self.is_active)
+        return self.has_error_row or bool(self.has_import_errors and self.is_active)
 
     @property
     def is_manual(self) -> bool:
         """A SubDAG has a schedule only for form's sake: its parent's task starts it."""
         return bool(self.is_subdag) or (self.timetable_description or "").startswith("Never, external triggers only")
+
+    @property
+    def is_held(self) -> bool:
+        """Whether it gets no runs until somebody acts."""
+        return self.is_paused or self.is_broken or not self.is_active
 
     @property
     def file(self) -> Ref:
@@ -61,7 +73,7 @@ class Run(NamedTuple):
     id: int
     dag_id: str
     run_id: str
-    state: str
+    state: str | None
     run_type: str
     logical_date: datetime | None
     run_after: datetime | None
@@ -72,15 +84,26 @@ class Run(NamedTuple):
     creating_job_id: int | None
     backfill_id: int | None
     bundle_version: str | None
-    created_dag_version_id: Any
+    created_dag_version_id: Hashable
+
+    def __hash__(self) -> int:
+        return self.id
 
     @property
-    def ref(self) -> Ref:
+    def ref(self) -> RunRef:
         return Ref.run(self.dag_id, self.run_id)
 
     @property
     def is_live(self) -> bool:
         return self.state in ("queued", "running")
+
+    @property
+    def key(self) -> RunKey:
+        return self.dag_id, self.run_id
+
+    @property
+    def is_driven_by_backfill_job(self) -> bool:
+        return self.run_type == "backfill" and not RULES.drives_backfills
 
     @property
     def waiting_since(self) -> datetime | None:
@@ -100,7 +123,7 @@ class Task(NamedTuple):
     scheduled_dttm: datetime | None
     updated_at: datetime | None
     pool: str
-    pool_slots: int
+    pool_slots: int | None
     priority_weight: int | None
     queue: str | None
     hostname: str | None
@@ -114,17 +137,8 @@ class Task(NamedTuple):
     heartbeat: datetime | None
     job_state: str | None
     # Made once, as rules look things up by them all the time.
-    key: tuple[str, str, str, int]
-    ref: Ref
-
-
-class Place(NamedTuple):
-    dag_id: str
-    run_id: str
-    task_id: str
-    map_index: int
-    pool: str
-    priority_weight: int | None
+    key: TaskKey
+    ref: TaskRef
 
 
 # A run's task instances, by task id and then map index.
@@ -133,7 +147,7 @@ RunTasks = Dict[str, Dict[int, Task]]
 
 class Pool(NamedTuple):
     pool: str
-    slots: int
+    slots: int | None
     description: str | None
     include_deferred: bool | None
     team_name: str | None
@@ -152,6 +166,11 @@ class Pokes(NamedTuple):
     next: datetime
 
 
+class BackfillJob(NamedTuple):
+    id: int
+    dag_id: str | None
+
+
 class Trigger(NamedTuple):
     id: int
     classpath: str
@@ -164,14 +183,20 @@ def columns(table: Table, names: tuple[str, ...]) -> list[Any]:
     return [table.optional(name) for name in names]
 
 
-def read_dags(reader: Reader, condition: Any) -> dict[str, Dag]:
+R = TypeVar("R", Dag, Pool, Backfill, BackfillJob, Trigger)
+
+
+def read_rows(reader: Reader, table: str, kind: type[R], *conditions: Any) -> list[R]:
+    """For a row type whose fields, but for those with a default, are named as the table's columns."""
+    names = tuple(name for name in kind._fields if name not in kind._field_defaults)
+    return [kind(*row) for row in reader.rows(sa.select(*columns(reader.tables[table], names)).where(*conditions))]
+
+
+def import_error_times(reader: Reader) -> dict[str, datetime | None]:
+    """For each DAG whose file has a row in `import_error`: when the import last failed."""
     dag, error = reader.tables.dag, reader.tables.import_error
-    rows = reader.rows(
-        sa.select(*columns(dag, Dag._fields[:-2]), error.c.id, error.c.timestamp)
-        .select_from(sa.outerjoin(dag.source, error.source, error_is_about(error, dag)))
-        .where(condition)
-    )
-    return {row.dag_id: Dag._make(row) for row in rows}
+    rows = reader.rows(sa.select(dag.c.dag_id, error.c.timestamp).where(error_is_about(error, dag)))
+    return {row[0]: row[1] for row in rows}
 
 
 def select_runs(reader: Reader) -> Any:
@@ -186,22 +211,70 @@ def read_runs(reader: Reader, *conditions: Any) -> list[Run]:
 
 
 def read_tasks(reader: Reader, *conditions: Any) -> list[Task]:
-    return _tasks(reader, _select_tasks(reader).where(*conditions))
+    return _by_key(tasks_from(reader, select_tasks(reader).where(*conditions)))
 
 
-def read_tasks_of_runs(reader: Reader, which_runs: Any, *conditions: Any) -> list[Task]:
+def read_tasks_of_runs(reader: Reader, run_ids: list[int]) -> list[Task]:
     ti, run = reader.tables.task_instance, reader.tables.dag_run
     # As a plain join, PostgreSQL may scan all runs so that it can share the work among processes.
-    runs = sa.select(run.c.dag_id, run.c.run_id).where(which_runs).distinct().subquery("runs")
-    return _tasks(reader, through_runs(_select_tasks(reader).where(same_run(ti, runs), *conditions), runs))
+    runs = sa.select(run.c.dag_id, run.c.run_id).where(run.c.id.in_(run_ids)).distinct().subquery("runs")
+    return _by_key(tasks_from(reader, through_runs(select_tasks(reader).where(same_run(ti, runs)), runs)))
 
 
-def _select_tasks(reader: Reader) -> Any:
+def select_tasks(reader: Reader) -> Any:
     ti = reader.tables.task_instance
     version = sa.cast(ti.c.dag_version_id, sa.Text) if ti.has("dag_version_id") else sa.null()
     return sa.select(*columns(ti, Task._fields[:-5]), version.label("dag_version"), *task_heartbeats(reader.tables))
 
 
-def _tasks(reader: Reader, statement: Any) -> list[Task]:
+def tasks_from(reader: Reader, statement: Any) -> list[Task]:
+    """For a statement that starts with `select_tasks`."""
     rows = map(tuple, reader.rows(statement))
-    return sorted((Task._make((*row, row[:4], Ref.task(*row[:4]))) for row in rows), key=attrgetter("key"))
+    return [Task._make((*row, row[:4], TaskRef("task", *row[:4]))) for row in rows]
+
+
+def _by_key(tasks: list[Task]) -> list[Task]:
+    return sorted(tasks, key=attrgetter("key"))
+
+
+def every_task(tasks: RunTasks) -> list[Task]:
+    return [task for indexes in tasks.values() for task in indexes.values()]
+
+
+def dags_by_id(dag_ids: list[str], reader: Reader) -> list[Dag]:
+    return read_rows(reader, "dag", Dag, reader.tables.dag.c.dag_id.in_(dag_ids))
+
+
+def live_runs(dag_ids: list[str] | None, reader: Reader) -> list[Run]:
+    run = reader.tables.dag_run
+    return read_runs(reader, is_live(run), sa.true() if dag_ids is None else run.c.dag_id.in_(dag_ids))
+
+
+def runs_by_key(reader: Reader, keys: list[RunKey]) -> dict[RunKey, Run]:
+    run = reader.tables.dag_run
+    among = (run.c.dag_id.in_({key[0] for key in keys}), run.c.run_id.in_({key[1] for key in keys}))
+    return {each.key: each for each in read_runs(reader, *among)}
+
+
+def backfills(reader: Reader, ids: list[int]) -> dict[int, Backfill]:
+    return {each.id: each for each in read_rows(reader, "backfill", Backfill, reader.tables.backfill.c.id.in_(ids))}
+
+
+def first_backfill_runs(backfill_ids: set[int], reader: Reader) -> set[int]:
+    link = reader.tables.backfill_dag_run
+    return set(
+        reader.values(
+            sa.select(link.c.dag_run_id).where(link.c.backfill_id.in_(backfill_ids), link.c.sort_ordinal == 1)
+        )
+    )
+
+
+def live_backfill_jobs(cutoff: datetime, reader: Reader) -> list[BackfillJob]:
+    job = reader.tables.job
+    alive = (job.c.job_type == "BackfillJob", job.c.state == "running", job.c.latest_heartbeat > cutoff)
+    return read_rows(reader, "job", BackfillJob, *alive)
+
+
+def bundle_teams(reader: Reader) -> dict[str | None, str]:
+    link = reader.tables.dag_bundle_team
+    return {row[0]: row[1] for row in reader.rows(sa.select(link.c.dag_bundle_name, link.c.team_name))}

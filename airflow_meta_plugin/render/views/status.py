@@ -14,6 +14,7 @@ from airflow_meta_plugin.render.views.reasons import reason_blocks, why_command
 
 def _status_blocks(result: Status) -> Iterator[Block]:
     yield Paragraph(result.headline)
+    yield from map(Paragraph, result.gaps)
     for group in result.groups:
         yield Heading(Message("{code}: {outlook}", code=Code(group.root.code), outlook=group.outlook.value))
         if group.affected:

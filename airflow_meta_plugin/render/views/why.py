@@ -20,12 +20,10 @@ def _why_blocks(result: Why) -> Iterator[Block]:
             (Message("Outlook"), result.outlook.value),
         ]
     )
-    if result.stuck_run:
-        yield Paragraph(
-            Message("The DAG itself needs no action, but its run {run} does.", run=result.stuck_run.subject)
-        )
-    for number, reason in enumerate(result.chain, 1):
-        if number == len(result.chain) > 1:
+    for number, reason, left_out_before in result.shown_chain:
+        if left_out_before:
+            yield Paragraph(Message("{count} steps in the middle of the chain are left out.", count=left_out_before))
+        if number > 1 and reason is result.chain[-1]:
             yield Heading(Message("{number}. {code}, the root cause", number=number, code=Code(reason.code)))
         else:
             yield Heading(Message("{number}. {code}", number=number, code=Code(reason.code)))

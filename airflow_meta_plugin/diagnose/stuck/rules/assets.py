@@ -18,18 +18,20 @@ from airflow_meta_plugin.model.facts.store import Facts
 _ASSETS = Access(Resource.ASSETS)
 
 
+def missing_assets(facts: Facts, dag: Dag) -> list[Asset]:
+    condition, queued = facts.asset_conditions[dag.dag_id], facts.queued_updates.get(dag.dag_id, {})
+    return list(dict.fromkeys(_missing(condition, queued))) if condition else []
+
+
 def waiting_for_assets(facts: Facts, dag: Dag) -> Cause | None:
     """None if its condition is met."""
-    condition, queued = facts.asset_conditions[dag], facts.queued_updates.get(dag.dag_id, {})
+    condition, queued = facts.asset_conditions[dag.dag_id], facts.queued_updates.get(dag.dag_id, {})
     if condition is None or dag.timetable_partitioned:
         summary = Message("{dag} waits for assets. Which updates or partitions it lacks cannot be told.", dag=dag.ref)
         return Cause("waiting_for_asset", dag.ref, summary, outlook=UNKNOWN, inferred=True)
     if _is_met(condition, queued):
         return None
-    missing = list(dict.fromkeys(_missing(condition, queued)))
-    producer_ids = {dag_id for asset in missing for dag_id, _ in asset.producers}
-    facts.last_runs.want(producer_ids)
-    facts.dags.want(producer_ids)
+    missing = missing_assets(facts, dag)
     producers = {asset: [_producer(facts, *each) for each in asset.producers] for asset in missing}
     refs = [asset.ref for asset in missing]
     summary = Message(

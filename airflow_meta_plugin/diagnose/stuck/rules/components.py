@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.diagnose.advice import fix_commands
-from airflow_meta_plugin.diagnose.causes import Access, Cause, Evidence, Wait, row_evidence
+from airflow_meta_plugin.diagnose.causes import (
+    ROWS_AS_EVIDENCE,
+    Access,
+    Cause,
+    Evidence,
+    Wait,
+    row_evidence,
+)
 from airflow_meta_plugin.diagnose.codes import CODES, UNKNOWN
 from airflow_meta_plugin.model.facts.store import Facts, memoized
 from airflow_meta_plugin.model.liveness import Component
@@ -18,31 +27,46 @@ def component(name: str) -> Ref:
 
 @memoized
 def down(facts: Facts, name: str) -> list[Cause]:
-    """The cause if this component is dead, else nothing."""
+    """The cause if this component is dead or stalled, else nothing."""
     state = facts.components[name]
     if state.alive is not False:
-        return []
+        return [_stalled(facts, state)] if name == "scheduler" and facts.neglected_runs else []
     if not state.has_job and down(facts, "scheduler"):
-        # It runs inside the scheduler, whose death says it all.
+        # It runs inside the scheduler, so the scheduler is the cause.
         return down(facts, "scheduler")
     code, ref = f"{name}_down", component(name)
+    may_be_busy = name == "scheduler" and _may_be_busy(facts, state)
+    busy = Message("It may only be busy: `SequentialExecutor` stops its heartbeat while a task runs.")
+    inside = Message("Read the DAG processor's log. Restart it, or the scheduler that it runs inside.")
     cause = Cause(
         code,
         ref,
-        sentences(CODES[code].meaning, _last_sign(facts, state)),
+        sentences(CODES[code].meaning, _last_sign(facts, state), may_be_busy and busy),
         _evidence(state),
         [ref],
+        outlook=UNKNOWN if may_be_busy else None,
+        advice=None if state.has_job else inside,
         command=fix_commands.start(name) if state.has_job else None,
-        inferred=not state.has_job,
+        inferred=may_be_busy or not state.has_job,
         since=state.last_seen,
         source=Access(Resource.JOBS),
     )
-    if not state.has_job:
-        cause.advice = Message("Read the DAG processor's log. Restart it, or the scheduler that it runs inside.")
-    if name == "scheduler" and _may_be_busy(facts, state):
-        busy = Message("It may only be busy: `SequentialExecutor` stops its heartbeat while a task runs.")
-        cause.summary, cause.inferred, cause.outlook = sentences(cause.summary, busy), True, UNKNOWN
     return [cause]
+
+
+def _stalled(facts: Facts, state: Component) -> Cause:
+    since, ref = max(facts.neglected_runs.values()), component(state.name)
+    summary = Message(
+        "A scheduler has a heartbeat, but has decided nothing for {age} although runs are ready. The limit is {limit}.",
+        age=facts.now - since,
+        limit=facts.longest_stall,
+    )
+    runs = filter(
+        None, (facts.runs.get((run.dag_id, run.run_id)) for run in islice(facts.neglected_runs, ROWS_AS_EVIDENCE))
+    )
+    decisions = [Evidence("dag_run", "last_scheduling_decision", run.last_scheduling_decision, run.ref) for run in runs]
+    evidence = [*_evidence(state), *decisions]
+    return Cause("scheduler_stalled", ref, summary, evidence, [ref], since=since, source=Access(Resource.JOBS))
 
 
 def wait_if_down(facts: Facts, name: str) -> Wait | None:

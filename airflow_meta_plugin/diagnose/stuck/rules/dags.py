@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Iterator
+from datetime import datetime
+from typing import Iterator, NamedTuple
 
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.payloads.capped import plain_json
+from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.diagnose.advice import fix_commands
 from airflow_meta_plugin.diagnose.causes import (
@@ -37,7 +39,6 @@ def judge_dag(facts: Facts, dag_id: str) -> list[Cause]:
     gates = [*(_import_error(facts, dag) or inactive(facts, dag_id)), *paused(facts, dag_id)]
     if not dag.is_active:
         return gates
-    facts.last_runs.want([dag_id])
     gates += not_serialized(facts, (dag_id, None))
     if dag.is_manual:
         summary = Message("{dag} has no schedule, so it runs only when triggered.", dag=dag.ref)
@@ -75,7 +76,7 @@ def inactive(facts: Facts, dag_id: str) -> list[Cause]:
         dag=ref,
         file=Code(dag.fileloc or "?"),
     )
-    stale = facts.has_column("dag", "is_stale")
+    stale = BEHAVIOUR.uses_new_names
     flag = Evidence("dag", "is_stale" if stale else "is_active", stale)
     advice = Message(
         "Restore the file, or the DAG in it. If the file is there, check that the DAG processor is alive and gets "
@@ -98,17 +99,31 @@ def not_serialized(facts: Facts, key: StructureKey) -> list[Cause]:
     return [Cause("dag_not_serialized", ref, summary, evidence, [ref], wait_if_down(facts, "dag_processor"))]
 
 
-def run_limit(subject: Ref, summary: Message, limit: Evidence, holders: list[Run]) -> Cause:
-    culprits = [run.ref for run in holders]
+class RunHolders(NamedTuple):
+    refs: list[Ref]
+    wait: Wait
+    evidence: list[Evidence]
+
+
+def run_holders(runs: list[Run]) -> RunHolders:
+    refs: list[Ref] = [run.ref for run in runs]
+    evidence = [Evidence("dag_run", "state", run.state, run.ref) for run in runs[:ROWS_AS_EVIDENCE]]
+    return RunHolders(refs, Wait(refs, any_of=True), evidence)
+
+
+def run_limit(
+    subject: Ref, summary: Message, limit: Evidence, holders: RunHolders, since: datetime | None = None
+) -> Cause:
     return Cause(
         "max_active_runs",
         subject,
         summary,
-        [limit, *(Evidence("dag_run", "state", run.state, run.ref) for run in holders[:ROWS_AS_EVIDENCE])],
-        culprits,
-        Wait(culprits, any_of=True) if limit.value else None,
+        [limit, *holders.evidence],
+        holders.refs,
+        holders.wait if limit.value else None,
         outlook=None if limit.value else NEEDS_ACTION,
-        group=("max_active_runs", subject.dag_id),
+        since=since,
+        group=(subject.dag_id,),
     )
 
 
@@ -116,7 +131,7 @@ def _import_error(facts: Facts, dag: Dag) -> list[Cause]:
     if not dag.is_broken:
         return []
     evidence = [Evidence("dag", "has_import_errors", bool(dag.has_import_errors))]
-    if dag.import_error_id is not None:
+    if dag.import_error_time is not None:
         evidence.append(Evidence("import_error", "timestamp", dag.import_error_time))
     cause = Cause(
         "import_error",
@@ -126,7 +141,7 @@ def _import_error(facts: Facts, dag: Dag) -> list[Cause]:
         [dag.file],
         command=fix_commands.list_import_errors(),
         source=Access(Resource.IMPORT_ERRORS, dag.dag_id),
-        group=("import_error", dag.bundle_name, dag.fileloc),
+        group=(dag.bundle_name, dag.fileloc),
     )
     return [cause]
 
@@ -137,7 +152,7 @@ def _scheduling_off(facts: Facts, dag: Dag) -> Iterator[Cause]:
             "The scheduler creates no runs, assuming that `[scheduler] use_job_schedule` is off there, as it is here."
         )
         culprit = setting("[scheduler] use_job_schedule")
-        yield Cause("scheduling_off", dag.ref, summary, culprits=[culprit], inferred=True, group=culprit)
+        yield Cause("scheduling_off", dag.ref, summary, culprits=[culprit], inferred=True, group=(culprit,))
     allowed = plain_json(dag.allowed_run_types)
     if isinstance(allowed, list) and "scheduled" not in allowed and dag.next_dagrun_create_after:
         yield Cause(
@@ -152,13 +167,23 @@ def _scheduling_off(facts: Facts, dag: Dag) -> Iterator[Cause]:
 
 def active_runs(facts: Facts, dag: Dag) -> list[Run]:
     """Those that count when the scheduler decides whether to create another."""
-    runs = facts.live_runs.get(dag.dag_id, [])
+    runs = facts.live_runs[dag.dag_id]
     only_assets = is_scheduled_on_assets(dag) and dag.next_dagrun_create_after is None
     return runs if only_assets or not RULES.drives_backfills else [run for run in runs if run.run_type != "backfill"]
 
 
 def is_at_run_limit(facts: Facts, dag: Dag) -> bool:
     return dag.max_active_runs is not None and len(active_runs(facts, dag)) >= dag.max_active_runs
+
+
+def may_be_due(facts: Facts, dag: Dag) -> bool:
+    """Whether its schedule may call for a run that it does not have. At its limit, the DAG's runs speak for it."""
+    if not dag.is_active or dag.is_manual or is_at_run_limit(facts, dag):
+        return False
+    due = dag.next_dagrun_create_after
+    if is_scheduled_on_assets(dag):
+        return dag.dag_id in facts.queued_updates or (due <= facts.now if due else dag.next_dagrun is not None)
+    return due is None or due <= facts.now
 
 
 def _at_run_limit(facts: Facts, dag: Dag) -> Iterator[Cause]:
@@ -170,7 +195,7 @@ def _at_run_limit(facts: Facts, dag: Dag) -> Iterator[Cause]:
             active=len(holders),
             limit=dag.max_active_runs,
         )
-        yield run_limit(dag.ref, summary, Evidence("dag", "max_active_runs", dag.max_active_runs), holders)
+        yield run_limit(dag.ref, summary, Evidence("dag", "max_active_runs", dag.max_active_runs), run_holders(holders))
 
 
 def _schedule(facts: Facts, dag: Dag, *, is_held: bool) -> list[Cause]:

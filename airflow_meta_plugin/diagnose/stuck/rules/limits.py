@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import datetime
-from typing import Any, Iterator
+from typing import Iterator, NamedTuple
 
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
@@ -15,28 +16,51 @@ from airflow_meta_plugin.diagnose.causes import (
     Access,
     Cause,
     Evidence,
+    Joined,
     Redactable,
     Wait,
     dag_key,
     setting,
 )
 from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION
-from airflow_meta_plugin.diagnose.stuck.rules import slots
-from airflow_meta_plugin.diagnose.stuck.rules.slots import Limit
+from airflow_meta_plugin.diagnose.stuck.rules.damage import damaged
+from airflow_meta_plugin.model.facts import progress, slots
 from airflow_meta_plugin.model.facts.rows import Pool, Run, Task
+from airflow_meta_plugin.model.facts.slots import Limit, LimitKey
 from airflow_meta_plugin.model.facts.store import Facts, memoized
 
+_PARALLELISM = ("parallelism",)
 
-def scheduled_since(run: Run, task: Task) -> datetime | None:
-    return task.scheduled_dttm or task.updated_at or run.waiting_since
+
+def is_in_line(facts: Facts, run: Run) -> bool:
+    """Whether the scheduler looks at this run's scheduled tasks."""
+    dag = facts.dags[run.dag_id]
+    return run.state == "running" and dag is not None and not dag.is_paused and not run.is_driven_by_backfill_job
+
+
+def pool_fault(facts: Facts, name: str, needed: int | None) -> str | None:
+    """The reason code, if waiting cannot get a task of this size through this pool."""
+    pool = facts.pools.get(name)
+    if pool is None:
+        return "pool_missing"
+    if pool.slots is None or needed is None:
+        return "unexplained"
+    if needed <= slots.pool_limit(facts, name, needed).size:
+        return None
+    return "pool_closed" if pool.slots <= 0 else "pool_too_small"
+
+
+def is_reached(facts: Facts, limit: Limit) -> bool:
+    return limit.needed <= limit.size < slots.usage(facts).used[limit.key] + limit.needed
 
 
 def faults(facts: Facts, run: Run, task: Task) -> Iterator[Cause]:
     """The limits that waiting cannot open."""
-    pool_limit, *others = slots.limits_of(facts, run, task)
-    if pool_limit.needed > pool_limit.size or slots.is_in_foreign_pool(facts, task):
-        yield _pool_fault(facts, task)
-    yield from (_counted_limit(facts, task, limit) for limit in others if limit.size <= 0)
+    code = "pool_missing" if slots.is_in_foreign_pool(facts, task) else pool_fault(facts, task.pool, task.pool_slots)
+    if code:
+        yield _pool_fault(facts, task, code)
+    _, *others = slots.limits_of(facts, run, task)
+    yield from (_closed_limit(task, limit) for limit in others if limit.size <= 0)
     if slots.lacks_executor(facts, task):
         summary = Message(
             "{task} asks for executor {executor}. Assuming that the scheduler is configured as this "
@@ -44,25 +68,21 @@ def faults(facts: Facts, run: Run, task: Task) -> Iterator[Cause]:
             task=task.ref,
             executor=Code(task.executor or ""),
         )
-        evidence = [Evidence("task_instance", "executor", task.executor)]
-        group = ("executor_unknown", task.executor)
-        yield Cause(
-            "executor_unknown", task.ref, summary, evidence, [setting("[core] executor")], inferred=True, group=group
-        )
+        evidence, culprits = [Evidence("task_instance", "executor", task.executor)], [setting("[core] executor")]
+        yield Cause("executor_unknown", task.ref, summary, evidence, culprits, inferred=True, group=(task.executor,))
 
 
 def limit_gates(facts: Facts, run: Run, task: Task) -> list[Cause]:
-    used = slots.usage(facts).used
-    found = list(faults(facts, run, task))
-    for limit in slots.limits_of(facts, run, task):
-        if limit.needed <= limit.size < used[limit.key] + limit.needed:
-            found.append(
-                _pool_full(facts, task, limit) if limit.key[0] == "pool_full" else _counted_limit(facts, task, limit)
-            )
+    since = progress.scheduled_since(run, task)
+    found = [replace(cause, since=since) for cause in faults(facts, run, task)]
+    if task.pool_slots is None:
+        return found
+    of_pool, *others = slots.limits_of(facts, run, task)
+    if is_reached(facts, of_pool):
+        found.append(_pool_full(facts, task, of_pool, since))
+    found += [_reached_limit(facts, task, limit, since) for limit in others if is_reached(facts, limit)]
     if slots.executors(facts).free == 0:
-        found.append(_parallelism(facts, task))
-    for cause in found:
-        cause.since = scheduled_since(run, task)
+        found.append(_parallelism(facts, task, since))
     return found
 
 
@@ -72,22 +92,24 @@ def _set_pool(name: str, pool: Pool | None, size: int) -> Redactable:
     return Redactable(Access(Resource.POOLS, name), command, None)
 
 
-def _pool_fault(facts: Facts, task: Task) -> Cause:
+def _pool_fault(facts: Facts, task: Task, code: str) -> Cause:
     pool, ref = facts.pools.get(task.pool), Ref.named("pool", task.pool)
-    names: dict[str, Any] = {"task": task.ref, "pool": ref}
-    size = fix_commands.slots_to_give(task.pool, task.pool_slots)
     proof = Evidence("slot_pool", "slots", pool and pool.slots, ref)
-    command: Redactable | None = _set_pool(task.pool, pool, size)
+    if code == "unexplained":
+        if task.pool_slots is None:
+            return damaged(task.ref, Evidence("task_instance", "pool_slots", None, Ref.dag(task.dag_id)))
+        return damaged(task.ref, proof, Access(Resource.POOLS, task.pool))
+    names = {"task": task.ref, "pool": ref}
+    command: Redactable | None = _set_pool(task.pool, pool, fix_commands.slots_to_give(task.pool, task.pool_slots or 1))
     if pool is None:
-        code, summary = "pool_missing", Message("{task} needs pool {pool}, which does not exist.", **names)
+        summary = Message("{task} needs pool {pool}, which does not exist.", **names)
         proof = Evidence("slot_pool", "pool", None, ref)
-    elif slots.is_in_foreign_pool(facts, task):
-        code, summary = "pool_missing", Message("{task} needs pool {pool}, which belongs to another team.", **names)
+    elif code == "pool_missing":
+        summary = Message("{task} needs pool {pool}, which belongs to another team.", **names)
         proof, command = Evidence("slot_pool", "team_name", pool.team_name, ref), None
-    elif pool.slots <= 0:
-        code, summary = "pool_closed", Message("{task} needs pool {pool}, which has 0 slots.", **names)
+    elif code == "pool_closed":
+        summary = Message("{task} needs pool {pool}, which has 0 slots.", **names)
     else:
-        code = "pool_too_small"
         summary = Message(
             "{task} needs {needed} slots, but pool {pool} has {size} in all.",
             needed=task.pool_slots,
@@ -107,110 +129,109 @@ def _pool_fault(facts: Facts, task: Task) -> Cause:
         [ref],
         command=command,
         source=Access(Resource.POOLS, task.pool),
-        group=(code, task.pool),
+        group=(task.pool,),
     )
 
 
-@memoized
-def _holders(facts: Facts, key: tuple[Any, ...]) -> tuple[list[Ref], Wait, list[Evidence]]:
-    tasks = slots.executors(facts).holders if key == ("parallelism",) else slots.usage(facts).holders.get(key, [])
-    refs = [task.ref for task in tasks]
-    return (
-        refs,
-        Wait(refs, any_of=True),
-        [Evidence("task_instance", "state", task.state, task.ref) for task in tasks[:ROWS_AS_EVIDENCE]],
-    )
+class Holders(NamedTuple):
+    """The tasks that use up a limit. All tasks that wait for the limit share this."""
+
+    refs: list[Ref]
+    wait: Wait
+    evidence: list[Evidence]
 
 
 @memoized
-def _pool_rows(facts: Facts, name: str, needed: int) -> tuple[Ref, list[Evidence], Redactable]:
-    ref, key, pool = Ref.named("pool", name), ("pool_full", name), facts.pools[name]
-    evidence = [Evidence("slot_pool", "slots", pool.slots, ref), *_holders(facts, key)[2]]
-    return ref, evidence, _set_pool(name, pool, slots.usage(facts).used[key] + needed)
+def holders_of(facts: Facts, key: LimitKey) -> Holders:
+    tasks = slots.executors(facts).holders if key == _PARALLELISM else slots.usage(facts).holders.get(key, [])
+    refs: list[Ref] = [task.ref for task in tasks]
+    evidence = [Evidence("task_instance", "state", task.state, task.ref) for task in tasks[:ROWS_AS_EVIDENCE]]
+    return Holders(refs, Wait(refs, any_of=True), evidence)
 
 
-def _pool_full(facts: Facts, task: Task, limit: Limit) -> Cause:
-    ref, evidence, command = _pool_rows(facts, task.pool, limit.needed)
-    holders, wait, _ = _holders(facts, limit.key)
-    subject, ahead = task.ref, slots.ahead_in_pool(facts).get(task.key)
+@memoized
+def _enlarging(facts: Facts, name: str, needed: int) -> Redactable:
+    return _set_pool(name, facts.pools[name], slots.usage(facts).used["pool_full", name] + needed)
+
+
+def _pool_full(facts: Facts, task: Task, limit: Limit, since: datetime | None) -> Cause:
+    ref, holders = Ref.named("pool", task.pool), holders_of(facts, limit.key)
+    used = slots.usage(facts).used[limit.key]
     summary = sentences(
-        Message(
-            "Pool {pool} has {used} of {size} slots in use.",
-            pool=ref,
-            used=slots.usage(facts).used[limit.key],
-            size=limit.size,
-        ),
-        limit.needed > 1 and Message("{task} needs {needed} slots.", task=subject, needed=limit.needed),
-        ahead == 0 and Message("{task} is next in line.", task=subject),
-        ahead
-        and Message.counted(
-            "{count} task is ahead of {task}.", "{count} tasks are ahead of {task}.", ahead, task=subject
-        ),
+        Message("Pool {pool} has {used} of {size} slots in use.", pool=ref, used=used, size=limit.size),
+        limit.needed > 1 and Message("{task} needs {needed} slots.", task=task.ref, needed=limit.needed),
     )
     return Cause(
         "pool_full",
-        subject,
+        task.ref,
         summary,
-        evidence,
-        holders,
-        wait,
-        command=command,
+        [Evidence("slot_pool", "slots", limit.size, ref), *holders.evidence],
+        holders.refs,
+        holders.wait,
+        command=_enlarging(facts, task.pool, limit.needed),
+        since=since,
         source=Access(Resource.POOLS, task.pool),
-        group=limit.key,
+        group=(task.pool,),
     )
 
 
-def _counted_limit(facts: Facts, task: Task, limit: Limit) -> Cause:
-    code, dag = limit.key[0], Ref.dag(task.dag_id)
-    holders, wait, rows = _holders(facts, limit.key)
-    values = {"task": task.ref, "count": len(holders), "size": limit.size}
-    proof = dag_key(code, limit.size)
-    if code == "max_active_tasks":
-        proof = Evidence("dag", code, limit.size, dag)
-        if RULES.limits_tasks_per_run:
-            summary = Message(
-                "{task} waits, as its run has {count} of {size} allowed tasks queued or running.", **values
-            )
-        else:
-            summary = Message(
-                "{task} waits, as {dag} has {count} of {size} allowed tasks queued or running.", dag=dag, **values
-            )
-    elif code == "max_active_tis_per_dag":
+def with_place(pool_full: Cause, ahead: int) -> Message:
+    """Its summary, with the task's place in the pool's line."""
+    task = pool_full.subject
+    behind = Message.counted("{count} task is ahead of {task}.", "{count} tasks are ahead of {task}.", ahead, task=task)
+    return sentences(pool_full.summary, behind if ahead else Message("{task} is next in line.", task=task))
+
+
+def _about_limit(task: Task, limit: Limit, count: int) -> tuple[str, Message, Evidence]:
+    code, dag = limit.key[0] or "", Ref.dag(task.dag_id)
+    values = {"task": task.ref, "count": count, "size": limit.size}
+    if code == "max_active_tis_per_dag":
         summary = Message(
             "{task} waits, as {count} of {size} allowed instances of it are active, over all runs.", **values
         )
-    else:
+    elif code == "max_active_tis_per_dagrun":
         summary = Message(
             "{task} waits, as {count} of {size} allowed instances of it are active in this run.", **values
         )
-    if limit.size <= 0:
-        return Cause(
-            code,
-            task.ref,
-            summary,
-            [proof],
-            [dag],
-            outlook=NEEDS_ACTION,
-            advice=Message("Raise {name} above 0.", name=Code(code)),
-            group=limit.key,
+    elif RULES.limits_tasks_per_run:
+        summary = Message("{task} waits, as its run has {count} of {size} allowed tasks queued or running.", **values)
+    else:
+        summary = Message(
+            "{task} waits, as {dag} has {count} of {size} allowed tasks queued or running.", dag=dag, **values
         )
-    return Cause(code, task.ref, summary, [proof, *rows], holders, wait, group=limit.key)
+    return (
+        code,
+        summary,
+        Evidence("dag", code, limit.size, dag) if code == "max_active_tasks" else dag_key(code, limit.size),
+    )
 
 
-@memoized
-def _parallelism_culprits(facts: Facts) -> list[Ref]:
-    return [setting("[core] parallelism"), *_holders(facts, ("parallelism",))[0]]
+def _reached_limit(facts: Facts, task: Task, limit: Limit, since: datetime | None) -> Cause:
+    holders = holders_of(facts, limit.key)
+    code, summary, proof = _about_limit(task, limit, len(holders.refs))
+    return Cause(
+        code, task.ref, summary, [proof, *holders.evidence], holders.refs, holders.wait, since=since, group=limit.key
+    )
 
 
-def _parallelism(facts: Facts, task: Task) -> Cause:
-    holders, wait, rows = _holders(facts, ("parallelism",))
+def _closed_limit(task: Task, limit: Limit) -> Cause:
+    code, _, proof = _about_limit(task, limit, 0)
+    summary = Message("{task} cannot start, as {name} is {size}.", task=task.ref, name=Code(code), size=limit.size)
+    advice = Message("Raise {name} above 0.", name=Code(code))
+    culprits = [Ref.dag(task.dag_id)]
+    return Cause(code, task.ref, summary, [proof], culprits, outlook=NEEDS_ACTION, advice=advice, group=limit.key)
+
+
+def _parallelism(facts: Facts, task: Task, since: datetime | None) -> Cause:
+    holders = holders_of(facts, _PARALLELISM)
     summary = Message(
         "{task} waits, as {count} tasks are queued or running and each scheduler takes {size}, assuming that it has "
         "this process's `[core] parallelism`.",
         task=task.ref,
-        count=len(holders),
+        count=len(holders.refs),
         size=Redactable(Access(Resource.CONFIGURATION), facts.settings.parallelism, Message("no more")),
     )
+    culprits = Joined([setting("[core] parallelism")], holders.refs)
     return Cause(
-        "parallelism", task.ref, summary, rows, _parallelism_culprits(facts), wait, inferred=True, group="parallelism"
+        "parallelism", task.ref, summary, holders.evidence, culprits, holders.wait, inferred=True, since=since, group=()
     )

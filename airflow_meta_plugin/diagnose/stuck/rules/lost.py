@@ -1,26 +1,27 @@
-"""Tasks that the scheduler has handed on, and that nobody may be running."""
+"""Tasks that the scheduler has handed on, and that may be getting nowhere."""
 
 from __future__ import annotations
 
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.db.release.scheduling import RULES
-from airflow_meta_plugin.diagnose.causes import Access, Cause, Evidence, Redactable, row_evidence
-from airflow_meta_plugin.diagnose.codes import CLEARS
+from airflow_meta_plugin.diagnose.causes import Access, Cause, Evidence, Redactable, Role, row_evidence
+from airflow_meta_plugin.diagnose.codes import CLEARS, UNKNOWN
 from airflow_meta_plugin.diagnose.stuck.rules.components import component, wait_if_down
+from airflow_meta_plugin.model.facts import progress
+from airflow_meta_plugin.model.facts.progress import InQueue
 from airflow_meta_plugin.model.facts.rows import Task
-from airflow_meta_plugin.model.facts.store import Facts
-from airflow_meta_plugin.model.liveness import heartbeat_is_lost
+from airflow_meta_plugin.model.facts.store import GRACE, Facts
 
 
 def while_queued(facts: Facts, task: Task) -> Cause:
-    since, timeout = task.queued_dttm or task.updated_at, facts.thresholds.task_queued.length
-    requeues = facts.requeues.get(task.key, 0)
-    overdue = since is not None and facts.now - since > timeout
+    since, timeout = progress.queued_since(task), facts.thresholds.task_queued.length
+    requeues, phase = facts.requeues.get(task.key, 0), progress.in_queue(facts, task)
     evidence = row_evidence("task_instance", task, "state", "queued_dttm", "queue")
-    if not (overdue or requeues) and (since is None or facts.is_recent(since)):
+    if phase is InQueue.JUST_QUEUED:
         summary = Message("{task} has just been handed to the executor, and waits for a worker.", task=task.ref)
-        return Cause("starting", task.ref, summary, evidence, since=since, moving=True)
+        return Cause("starting", task.ref, summary, evidence, since=since, role=Role.MOVING)
     queue = Code(task.queue or "default")
     again = Message.counted(
         "The scheduler has already queued it again {count} time.",
@@ -36,7 +37,7 @@ def while_queued(facts: Facts, task: Task) -> Cause:
         ),
         requeues and Redactable(Access(Resource.EVENTS, task.dag_id), again),
     )
-    acts_at = since + timeout if since and facts.thresholds.requeues_stuck_tasks and not overdue else None
+    will_be_requeued = since and facts.thresholds.requeues_stuck_tasks and facts.now - timeout <= since <= facts.now
     return Cause(
         "queued_not_started",
         task.ref,
@@ -44,22 +45,22 @@ def while_queued(facts: Facts, task: Task) -> Cause:
         evidence,
         [component("executor")],
         wait_if_down(facts, "scheduler"),
-        outlook=None if overdue or requeues else CLEARS,
+        outlook=None if phase is InQueue.STUCK else CLEARS,
         advice=Message(
             "Check that a worker serves queue {queue}, and read the executor's log. Then clear the task.", queue=queue
         ),
         since=since,
-        until=acts_at,
-        group=("queued_not_started", task.queue),
+        until=since + timeout if since and will_be_requeued else None,
+        group=(task.queue,),
     )
 
 
 def heartbeat_lost(facts: Facts, task: Task) -> Cause | None:
     threshold = facts.thresholds.task_heartbeat
-    if not heartbeat_is_lost(task, threshold, facts.now):
+    if not progress.has_lost_heartbeat(facts, task):
         return None
     last, host = task.heartbeat or task.start_date or facts.now, Code(task.hostname or "?")
-    in_job = not facts.has_column("task_instance", "last_heartbeat_at")
+    in_job = not BEHAVIOUR.tasks_have_heartbeats
     beat = (
         Evidence("job", "latest_heartbeat", task.heartbeat)
         if in_job
@@ -83,11 +84,30 @@ def heartbeat_lost(facts: Facts, task: Task) -> Cause | None:
         summary,
         [Evidence("task_instance", "state", task.state), Evidence("task_instance", "hostname", task.hostname), beat],
         wait=wait_if_down(facts, "scheduler") if will_be_failed else None,
-        outlook=CLEARS if will_be_failed and facts.is_recent(last + threshold.length) else None,
+        outlook=CLEARS if will_be_failed and facts.now - last < threshold.length + GRACE else None,
         advice=Message(
             "Check {host} for a crash or a lack of memory. Mark the task as failed, then clear it.", host=host
         ),
         since=Redactable(Access(Resource.JOBS), last, None) if in_job else last,
-        group=("heartbeat_lost", task.hostname),
+        group=(task.hostname,),
         has_log=True,
     )
+
+
+def running_long(facts: Facts, task: Task) -> Cause | None:
+    since = progress.running_since(task)
+    if since is None or not progress.is_running_long(facts, task):
+        return None
+    summary = Message(
+        "{task} has been running on {host} for {age}, which is over the limit of {limit}. It may be hanging.",
+        task=task.ref,
+        host=Code(task.hostname or "?"),
+        age=facts.now - since,
+        limit=facts.longest_running,
+    )
+    advice = Message(
+        "Read the task's log to see whether it still makes progress. `execution_timeout` ends a task that hangs; "
+        "a sensor that waits this long belongs in reschedule or deferrable mode."
+    )
+    evidence = row_evidence("task_instance", task, "state", "start_date", "queued_dttm")
+    return Cause("running", task.ref, summary, evidence, outlook=UNKNOWN, advice=advice, since=since, has_log=True)

@@ -5,18 +5,27 @@ from __future__ import annotations
 import hashlib
 import math
 from datetime import datetime, timedelta
-from typing import Iterator
+from itertools import islice
+from typing import Iterator, Sequence
 
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import UNMAPPED, Ref
 from airflow_meta_plugin.core.states import FINISHED
+from airflow_meta_plugin.core.times import is_plausible
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.db.release.scheduling import RULES
-from airflow_meta_plugin.diagnose.causes import ROWS_AS_EVIDENCE, Cause, Evidence, Wait, dag_key, row_evidence
+from airflow_meta_plugin.diagnose.causes import (
+    ROWS_AS_EVIDENCE,
+    Cause,
+    Evidence,
+    dag_key,
+    row_evidence,
+)
 from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION
-from airflow_meta_plugin.diagnose.stuck.rules.trigger_rules import Objection, objections, relatives
+from airflow_meta_plugin.diagnose.stuck.rules.damage import damaged
+from airflow_meta_plugin.diagnose.stuck.rules.trigger_rules import Objection, objections
 from airflow_meta_plugin.model.facts.rows import Run, Task
-from airflow_meta_plugin.model.facts.store import Facts
+from airflow_meta_plugin.model.facts.store import Facts, memoized
 from airflow_meta_plugin.model.structure import DagStructure, TaskStructure
 
 _LONGEST_DELAY = timedelta(days=100 * 365)
@@ -54,8 +63,8 @@ def why_upstream_failed(facts: Facts, run: Run, task: Task, structure: DagStruct
 def why_skipped(facts: Facts, run: Run, task: Task, structure: DagStructure) -> Cause | None:
     """None unless another task is the reason."""
     upstream = structure.tasks[task.task_id].upstream
-    choices = facts.decisions[run.id].branches
-    ancestors = relatives(structure, task.task_id, "upstream") if choices else set()
+    choices = facts.decisions_of(run).branches
+    ancestors = _ancestors(facts, structure, task.task_id) if choices else set()
     for (branch, index), choice in sorted(choices.items(), key=lambda item: item[0]):
         applies = branch in ancestors and (UNMAPPED in (index, task.map_index) or index == task.map_index)
         if applies and choice.skips(task.task_id, is_child=branch in upstream):
@@ -70,8 +79,13 @@ def why_skipped(facts: Facts, run: Run, task: Task, structure: DagStructure) -> 
     return None
 
 
+@memoized
+def _ancestors(facts: Facts, structure: DagStructure, task_id: str) -> set[str]:
+    return structure.relatives(task_id, "upstream")
+
+
 def _chosen_against(facts: Facts, run: Run, task: Task, structure: TaskStructure) -> Iterator[Cause]:
-    choices = facts.decisions[run.id].branches
+    choices = facts.decisions_of(run).branches
     for parent in structure.upstream if choices else ():
         rows = facts.tasks[run.id].get(parent, {})
         index = UNMAPPED if RULES.finds_unmapped_branches and UNMAPPED in rows else task.map_index
@@ -102,10 +116,10 @@ def _by_branch(task: Task, branch: Ref, *, inferred: bool) -> Cause:
     )
 
 
-def _evidence(objection: Objection, culprits: list[Ref]) -> list[Evidence]:
-    named = {(ref.task_id, ref.map_index): ref for ref in culprits[:ROWS_AS_EVIDENCE]}
-    states = objection.states
-    rows = [Evidence("task_instance", "state", states[key], ref) for key, ref in named.items()]
+def _evidence(objection: Objection, culprits: Sequence[Ref]) -> list[Evidence]:
+    rows = [
+        Evidence("task_instance", "state", objection.state_of(ref), ref) for ref in islice(culprits, ROWS_AS_EVIDENCE)
+    ]
     return [dag_key("trigger_rule", objection.rule), *rows]
 
 
@@ -115,13 +129,15 @@ def _fate(task: Task, objection: Objection) -> Cause:
         summary = Message("{task} has no counterpart upstream any more, so it is about to be removed.", task=ref)
         return Cause("task_removed", ref, summary, _evidence(objection, objection.in_state("removed")))
     if objection.becomes == "upstream_failed":
-        code, followed = "upstream_failed", objection.in_state("failed", "upstream_failed")
+        code, followed_states = "upstream_failed", ["failed", "upstream_failed"]
+        followed = objection.in_state(*followed_states)
         culprits = followed or objection.in_state("skipped", "removed")
         summary = Message("{task} cannot run, as {culprits} did not succeed.", task=ref, culprits=culprits)
     else:
         code = "upstream_skipped"
         because_they_ran = objection.check == "rule" and objection.rule in ("all_failed", "all_skipped", "one_failed")
-        followed = [] if because_they_ran else objection.in_state("skipped")
+        followed_states = [] if because_they_ran else ["skipped"]
+        followed = objection.in_state(*followed_states)
         culprits = followed or objection.in_state(*FINISHED)
         if followed:
             summary = Message("{task} is skipped, as {culprits} got skipped.", task=ref, culprits=culprits)
@@ -132,7 +148,7 @@ def _fate(task: Task, objection: Objection) -> Cause:
         "inputs": Message("A mapped task needs its input, whatever its trigger rule."),
     }.get(objection.check, Message("Its trigger rule is {rule}.", rule=rule))
     evidence = [Evidence("task_instance", "state", task.state), *_evidence(objection, culprits)]
-    wait = Wait(followed) if followed else None
+    wait = objection.wait_for(*followed_states) if followed else None
     return Cause(code, ref, sentences(summary, why), evidence, culprits, wait, since=task.end_date)
 
 
@@ -160,7 +176,7 @@ def _pending(run: Run, task: Task, objection: Objection) -> Cause:
 def _never_met(run: Run, task: Task, objection: Objection) -> Cause:
     removed = objection.in_state("removed")
     culprits = removed or objection.in_state("upstream_failed")
-    absent = objection.total - len(objection.upstreams)
+    absent = objection.total - objection.rows
     summary = sentences(
         Message(
             "{task} waits for ever: no upstream task is left to finish, and its trigger rule {rule} is not met.",
@@ -187,6 +203,9 @@ def _never_met(run: Run, task: Task, objection: Objection) -> Cause:
 def retry_delay(facts: Facts, run: Run, task: Task, structure: TaskStructure | None) -> Iterator[Cause]:
     if task.state != "up_for_retry":
         return
+    if task.end_date and not is_plausible(task.end_date):
+        yield damaged(task.ref, Evidence("task_instance", "end_date", task.end_date))
+        return
     until = _next_try(facts, run, task, structure) if structure and task.end_date else None
     if until is None or facts.now <= until:
         failed = Message("Try {number} of {task} failed.", number=task.try_number, task=task.ref)
@@ -208,21 +227,38 @@ def retry_delay(facts: Facts, run: Run, task: Task, structure: TaskStructure | N
 
 def ready_since(facts: Facts, run: Run, task: Task, structure: TaskStructure | None) -> datetime | None:
     """When the last of its known obstacles went away."""
-    rows = facts.tasks[run.id]
-    ends = [row.end_date for each in (structure.upstream if structure else ()) for row in rows.get(each, {}).values()]
-    times = [run.waiting_since, task.updated_at, task.end_date, *ends]
+    times = [
+        run.waiting_since,
+        task.updated_at,
+        task.end_date,
+        last_end(facts, run.id, structure.upstream if structure else ()),
+    ]
     if task.state == "up_for_retry" and structure and task.end_date:
         times.append(_next_try(facts, run, task, structure))
     return max(filter(None, times), default=None)
+
+
+@memoized
+def last_end(facts: Facts, run_key: int, task_ids: tuple[str, ...]) -> datetime | None:
+    rows = (row for task_id in task_ids for row in facts.tasks[run_key].get(task_id, {}).values())
+    return max((row.end_date for row in rows if row.end_date), default=None)
+
+
+def delay_range(facts: Facts, structure: TaskStructure) -> tuple[timedelta, timedelta]:
+    """The shortest and the longest that any retry of this task waits."""
+    if structure.backoff <= 0 or structure.backoff == 1:
+        return structure.retry_delay, structure.retry_delay
+    longest = min(filter(None, [facts.settings.longest_backoff, structure.max_retry_delay, _LONGEST_DELAY]))
+    return min(structure.retry_delay, longest) if structure.backoff > 1 else timedelta(0), longest
 
 
 def _next_try(facts: Facts, run: Run, task: Task, structure: TaskStructure) -> datetime:
     assert task.end_date is not None
     if task.retry_delay_override is not None:
         return task.end_date + timedelta(seconds=task.retry_delay_override)
-    if structure.backoff <= 0 or structure.backoff == 1:
-        return task.end_date + structure.retry_delay
-    longest = min(filter(None, [facts.settings.longest_backoff, structure.max_retry_delay, _LONGEST_DELAY]))
+    shortest, longest = delay_range(facts, structure)
+    if shortest == longest:
+        return task.end_date + longest
     try:
         least = max(1, math.ceil(structure.retry_delay.total_seconds() * structure.backoff ** (task.try_number - 1)))
     except OverflowError:

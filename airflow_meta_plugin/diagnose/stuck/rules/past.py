@@ -11,6 +11,7 @@ from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.diagnose.causes import ROWS_AS_EVIDENCE, Cause, Evidence, Wait, dag_key
 from airflow_meta_plugin.diagnose.codes import CLEARS, NEEDS_ACTION
+from airflow_meta_plugin.diagnose.stuck.rules.order import last_end
 from airflow_meta_plugin.model.facts.rows import Run, Task
 from airflow_meta_plugin.model.facts.store import Facts, memoized
 from airflow_meta_plugin.model.structure import DagStructure, TaskStructure
@@ -27,19 +28,19 @@ class _Outcome(NamedTuple):
 def _outcome(facts: Facts, run_key: int, task_ids: tuple[str, ...]) -> _Outcome:
     rows = [row for task_id in task_ids for row in facts.tasks[run_key].get(task_id, {}).values()]
     blocking = [row for row in rows if row.state not in ("success", "skipped")]
-    refs = [row.ref for row in blocking]
+    refs: list[Ref] = [row.ref for row in blocking]
     outlook = NEEDS_ACTION if any(row.state in FINISHED for row in blocking) else CLEARS
     return _Outcome(len(rows) - len(blocking), blocking, refs, Wait(refs, outlook=outlook))
 
 
 def past_gates(facts: Facts, run: Run, task: Task, dag: DagStructure) -> Iterator[Cause]:
     structure = dag.tasks[task.task_id]
-    previous = _previous_run(facts, run, structure, dag) if structure.depends_on_past else None
+    previous = previous_run(facts, run, structure, dag) if structure.depends_on_past else None
     if previous is None:
         return
     indexes = facts.tasks[previous.id].get(task.task_id, {})
     if not (indexes if RULES.past_sees_mapped_tasks else UNMAPPED in indexes):
-        if not structure.ignore_first_depends_on_past or facts.ran_before[run.id, task.task_id]:
+        if not structure.ignore_first_depends_on_past or (run.id, task.task_id) in facts.ran_before:
             summary = Message(
                 "{task} depends on its past, and the previous run, {run}, has no row for it that Airflow accepts.",
                 task=task.ref,
@@ -62,18 +63,17 @@ def past_gates(facts: Facts, run: Run, task: Task, dag: DagStructure) -> Iterato
 
 def last_change(facts: Facts, run: Run, structure: TaskStructure | None, dag: DagStructure | None) -> datetime | None:
     """When the last task that this one may have waited for in the previous run ended."""
-    previous = _previous_run(facts, run, structure, dag) if structure and dag and structure.depends_on_past else None
+    previous = previous_run(facts, run, structure, dag) if structure and dag and structure.depends_on_past else None
     if previous is None or structure is None:
         return None
     awaited = (structure.task_id, *(structure.downstream if structure.wait_for_downstream else ()))
-    rows = [row for task_id in awaited for row in facts.tasks[previous.id].get(task_id, {}).values()]
-    return max((row.end_date for row in rows if row.end_date), default=None)
+    return last_end(facts, previous.id, awaited)
 
 
-def _previous_run(facts: Facts, run: Run, structure: TaskStructure, dag: DagStructure) -> Run | None:
+def previous_run(facts: Facts, run: Run, structure: TaskStructure, dag: DagStructure) -> Run | None:
     if run.backfill_id and run.id in facts.first_backfill_runs:
         return None
-    previous = (facts.previous_automatic if dag.catchup else facts.previous)[run]
+    previous = (facts.previous_automatic if dag.catchup else facts.previous)[run.id]
     if (
         previous
         and previous.logical_date

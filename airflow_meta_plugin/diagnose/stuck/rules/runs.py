@@ -6,18 +6,21 @@ from datetime import datetime
 from typing import Iterator
 
 from airflow_meta_plugin.core.messages import Code, Message, sentences
-from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.core.states import FINISHED
-from airflow_meta_plugin.db.release.scheduling import RULES
+from airflow_meta_plugin.core.refs import Ref, TaskRef
+from airflow_meta_plugin.core.states import FINISHED, RUN_STATES
 from airflow_meta_plugin.diagnose.advice import fix_commands
-from airflow_meta_plugin.diagnose.causes import Cause, Evidence, Wait, dag_key
+from airflow_meta_plugin.diagnose.causes import Cause, Evidence, Role, Wait, dag_key, moving_if
+from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION
 from airflow_meta_plugin.diagnose.stuck.rules import dags, trigger_rules
 from airflow_meta_plugin.diagnose.stuck.rules.components import down
-from airflow_meta_plugin.model.facts.rows import Run, Task
-from airflow_meta_plugin.model.facts.store import Facts, every_task, memoized
+from airflow_meta_plugin.diagnose.stuck.rules.damage import damaged
+from airflow_meta_plugin.model.facts.rows import Run, Task, every_task
+from airflow_meta_plugin.model.facts.store import Facts, memoized
 
 
 def judge_run(facts: Facts, run: Run) -> list[Cause]:
+    if run.state not in RUN_STATES:
+        return [unknown_state(run, run.ref)]
     if run.state == "queued":
         return [*gates(facts, run), *driver_down(facts, run)] or [about_to_start(facts, run)]
     tasks = every_task(facts.tasks[run.id])
@@ -26,14 +29,14 @@ def judge_run(facts: Facts, run: Run) -> list[Cause]:
     return [_succeeded(facts, run, tasks) if run.state == "success" else _failed(facts, run, tasks)]
 
 
-def is_driven_by_backfill_job(run: Run) -> bool:
-    return run.run_type == "backfill" and not RULES.drives_backfills
+def unknown_state(run: Run, subject: Ref) -> Cause:
+    return damaged(subject, Evidence("dag_run", "state", run.state, run.ref))
 
 
 @memoized
 def gates(facts: Facts, run: Run) -> list[Cause]:
     """What keeps the scheduler from starting a live run, or from looking at its tasks."""
-    if is_driven_by_backfill_job(run):
+    if run.is_driven_by_backfill_job:
         return []
     found = [
         *(dags.inactive(facts, run.dag_id) or dags.not_serialized(facts, facts.structure_key(run))),
@@ -45,14 +48,14 @@ def gates(facts: Facts, run: Run) -> list[Cause]:
 
 def driver_down(facts: Facts, run: Run) -> list[Cause]:
     """The cause if the process that moves this run's tasks is dead."""
-    return _backfill_job_gone(facts, run) if is_driven_by_backfill_job(run) else down(facts, "scheduler")
+    return _backfill_job_gone(facts, run) if run.is_driven_by_backfill_job else down(facts, "scheduler")
 
 
 @memoized
 def about_to_start(facts: Facts, run: Run) -> Cause:
     """For a queued run with no closed gate."""
     limit = _limit(facts, run).value
-    running, places, is_starting_runs = _queue(facts, _peers(facts, run)[0])
+    running, places, is_starting_runs = _queue(facts, run.dag_id, run.backfill_id)
     evidence = [Evidence("dag_run", "state", run.state), Evidence("dag_run", "queued_at", run.queued_at)]
     fresh = facts.is_recent(run.queued_at)
     if limit is not None and running + places[run.id] >= limit and not fresh:
@@ -62,20 +65,22 @@ def about_to_start(facts: Facts, run: Run) -> Cause:
             running=running,
             limit=limit,
         )
-        group = ("max_active_runs", run.dag_id)
+        group = (run.dag_id,)
         return Cause("waiting_turn", run.ref, summary, evidence, inferred=True, since=run.queued_at, group=group)
     summary = Message(
         "{run} is queued with no gate closed. Ruled out: a paused, inactive or unserialized DAG, a future date, "
         "`max_active_runs`, a stalled backfill and a dead scheduler. For a few seconds this is normal.",
         run=run.ref,
     )
-    return Cause("unexplained", run.ref, summary, evidence, since=run.queued_at, moving=fresh or is_starting_runs)
+    return Cause(
+        "unexplained", run.ref, summary, evidence, since=run.queued_at, role=moving_if(fresh or is_starting_runs)
+    )
 
 
 @memoized
-def _queue(facts: Facts, first: Run) -> tuple[int, dict[int, int], bool]:
+def _queue(facts: Facts, dag_id: str, backfill_id: int | None) -> tuple[int, dict[int, int], bool]:
     """Of the runs that share a limit: how many run, each queued one's place, and whether one has just started."""
-    peers = _peers(facts, first)
+    peers = _sharing_limit(facts, dag_id, backfill_id)
     running = [peer for peer in peers if peer.state == "running"]
     places = {peer.id: place for place, peer in enumerate(peer for peer in peers if peer.state == "queued")}
     return len(running), places, any(facts.is_recent(peer.start_date) for peer in running)
@@ -109,10 +114,10 @@ def timed_out(facts: Facts, run: Run) -> Cause | None:
 
 def was_under_way(task: Task) -> bool:
     """A task that is skipped without running gets one instant as both its dates."""
-    return task.try_number > 0 or task.start_date != task.end_date
+    return bool(task.try_number) or task.start_date != task.end_date
 
 
-def _running(facts: Facts, run: Run, unfinished: list[Ref]) -> list[Cause]:
+def _running(facts: Facts, run: Run, unfinished: list[TaskRef]) -> list[Cause]:
     held = [*gates(facts, run), *driver_down(facts, run)]
     evidence = [Evidence("dag_run", "state", run.state)]
     if unfinished:
@@ -122,9 +127,9 @@ def _running(facts: Facts, run: Run, unfinished: list[Ref]) -> list[Cause]:
             len(unfinished),
             run=run.ref,
         )
-        return [*held, Cause("running", run.ref, summary, evidence, unfinished, Wait(unfinished), stands_in=True)]
+        return [*held, Cause("running", run.ref, summary, evidence, unfinished, Wait(unfinished), role=Role.DELEGATES)]
     summary = Message("Every task of {run} has finished. The scheduler ends the run at its next look.", run=run.ref)
-    return held or [Cause("running", run.ref, summary, evidence, since=run.start_date, moving=True)]
+    return held or [Cause("running", run.ref, summary, evidence, since=run.start_date, role=Role.MOVING)]
 
 
 def _succeeded(facts: Facts, run: Run, tasks: list[Task]) -> Cause:
@@ -170,14 +175,33 @@ def _failed(facts: Facts, run: Run, tasks: list[Task]) -> Cause:
     if guilty:
         summary = Message("{run} failed, and these tasks did not succeed: {tasks}.", run=run.ref, tasks=guilty)
         code = "task_failed" if failed else "unexplained"
-        return Cause(code, run.ref, summary, evidence, guilty, Wait(guilty), since=run.end_date, stands_in=True)
+        return Cause(
+            code,
+            run.ref,
+            summary,
+            evidence,
+            guilty,
+            Wait(guilty),
+            outlook=NEEDS_ACTION,
+            since=run.end_date,
+            role=Role.DELEGATES,
+        )
     summary = Message(
         "{run} is failed, though no task failed. A timeout and a deadlock are ruled out, "
         "so this assumes that somebody marked it.",
         run=run.ref,
     )
     advice = Message("Clear the run to have it run again, or mark it as successful.")
-    return Cause("unexplained", run.ref, summary, evidence, advice=advice, inferred=True, since=run.end_date)
+    return Cause(
+        "unexplained",
+        run.ref,
+        summary,
+        evidence,
+        outlook=NEEDS_ACTION,
+        advice=advice,
+        inferred=True,
+        since=run.end_date,
+    )
 
 
 def _deadlocked(facts: Facts, run: Run, tasks: list[Task]) -> Cause | None:
@@ -187,8 +211,8 @@ def _deadlocked(facts: Facts, run: Run, tasks: list[Task]) -> Cause | None:
     if structure is None or not left or any(task.state or task.task_id not in structure.tasks for task in left):
         return None
     for task in left:
-        verdicts = trigger_rules.objections(facts, run, task)
-        if not verdicts or any(verdict.becomes for verdict in verdicts):
+        objections = trigger_rules.objections(facts, run, task)
+        if not objections or any(each.becomes for each in objections):
             return None
     refs = [task.ref for task in left]
     summary = Message(
@@ -225,7 +249,7 @@ def _backfill_paused(facts: Facts, run: Run) -> Iterator[Cause]:
             [ref],
             advice=Message("Resume the backfill with the button in the banner on the DAG's page in Airflow."),
             since=backfill.updated_at,
-            group=ref,
+            group=(ref,),
         )
 
 
@@ -247,37 +271,33 @@ def _backfill_job_gone(facts: Facts, run: Run) -> list[Cause]:
         advice=Message("Start the backfill again for this date, or mark the run as failed."),
         command=fix_commands.resume_backfill(run.dag_id, run.logical_date) if run.logical_date else None,
         since=run.waiting_since,
-        group=("backfill_stalled", run.dag_id),
+        group=(run.dag_id,),
     )
     return [cause]
 
 
-def _peers(facts: Facts, run: Run) -> list[Run]:
-    """The live runs that share its limit. Each backfill has its own, where runs have a backfill id."""
-    return _sharing_limit(facts, run.dag_id, run.backfill_id)
-
-
 @memoized
 def _sharing_limit(facts: Facts, dag_id: str, backfill_id: int | None) -> list[Run]:
+    """The live runs that share one limit. Each backfill has its own, where runs have a backfill id."""
     return [run for run in facts.live_runs[dag_id] if run.backfill_id == backfill_id]
 
 
 def _limit(facts: Facts, run: Run) -> Evidence:
-    if run.backfill_id and run.backfill_id in facts.backfills:
-        return Evidence("backfill", "max_active_runs", facts.backfills[run.backfill_id].max_active_runs)
+    if run.backfill_id and (backfill := facts.backfills[run.backfill_id]):
+        return Evidence("backfill", "max_active_runs", backfill.max_active_runs)
     dag = facts.dags[run.dag_id]
     return Evidence("dag", "max_active_runs", dag and dag.max_active_runs, Ref.dag(run.dag_id))
 
 
 @memoized
-def _running_peers(facts: Facts, dag_id: str, backfill_id: int | None) -> list[Run]:
-    return [run for run in _sharing_limit(facts, dag_id, backfill_id) if run.state == "running"]
+def _running_peers(facts: Facts, dag_id: str, backfill_id: int | None) -> dags.RunHolders:
+    return dags.run_holders([run for run in _sharing_limit(facts, dag_id, backfill_id) if run.state == "running"])
 
 
 def _at_run_limit(facts: Facts, run: Run) -> Iterator[Cause]:
     limit, holders = _limit(facts, run), _running_peers(facts, run.dag_id, run.backfill_id)
-    if limit.value is not None and len(holders) >= limit.value:
-        numbers = {"run": run.ref, "running": len(holders), "limit": limit.value}
+    if limit.value is not None and len(holders.refs) >= limit.value:
+        numbers = {"run": run.ref, "running": len(holders.refs), "limit": limit.value}
         if limit.table == "backfill":
             summary = Message(
                 "{run} is queued, as its backfill has {running} of {limit} allowed runs running.", **numbers
@@ -286,6 +306,4 @@ def _at_run_limit(facts: Facts, run: Run) -> Iterator[Cause]:
             summary = Message(
                 "{run} is queued, as {dag} has {running} of {limit} allowed runs running.", dag=limit.about, **numbers
             )
-        cause = dags.run_limit(run.ref, summary, limit, holders)
-        cause.since = run.queued_at
-        yield cause
+        yield dags.run_limit(run.ref, summary, limit, holders, run.queued_at)

@@ -9,10 +9,10 @@ from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.diagnose.causes import Cause, Evidence, Wait
-from airflow_meta_plugin.diagnose.stuck.rules import slots
-from airflow_meta_plugin.diagnose.stuck.rules.limits import scheduled_since
-from airflow_meta_plugin.diagnose.stuck.rules.slots import Limit
+from airflow_meta_plugin.diagnose.stuck.rules.limits import is_in_line
+from airflow_meta_plugin.model.facts import progress, slots
 from airflow_meta_plugin.model.facts.rows import Run, Task
+from airflow_meta_plugin.model.facts.slots import Limit
 from airflow_meta_plugin.model.facts.store import Facts, memoized
 
 # A task that the next pass would take, yet has waited this long, was passed over in the passes before.
@@ -21,13 +21,13 @@ _LONG_WAIT = timedelta(minutes=30)
 
 def passed_over(facts: Facts, run: Run, task: Task) -> Cause | None:
     """For a task with no closed gate: why the scheduler's next pass leaves it all the same, if it does."""
-    coming, since = slots.next_pass(facts), scheduled_since(run, task)
-    if task.key not in coming.blocked_ahead:
+    coming, since = facts.next_pass, progress.scheduled_since(run, task)
+    if not is_in_line(facts, run):
         return None
     limits = slots.limits_of(facts, run, task)
     waited_long = since is not None and facts.now - since > _LONG_WAIT
-    crowded = coming.blocked_ahead[task.key] >= coming.batch_size
     if task.key in coming.queued:
+        crowded = coming.blocked_ahead[task.key] >= coming.batch_size
         return _starved(facts, task, since) if crowded and waited_long else None
     limit = coming.exhausted(limits)
     if limit is None:
@@ -41,24 +41,21 @@ def passed_over(facts: Facts, run: Run, task: Task) -> Cause | None:
 
 def is_contested(facts: Facts, run: Run, task: Task) -> bool:
     """Whether its limits are busy enough to explain a long wait that is just ending."""
-    with_a_line, just_served = _busy_pools(facts)
-    used = slots.usage(facts).used
+    coming, used = facts.next_pass, slots.usage(facts).used
+    if task.pool in coming.pools_with_a_line or (is_in_line(facts, run) and task.key not in coming.queued):
+        return True
     over_half = any(2 * (used[limit.key] + limit.needed) > limit.size for limit in slots.limits_of(facts, run, task))
-    return task.pool in with_a_line or (over_half and task.pool in just_served)
+    return over_half and task.pool in _pools_just_served(facts)
 
 
 @memoized
-def _busy_pools(facts: Facts) -> tuple[set[str], set[str]]:
-    coming = slots.next_pass(facts)
-    return (
-        {each.task.pool for each in coming.line if each.task.key not in coming.queued},
-        {task.pool for task in facts.tasks_under_way if facts.is_recent(task.queued_dttm)},
-    )
+def _pools_just_served(facts: Facts) -> set[str]:
+    return {task.pool for task in facts.tasks_under_way if facts.is_recent(task.queued_dttm)}
 
 
 def _waiting_turn(task: Task, limit: Limit | None, since: datetime | None) -> Cause:
     culprits = [Ref.named("pool", task.pool)] if limit and limit.key[0] == "pool_full" else []
-    room = culprits or Code(limit.key[0] if limit else "[scheduler] max_tis_per_query")
+    room = culprits or Code(str(limit.key[0]) if limit else "[scheduler] max_tis_per_query")
     summary = Message(
         "{task} likely waits its turn: the room left by {limit} goes to tasks ahead of it.", task=task.ref, limit=room
     )
@@ -70,35 +67,35 @@ def _waiting_turn(task: Task, limit: Limit | None, since: datetime | None) -> Ca
         culprits,
         inferred=True,
         since=since,
-        group=limit.key if limit else "parallelism",
+        group=limit.key if limit else (),
     )
 
 
 @memoized
 def _rejected_by_run(facts: Facts) -> dict[tuple[str, str], list[Ref]]:
     by_run: dict[tuple[str, str], list[Ref]] = {}
-    for task in slots.next_pass(facts).rejected.values():
+    for task in facts.next_pass.rejected.values():
         by_run.setdefault(task[:2], []).append(task.ref)
     return by_run
 
 
 @memoized
 def _crowding_pools(facts: Facts) -> list[Ref]:
-    pools = Counter(task.pool for task in slots.next_pass(facts).rejected.values())
+    pools = Counter(task.pool for task in facts.next_pass.rejected.values())
     return [Ref.named("pool", name) for name, _ in pools.most_common()]
 
 
 def _starved(facts: Facts, task: Task, since: datetime | None) -> Cause:
-    coming, pools = slots.next_pass(facts), _crowding_pools(facts)
+    coming, pools = facts.next_pass, _crowding_pools(facts)
     summary = Message(
         "{task} is likely starved: {count} blocked tasks rank ahead of it, in {pools}, and the scheduler looks "
         "at only {size} tasks at a time.",
         task=task.ref,
-        count=coming.blocked_ahead[task.key],
+        count=coming.blocked_ahead.get(task.key, coming.blocked_in_front),
         pools=pools,
         size=coming.batch_size,
     )
-    return Cause("starved", task.ref, summary, [_priority(task)], pools, inferred=True, since=since, group="starved")
+    return Cause("starved", task.ref, summary, [_priority(task)], pools, inferred=True, since=since, group=())
 
 
 def _hidden_in_run(task: Task, blocked: list[Ref], since: datetime | None) -> Cause:

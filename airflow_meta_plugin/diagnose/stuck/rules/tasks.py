@@ -7,11 +7,12 @@ from datetime import datetime
 
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import UNMAPPED, Ref
-from airflow_meta_plugin.core.states import FINISHED
+from airflow_meta_plugin.core.states import FINISHED, RUN_STATES
 from airflow_meta_plugin.diagnose.advice import fix_commands
-from airflow_meta_plugin.diagnose.causes import Cause, Evidence, Wait, row_evidence
+from airflow_meta_plugin.diagnose.causes import Cause, Evidence, Role, Wait, moving_if, row_evidence
 from airflow_meta_plugin.diagnose.stuck.rules import dags, external, limits, lost, order, past, runs, starvation, waits
 from airflow_meta_plugin.diagnose.stuck.rules.trigger_rules import is_known_rule
+from airflow_meta_plugin.model.facts import links, progress
 from airflow_meta_plugin.model.facts.rows import Run, Task
 from airflow_meta_plugin.model.facts.store import Facts
 from airflow_meta_plugin.model.structure import DagStructure, TaskStructure
@@ -27,11 +28,14 @@ def judge_task(facts: Facts, run: Run, task: Task) -> list[Cause]:
     if task.state in ("restarting", "shutdown"):
         return [lost.heartbeat_lost(facts, task) or _stopping(task)]
     if task.state == "queued":
-        return [lost.while_queued(facts, task)]
+        return _or_still_sensing([lost.while_queued(facts, task)], waits.between_pokes(facts, run, task, structure))
+    if run.state not in RUN_STATES:
+        return [runs.unknown_state(run, task.ref)]
     if not run.is_live:
         return [_left_behind(facts, run, task)]
     if task.state == "scheduled":
-        return scheduled_gates(facts, run, task) or _in_line(facts, run, task)
+        own = scheduled_gates(facts, run, task) or _in_line(facts, run, task)
+        return _or_still_sensing(own, waits.between_pokes(facts, run, task, structure))
     if task.state in ("deferred", "awaiting_input"):
         # It needs the scheduler only to resume.
         held = [*dags.paused(facts, run.dag_id), *runs.driver_down(facts, run)]
@@ -47,7 +51,12 @@ def judge_indexes(subject: Ref, tasks: list[Task]) -> list[Cause]:
     ranked = [task for task in tasks if task.state not in ("success", "skipped", "removed")]
     refs = [task.ref for task in ranked or [task for task in tasks if task.state == "success"] or tasks]
     summary = Message("{task} has {count} map indexes.", task=subject, count=len(tasks))
-    return [Cause("running", subject, summary, wait=Wait(refs), stands_in=True)]
+    return [Cause("running", subject, summary, wait=Wait(refs), role=Role.DELEGATES)]
+
+
+def _or_still_sensing(own: list[Cause], sensing: Cause | None) -> list[Cause]:
+    """A sensor is scheduled and queued again for each poke, and its answer must not change for that moment."""
+    return [*(cause for cause in own if cause.role is not Role.MOVING), sensing] if sensing else own
 
 
 def _unscheduled(
@@ -61,7 +70,7 @@ def _unscheduled(
     if dag and structure:
         own = order.upstream_gates(facts, run, task, structure)
         if any(cause.code != "upstream_pending" for cause in own):
-            # Its fate is sealed; the scheduler only has to write it down.
+            # Its upstream tasks have decided its state; the scheduler only has to record it.
             return [*own, *runs.gates(facts, run), *runs.driver_down(facts, run)]
         found += [*own, *past.past_gates(facts, run, task, dag)]
     found += order.retry_delay(facts, run, task, structure)
@@ -75,12 +84,12 @@ def _unscheduled(
     if not found:
         opened = [order.ready_since(facts, run, task, structure), past.last_change(facts, run, structure, dag)]
         return ahead or [_no_gate(facts, task, max(filter(None, opened), default=None), structure)]
-    return [*found, *(replace(cause, later=True) for cause in ahead)]
+    return [*found, *(replace(cause, role=Role.LATER) for cause in ahead)]
 
 
 def scheduled_gates(facts: Facts, run: Run, task: Task) -> list[Cause]:
     """`likeness.py` knows which columns of the task these depend on."""
-    if runs.is_driven_by_backfill_job(run):
+    if run.is_driven_by_backfill_job:
         held = []
     elif run.state == "queued":
         held = runs.gates(facts, run) or [runs.about_to_start(facts, run)]
@@ -90,7 +99,7 @@ def scheduled_gates(facts: Facts, run: Run, task: Task) -> list[Cause]:
 
 
 def _in_line(facts: Facts, run: Run, task: Task) -> list[Cause]:
-    since = limits.scheduled_since(run, task)
+    since = progress.scheduled_since(run, task)
     summary = Message(
         "{task} is scheduled, with no gate closed. Ruled out: a paused DAG, its run, its pool, the limits of the DAG "
         "and of the task, `parallelism`, its executor and a dead scheduler. For a few seconds this is normal.",
@@ -99,7 +108,7 @@ def _in_line(facts: Facts, run: Run, task: Task) -> list[Cause]:
     moving = facts.is_recent(since) or starvation.is_contested(facts, run, task)
     return [
         starvation.passed_over(facts, run, task)
-        or Cause("unexplained", task.ref, summary, [_state(task)], since=since, moving=moving)
+        or Cause("unexplained", task.ref, summary, [_state(task)], since=since, role=moving_if(moving))
     ]
 
 
@@ -119,7 +128,7 @@ def _no_gate(facts: Facts, task: Task, since: datetime | None, structure: TaskSt
         )
     moving = known and facts.is_recent(since)
     return Cause(
-        "unexplained", task.ref, summary, [_state(task)], since=since, moving=moving, group=("unexplained", task.dag_id)
+        "unexplained", task.ref, summary, [_state(task)], since=since, role=moving_if(moving), group=(task.dag_id,)
     )
 
 
@@ -141,7 +150,7 @@ def _finished(
             Message("{task} succeeded.", task=task.ref),
             [_state(task)],
             since=task.end_date,
-            has_log=task.try_number > 0,
+            has_log=bool(task.try_number),
         )
     ]
 
@@ -149,14 +158,13 @@ def _finished(
 def _failed(facts: Facts, run: Run, task: Task, structure: TaskStructure | None) -> list[Cause]:
     link = structure.link if structure else None
     child = (
-        external.child_run(facts, run, task, structure)
+        links.child_run(facts, run, task, structure)
         if structure and link == "trigger" and structure.waits_for_child is not False
         else None
     )
     if child and child.state == "failed":
-        return [external.about_child("child_run_failed", task, child)]
-    # A try that never starts keeps the host and the start of the try before.
-    if task.queued_dttm and (task.start_date is None or task.queued_dttm > task.start_date):
+        return [external.about_child(task, child)]
+    if task.ref in facts.failed_in_queue:
         summary = Message("{task} failed in the queue, before any worker started it.", task=task.ref)
     elif task.hostname:
         summary = Message(
@@ -167,9 +175,9 @@ def _failed(facts: Facts, run: Run, task: Task, structure: TaskStructure | None)
     evidence = row_evidence("task_instance", task, "state", "try_number", "end_date")
     command = fix_commands.clear_failed(task.dag_id, task.task_id, run.logical_date, facts.tasks[run.id])
     failed = Cause("task_failed", task.ref, summary, evidence, command=command, since=task.end_date, has_log=True)
-    watch = external.watch_of(facts, run, task, structure) if structure and link == "sensor" else None
+    watch = links.watch_of(facts, run, task, structure) if structure and link == "sensor" else None
     lacks = external.judge_watch(facts, task, watch) if watch else None
-    return [failed, replace(lacks, later=True)] if isinstance(lacks, Cause) else [failed]
+    return [failed, replace(lacks, role=Role.LATER)] if isinstance(lacks, Cause) else [failed]
 
 
 def _skipped(facts: Facts, run: Run, task: Task, dag: DagStructure | None) -> Cause:
@@ -189,7 +197,7 @@ def _skipped(facts: Facts, run: Run, task: Task, dag: DagStructure | None) -> Ca
     elif structure:
         why = Message("No other task explains that: it skipped itself, or somebody marked it.")
     summary = sentences(Message("{task} was skipped.", task=task.ref), why)
-    return Cause("skipped", task.ref, summary, [_state(task)], since=task.end_date, has_log=task.try_number > 0)
+    return Cause("skipped", task.ref, summary, [_state(task)], since=task.end_date, has_log=bool(task.try_number))
 
 
 def _removed(facts: Facts, task: Task, structure: TaskStructure | None) -> Cause:
@@ -209,7 +217,7 @@ def _left_behind(facts: Facts, run: Run, task: Task) -> Cause:
         "{task} will never start, as its run, {run}, has ended as {state}.",
         task=task.ref,
         run=run.ref,
-        state=Code(run.state),
+        state=Code(run.state or ""),
     )
     evidence = [_state(task), Evidence("dag_run", "state", run.state, run.ref)]
     wait = Wait([run.ref]) if runs.timed_out(facts, run) else None
@@ -218,7 +226,7 @@ def _left_behind(facts: Facts, run: Run, task: Task) -> Cause:
 
 def _stopping(task: Task) -> Cause:
     summary = Message("{task} was cleared or stopped while it ran, and its process is being ended.", task=task.ref)
-    return Cause("starting", task.ref, summary, [_state(task)], since=task.updated_at, moving=True)
+    return Cause("starting", task.ref, summary, [_state(task)], since=task.updated_at, role=Role.MOVING)
 
 
 def _state(task: Task) -> Evidence:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Callable, Iterable, NamedTuple
+from functools import cached_property, reduce
+from typing import Callable, NamedTuple, Sequence
 
 from airflow_meta_plugin.core.refs import UNMAPPED, Ref
-from airflow_meta_plugin.core.states import FINISHED
+from airflow_meta_plugin.core.states import FINISHED, UNFINISHED
 from airflow_meta_plugin.db.release.scheduling import RULES
-from airflow_meta_plugin.diagnose.causes import Wait
-from airflow_meta_plugin.model.facts.rows import Run, RunTasks, Task
+from airflow_meta_plugin.diagnose.causes import Joined, Wait
+from airflow_meta_plugin.diagnose.stuck.rules.upstream_rows import UpstreamRows, upstream_rows
+from airflow_meta_plugin.model.facts.rows import Run, Task
 from airflow_meta_plugin.model.facts.store import Facts, memoized
 from airflow_meta_plugin.model.structure import DagStructure, TaskStructure
 
@@ -88,28 +89,43 @@ _RULES = {
 
 @dataclass(eq=False)
 class Objection:
-    # Which check objects: "rule", "setups", "scope" (of a teardown) or "inputs" (of a mapped task).
+    """Why one of Airflow's dependency checks does not let a task run."""
+
+    # "rule", "setups", "scope" (of a teardown) or "inputs" (of a mapped task).
     check: str
     rule: str
     # The state that the scheduler gives the task for it; None while the task only waits.
     becomes: str | None
-    upstreams: list[Task]
+    # The rows at the task's own map index, if any, and those that all its indexes share.
+    upstreams: list[UpstreamRows]
     total: int
 
-    def in_state(self, *states: str) -> list[Ref]:
-        return [task.ref for task in self.upstreams if task.state in states]
+    @property
+    def rows(self) -> int:
+        return sum(len(each.rows) for each in self.upstreams)
 
-    @cached_property
-    def states(self) -> dict[tuple[str | None, int | None], str | None]:
-        return {(task.task_id, task.map_index): task.state for task in self.upstreams}
+    @property
+    def only_waits(self) -> bool:
+        return self.becomes is None and bool(self.unfinished)
 
-    @cached_property
-    def unfinished(self) -> list[Ref]:
-        return [task.ref for task in self.upstreams if task.state not in FINISHED]
+    @property
+    def unfinished(self) -> Sequence[Ref]:
+        return self.in_state(None, *UNFINISHED)
 
     @cached_property
     def wait(self) -> Wait:
-        return Wait(self.unfinished, any_of=self.check == "rule" and self.rule in EAGER_RULES)
+        return self.wait_for(None, *UNFINISHED, any_of=self.check == "rule" and self.rule in EAGER_RULES)
+
+    def in_state(self, *states: str | None) -> Sequence[Ref]:
+        return reduce(Joined, (each.in_state(states) for each in self.upstreams))
+
+    def state_of(self, ref: Ref) -> str | None:
+        return next(each.states[ref] for each in self.upstreams if ref in each.states)
+
+    def wait_for(self, *states: str | None, any_of: bool = False) -> Wait:
+        *own, shared = [each.wait_for(states, any_of) for each in self.upstreams]
+        members = [member for wait in own for member in wait.members]
+        return Wait([*members, *([shared] if shared.members else [])], any_of) if members else shared
 
 
 def is_known_rule(rule: str) -> bool:
@@ -127,7 +143,7 @@ def objections(facts: Facts, run: Run, task: Task) -> list[Objection]:
     structure = facts.structure(run)
     assert structure is not None
     removals = _has_removed_tasks(facts, run.id)
-    # The indexes of a mapped task share one verdict, unless each has its own upstream rows or may be surplus.
+    # The indexes of a mapped task share their objections, unless each has its own upstream rows or may be surplus.
     alike = not structure.tasks[task.task_id].mapped_group and not removals
     return _objections(facts, run, task.task_id, min(task.map_index, 0) if alike else task.map_index)
 
@@ -141,52 +157,55 @@ def _has_removed_tasks(facts: Facts, run_key: int) -> bool:
 def _objections(facts: Facts, run: Run, task_id: str, map_index: int) -> list[Objection]:
     structure = facts.structure(run)
     assert structure is not None
-    upstreams = _Upstreams(structure, facts.tasks[run.id], structure.tasks[task_id], map_index)
+    upstreams = _Upstreams(facts, run, structure, structure.tasks[task_id], map_index)
     task, found = upstreams.task, []
     if task.upstream and task.trigger_rule in _RULES:
-        setups = [] if task.is_teardown else _indirect_setups(facts, facts.structure_key(run), task_id)
+        setups = () if task.is_teardown else _indirect_setups(facts, structure, task_id)
         if setups:
             found += upstreams.judge("setups", _ALL_SUCCESS, setups)
         if not any(each.becomes for each in found):
             found += upstreams.judge("rule", _RULES[task.trigger_rule], task.upstream)
         if task.is_teardown and RULES.teardowns_await_their_scope and not found:
-            found += upstreams.judge("scope", _RULES["all_done"], _teardown_scope(structure, task))
+            found += upstreams.judge("scope", _RULES["all_done"], _teardown_scope(facts, structure, task_id))
     return found + upstreams.judge_inputs() if task.mapped_inputs else found
 
 
 @dataclass
 class _Upstreams:
+    facts: Facts
+    run: Run
     structure: DagStructure
-    rows: RunTasks
     task: TaskStructure
     map_index: int
 
-    def judge(self, check: str, rule: Rule, task_ids: Iterable[str]) -> list[Objection]:
-        by_task = {task_id: self._relevant_rows(task_id) for task_id in task_ids}
-        tally = self._tally(by_task, overlook_removed=check == "rule" and RULES.all_tasks_overlook_removed)
+    def judge(self, check: str, rule: Rule, task_ids: tuple[str, ...]) -> list[Objection]:
+        parts = self._relevant_rows(task_ids)
+        tally = self._tally(parts, overlook_removed=check == "rule" and RULES.all_tasks_overlook_removed)
         becomes = "upstream_failed" if rule.fails(tally) else "skipped" if rule.skips(tally) else None
         if becomes is None and rule is _ALL_SUCCESS and RULES.mapped_tasks_overlook_removed:
             becomes = "removed" if tally.removed and 0 < tally.ok <= self.map_index else None
         if becomes is None and rule.runs(tally):
             return []
-        rows = [row for each in by_task.values() for row in each]
-        return [Objection(check, self.task.trigger_rule, becomes, rows, tally.total)]
+        return [Objection(check, self.task.trigger_rule, becomes, parts, tally.total)]
 
     def judge_inputs(self) -> list[Objection]:
-        inputs = [self.rows[each][UNMAPPED] for each in self.task.mapped_inputs if UNMAPPED in self.rows.get(each, ())]
-        ended = {row.state for row in inputs if row.state in FINISHED} - {"success"}
+        inputs = upstream_rows(self.facts, self.run, self.task.mapped_inputs, (UNMAPPED,))
+        ended = {state for state in inputs.counts if state in FINISHED} - {"success"}
         if not ended or not RULES.mapped_inputs_pass_on_their_fate:
             return []
         becomes = (
             "upstream_failed" if ended & {"failed", "upstream_failed"} else "skipped" if "skipped" in ended else None
         )
-        return [Objection("inputs", self.task.trigger_rule, becomes, inputs, len(inputs))]
+        return [Objection("inputs", self.task.trigger_rule, becomes, [inputs], len(inputs.rows))]
 
-    def _relevant_rows(self, upstream_id: str) -> list[Task]:
-        indexes, group = self.rows.get(upstream_id, {}), self.task.mapped_group
-        if group and self.structure.tasks[upstream_id].mapped_group == group and not self._sees_all_indexes():
-            return [indexes[index] for index in sorted({UNMAPPED, self.map_index}) if index in indexes]
-        return list(indexes.values())
+    def _relevant_rows(self, task_ids: tuple[str, ...]) -> list[UpstreamRows]:
+        """Inside a mapped task group, a task depends only on the same index of the group's other tasks."""
+        group = self.task.mapped_group
+        narrows = group and not self._sees_all_indexes()
+        inside = tuple(each for each in task_ids if self.structure.tasks[each].mapped_group == group) if narrows else ()
+        shared = upstream_rows(self.facts, self.run, tuple(each for each in task_ids if each not in inside), None)
+        own = [upstream_rows(self.facts, self.run, inside, (UNMAPPED, self.map_index))] if inside else []
+        return [*own, shared]
 
     def _sees_all_indexes(self) -> bool:
         rule = self.task.trigger_rule
@@ -197,63 +216,47 @@ class _Upstreams:
         directly_inside = self.task.groups[-1] == self.task.mapped_group
         return RULES.eager_rules_see_all_indexes and rule in EAGER_RULES and directly_inside
 
-    def _tally(self, by_task: dict[str, list[Task]], *, overlook_removed: bool) -> Tally:
-        structures = [self.structure.tasks[task_id] for task_id in by_task]
-        if not RULES.counts_upstream_rows:
-            sizes = {task_id: 1 + sum(row.map_index > 0 for row in rows) for task_id, rows in by_task.items()}
-        elif any(structure.is_mapped or structure.mapped_group for structure in structures):
-            sizes = {task_id: len(rows) for task_id, rows in by_task.items()}
-        else:
-            sizes = dict.fromkeys(by_task, 1)
-        count = [row.state for rows in by_task.values() for row in rows].count
-        failed, removed = count("failed"), count("removed")
-        setups = [structure.task_id for structure in structures if structure.is_setup]
-        setup_states = [row.state for task_id in setups for row in by_task[task_id]]
+    def _tally(self, parts: list[UpstreamRows], *, overlook_removed: bool) -> Tally:
+        any_mapped = any(part.any_mapped for part in parts)
+        counts, setups = parts[-1].counts.copy(), parts[-1].setup_counts.copy()
+        for part in parts[:-1]:
+            counts.update(part.counts)
+            setups.update(part.setup_counts)
+        sizes = [part.size(any_mapped) for part in parts]
         overlooks = overlook_removed or (RULES.mapped_tasks_overlook_removed and self.map_index != UNMAPPED)
         return Tally(
-            total=sum(sizes.values()),
-            ok=count("success"),
-            failed=failed,
-            bad=failed + count("upstream_failed"),
-            skipped=count("skipped"),
-            removed=removed,
-            overlooked=removed if overlooks else 0,
-            setups=sum(sizes[task_id] for task_id in setups),
-            setups_ok=setup_states.count("success"),
-            setups_skipped=setup_states.count("skipped"),
+            total=sum(size.total for size in sizes),
+            ok=counts["success"],
+            failed=counts["failed"],
+            bad=counts["failed"] + counts["upstream_failed"],
+            skipped=counts["skipped"],
+            removed=counts["removed"],
+            overlooked=counts["removed"] if overlooks else 0,
+            setups=sum(size.setups for size in sizes),
+            setups_ok=setups["success"],
+            setups_skipped=setups["skipped"],
         )
 
 
-def relatives(structure: DagStructure, task_id: str, direction: str) -> set[str]:
-    """All the tasks "upstream" or "downstream" of this one, however far."""
-    found: set[str] = set()
-    frontier = [task_id]
-    while frontier:
-        nearest = set(getattr(structure.tasks[frontier.pop()], direction)) - found
-        found |= nearest
-        frontier += nearest
-    return found
-
-
 @memoized
-def _setup_reach(facts: Facts, key: tuple[str, object]) -> dict[str, set[str]]:
+def _setup_reach(facts: Facts, structure: DagStructure) -> dict[str, set[str]]:
     """For each setup: the tasks that need it. Those are its descendants, as far as one of its teardowns follows."""
-    structure = facts.structures[key]
-    assert isinstance(structure, DagStructure)
     reach = {}
     for setup in (task for task in structure.tasks.values() if task.is_setup):
         teardowns = [each for each in setup.downstream if structure.tasks[each].is_teardown]
-        before_teardown = {each for teardown in teardowns for each in relatives(structure, teardown, "upstream")}
-        after = relatives(structure, setup.task_id, "downstream")
+        before_teardown = {each for teardown in teardowns for each in structure.relatives(teardown, "upstream")}
+        after = structure.relatives(setup.task_id, "downstream")
         reach[setup.task_id] = (after & before_teardown if teardowns else after) - set(setup.downstream)
     return reach
 
 
-def _indirect_setups(facts: Facts, key: tuple[str, object], task_id: str) -> list[str]:
-    return [setup for setup, needers in _setup_reach(facts, key).items() if task_id in needers]
+def _indirect_setups(facts: Facts, structure: DagStructure, task_id: str) -> tuple[str, ...]:
+    return tuple(setup for setup, needers in _setup_reach(facts, structure).items() if task_id in needers)
 
 
-def _teardown_scope(structure: DagStructure, task: TaskStructure) -> list[str]:
-    indirect = relatives(structure, task.task_id, "upstream") - set(task.upstream)
+@memoized
+def _teardown_scope(facts: Facts, structure: DagStructure, task_id: str) -> tuple[str, ...]:
+    task = structure.tasks[task_id]
+    indirect = structure.relatives(task_id, "upstream") - set(task.upstream)
     setups = [each for each in task.upstream if structure.tasks[each].is_setup]
-    return sorted({each for setup in setups for each in relatives(structure, setup, "downstream") & indirect})
+    return tuple(sorted({each for setup in setups for each in structure.relatives(setup, "downstream") & indirect}))

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.viewer import Resource
-from airflow_meta_plugin.diagnose.causes import Access, Cause, Evidence, Redactable, row_evidence
+from airflow_meta_plugin.diagnose.causes import Access, Cause, Evidence, Redactable, Role, row_evidence
 from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION, UNKNOWN
-from airflow_meta_plugin.diagnose.stuck.rules import external
+from airflow_meta_plugin.diagnose.stuck.rules import external, lost
 from airflow_meta_plugin.diagnose.stuck.rules.components import component, down
+from airflow_meta_plugin.model.facts import links, progress
 from airflow_meta_plugin.model.facts.rows import Run, Task
 from airflow_meta_plugin.model.facts.store import Facts
 from airflow_meta_plugin.model.structure import TaskStructure
@@ -22,12 +24,25 @@ def while_running(facts: Facts, run: Run, task: Task, structure: TaskStructure |
     if structure and structure.is_sensor:
         summary = Message("{task} is a sensor, and holds its slot while it keeps looking.", task=task.ref)
         return _sensor(facts, task, structure, summary, found)
+    if long := lost.running_long(facts, task):
+        return long
     summary = Message("{task} is running on {host}.", task=task.ref, host=Code(task.hostname or "?"))
     evidence = [
         Evidence("task_instance", "state", task.state),
         Evidence("task_instance", "start_date", task.start_date),
     ]
-    return Cause("running", task.ref, summary, evidence, since=task.start_date, moving=True, has_log=True)
+    return Cause("running", task.ref, summary, evidence, since=task.start_date, role=Role.MOVING, has_log=True)
+
+
+def between_pokes(facts: Facts, run: Run, task: Task, structure: TaskStructure | None) -> Cause | None:
+    """For a scheduled or queued task: what it still waits for, if it is a sensor on its way to another poke."""
+    if structure is None or not structure.is_sensor or task.start_date is None:
+        return None
+    found = _other_dag(facts, run, task, structure)
+    if isinstance(found, Cause):
+        return found
+    summary = Message("{task} has not yet seen what it waits for, and is about to look again.", task=task.ref)
+    return _sensor(facts, task, structure, summary, found) if task.key in facts.pokes else None
 
 
 def while_rescheduled(facts: Facts, run: Run, task: Task, structure: TaskStructure | None) -> Cause:
@@ -37,14 +52,15 @@ def while_rescheduled(facts: Facts, run: Run, task: Task, structure: TaskStructu
         found = _sensor(facts, task, structure, summary, found)
     pokes = facts.pokes.get(task.key)
     next_poke = pokes.next if pokes else None
-    found.until = Redactable(Access(Resource.RESCHEDULES, task.dag_id), next_poke, None)
-    found.evidence = [*found.evidence, Evidence("task_reschedule", "reschedule_date", next_poke)]
-    return found
+    until = Redactable(Access(Resource.RESCHEDULES, task.dag_id), next_poke, None)
+    return replace(
+        found, until=until, evidence=[*found.evidence, Evidence("task_reschedule", "reschedule_date", next_poke)]
+    )
 
 
 def sensing_since(facts: Facts, task: Task) -> Redactable:
     """The first poke is known only from `task_reschedule`; the task's own row has the latest."""
-    return Redactable(Access(Resource.RESCHEDULES, task.dag_id), facts.started(task), task.start_date)
+    return Redactable(Access(Resource.RESCHEDULES, task.dag_id), progress.sensing_since(facts, task), task.start_date)
 
 
 def while_deferred(facts: Facts, run: Run, task: Task, structure: TaskStructure | None) -> list[Cause]:
@@ -69,23 +85,28 @@ def _other_dag(facts: Facts, run: Run, task: Task, structure: TaskStructure | No
         return None
     if structure.link == "trigger":
         return None if structure.waits_for_child is False else _child(facts, run, task, structure)
-    watch = external.watch_of(facts, run, task, structure)
+    watch = links.watch_of(facts, run, task, structure)
     found = external.judge_watch(facts, task, watch) if watch else None
-    if isinstance(found, Cause):
-        found.since, found.has_log = sensing_since(facts, task), True
-        if structure.operator != "ExternalTaskSensor":
-            subclass = Message(
-                "It also assumes that {operator} waits as `ExternalTaskSensor` does.", operator=Code(structure.operator)
-            )
-            found.summary, found.inferred = sentences(found.summary, subclass), True
-    return found
+    if not isinstance(found, Cause):
+        return found
+    is_subclass = structure.operator != "ExternalTaskSensor"
+    subclass = Message(
+        "It also assumes that {operator} waits as `ExternalTaskSensor` does.", operator=Code(structure.operator)
+    )
+    return replace(
+        found,
+        summary=sentences(found.summary, is_subclass and subclass),
+        inferred=found.inferred or is_subclass,
+        since=sensing_since(facts, task),
+        has_log=True,
+    )
 
 
 def _child(facts: Facts, run: Run, task: Task, structure: TaskStructure) -> Cause | datetime | None:
-    child = external.child_run(facts, run, task, structure)
+    child = links.child_run(facts, run, task, structure)
     if child is None:
         return external.likely_child(facts, run, task, structure)
-    return external.about_child("child_run_pending", task, child) if child.is_live else child.end_date
+    return external.about_child(task, child) if child.is_live or child.state == "failed" else child.end_date
 
 
 def _sensor(
@@ -125,8 +146,8 @@ def _poll_interval(facts: Facts, task: Task) -> timedelta:
 
 def _stalled(facts: Facts, run: Run, task: Task, structure: TaskStructure | None, happened: datetime) -> Cause | None:
     trigger = facts.triggers.get(task.trigger_id or -1)
-    child = external.child_run(facts, run, task, structure) if structure and structure.link == "trigger" else None
-    watch = external.watch_of(facts, run, task, structure) if structure and structure.link == "sensor" else None
+    child = links.child_run(facts, run, task, structure) if structure and structure.link == "trigger" else None
+    watch = links.watch_of(facts, run, task, structure) if structure and structure.link == "sensor" else None
     # A sensor may defer after its target is done, and an assumed date proves nothing.
     if (watch and not watch.exact) or (not child and trigger and facts.is_recent(trigger.created_date)):
         return None
@@ -142,9 +163,7 @@ def _stalled(facts: Facts, run: Run, task: Task, structure: TaskStructure | None
     if child:
         evidence.append(Evidence("dag_run", "end_date", child.end_date, child.ref))
     culprits = [component("triggerer"), *([watched.ref] if watched else [])]
-    return Cause(
-        "trigger_stalled", task.ref, summary, evidence, culprits, since=task.start_date, group="trigger_stalled"
-    )
+    return Cause("trigger_stalled", task.ref, summary, evidence, culprits, since=task.start_date, group=())
 
 
 def _deferred(facts: Facts, task: Task, fires_at: datetime | None, *, is_served: bool) -> Cause:
@@ -162,19 +181,18 @@ def _deferred(facts: Facts, task: Task, fires_at: datetime | None, *, is_served:
         has_log=True,
     )
     if trigger is None:
-        if task.trigger_timeout is None and not facts.is_recent(task.updated_at or task.start_date):
-            cause.summary = Message("{task} is deferred, but has no trigger and no timeout to wake it.", task=task.ref)
-            cause.outlook, cause.advice = NEEDS_ACTION, Message("Clear the task, so that it defers anew.")
+        if task.trigger_timeout or facts.is_recent(task.updated_at or task.start_date):
+            return cause
+        summary = Message("{task} is deferred, but has no trigger and no timeout to wake it.", task=task.ref)
+        return replace(
+            cause, summary=summary, outlook=NEEDS_ACTION, advice=Message("Clear the task, so that it defers anew.")
+        )
+    cause = replace(cause, evidence=[*cause.evidence, *row_evidence("trigger", trigger, "classpath", "triggerer_id")])
+    if not is_served or trigger.triggerer_id is not None or facts.is_recent(trigger.created_date):
         return cause
-    cause.evidence = [
-        *cause.evidence,
-        *row_evidence("trigger", trigger, "classpath", "triggerer_id"),
-    ]
-    if is_served and trigger.triggerer_id is None and not facts.is_recent(trigger.created_date):
-        unassigned = Message("No triggerer has taken its trigger: they may be at capacity, or none serves its queue.")
-        cause.summary = sentences(cause.summary, Redactable(Access(Resource.TRIGGERS), unassigned))
-        cause.outlook, cause.group = UNKNOWN, "unassigned_trigger"
-    return cause
+    unassigned = Message("No triggerer has taken its trigger: they may be at capacity, or none serves its queue.")
+    summary = sentences(cause.summary, Redactable(Access(Resource.TRIGGERS), unassigned))
+    return replace(cause, summary=summary, outlook=UNKNOWN, group=("unassigned",))
 
 
 def _question(task: Task, since: datetime | None) -> Cause:

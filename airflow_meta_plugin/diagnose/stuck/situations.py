@@ -1,0 +1,182 @@
+"""Groups running runs that the rules cannot tell apart, so that the overview judges only one run of each group.
+
+A key here must cover all that a rule reads about a run. tests/diagnose/test_same_root.py compares the two.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from datetime import timedelta
+from functools import cached_property, partial
+from typing import Callable, Container, Hashable, Iterable, Iterator, List, Mapping
+
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.states import FINISHED
+from airflow_meta_plugin.db.release.scheduling import RULES
+from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
+from airflow_meta_plugin.diagnose.stuck.rules.order import delay_range
+from airflow_meta_plugin.model.facts import progress, slots, waiting
+from airflow_meta_plugin.model.facts.backlog import RunSummary
+from airflow_meta_plugin.model.facts.rows import Run, RunKey, Task, every_task
+from airflow_meta_plugin.model.facts.store import GRACE
+from airflow_meta_plugin.model.structure import TaskStructure
+
+# Runs in the same situation, the one that has waited longest first.
+Situation = List[Run]
+# Gives a run's value for one thing that the rules read, or `run.id` where the run must be judged on its own.
+_Trait = Callable[[Run], Hashable]
+
+_COMPARABLE_STATES = {None, "scheduled", "queued", "running", "up_for_retry", "up_for_reschedule", *FINISHED}
+
+
+def split(runs: Iterable[Run], key: _Trait) -> list[Situation]:
+    groups: dict[Hashable, Situation] = defaultdict(list)
+    for run in runs:
+        groups[key(run)].append(run)
+    return list(groups.values())
+
+
+class Situations:
+    def __init__(self, diagnosis: Diagnosis, summaries: Mapping[int, RunSummary]) -> None:
+        self._diagnosis, self._facts, self._load = diagnosis, diagnosis.facts, diagnosis.load
+        self._summaries = summaries
+        self._dag_keys: dict[str, Hashable] = {}
+
+    def by_tasks(self, runs: Iterable[Run]) -> list[Situation]:
+        """The first step: runs with the same structure, the same states of their tasks, and no gate of their own."""
+        return split(runs, self._first_key)
+
+    def refined(self, situations: list[Situation]) -> list[Situation]:
+        """The second step, once each first run is prepared: its tasks tell what else can differ between the runs."""
+        shared = [(runs, every_task(self._facts.tasks[runs[0].id])) for runs in situations if len(runs) > 1]
+        self._load_for(shared)
+        found = [runs for runs in situations if len(runs) == 1]
+        for runs, tasks in shared:
+            parts = [runs]
+            for trait in self._traits(runs[0], tasks):
+                parts = [part for each in parts for part in split(each, trait)]
+            found += parts
+        return found
+
+    def _first_key(self, run: Run) -> Hashable:
+        facts, summary = self._facts, self._summaries.get(run.id)
+        is_ahead = any(date and date > facts.now for date in (run.logical_date, run.run_after))
+        if run.state != "running" or summary is None or is_ahead:
+            return run.id
+        if run.dag_id not in self._dag_keys:
+            self._dag_keys[run.dag_id] = self._dag_key(run)
+        backfill = run.run_type == "backfill" and (run.dag_id, run.backfill_id, run.creating_job_id)
+        structure = facts.structure(run) or facts.structure_key(run)
+        return summary.digest, structure, self._dag_keys[run.dag_id], backfill, facts.is_recent(run.waiting_since)
+
+    def _dag_key(self, run: Run) -> Hashable:
+        dag = self._facts.dags[run.dag_id]
+        if dag is None or dag.is_held or dag.has_task_concurrency_limits:
+            return run.dag_id
+        may_read_tasks = self._diagnosis.redactor.may_read(Ref.task(run.dag_id, run.run_id, ""))
+        return dag.max_active_tasks, dag.bundle_name, may_read_tasks
+
+    def _load_for(self, shared: list[tuple[Situation, list[Task]]]) -> None:
+        load, facts = self._load, self._facts
+        load.decisions(run for runs, tasks in shared if any(task.state in FINISHED for task in tasks) for run in runs)
+        watched = {
+            (sensor.target.dag_id, date)
+            for runs, tasks in shared
+            for sensor in self._started_links(runs[0], tasks)
+            if sensor.target and sensor.link == "sensor"
+            for run in runs
+            if (date := run.logical_date or run.run_after)
+        }
+        load.dags(dag_id for dag_id, _ in watched)
+        load.runs_at(watched)
+        load.structures(facts.structure_key(run) for run in map(facts.runs_at.get, watched) if run and run.is_live)
+
+    def _started_links(self, run: Run, tasks: list[Task]) -> list[TaskStructure]:
+        structure, started = (
+            self._facts.structure(run),
+            {task.task_id for task in tasks if task.state not in (None, "success")},
+        )
+        return [task for task in structure.linked if task.task_id in started] if structure else []
+
+    def _traits(self, first: Run, tasks: list[Task]) -> Iterator[_Trait]:
+        facts, states, links = self._facts, {task.state for task in tasks}, self._started_links(first, tasks)
+        structure, unfinished = facts.structure(first), {task.task_id for task in tasks if task.state not in FINISHED}
+        looks_back = structure and any(task.task_id in unfinished for task in structure.depending_on_past)
+        if looks_back or states - _COMPARABLE_STATES or any(task.link != "sensor" or not task.target for task in links):
+            yield lambda run: run.id
+            return
+        if states.intersection(FINISHED):
+            yield lambda run: frozenset(facts.decisions_of(run).branches.items())
+        if states & {"queued", "running"}:
+            yield self._progress
+        if "scheduled" in states:
+            yield self._place_in_line
+        if "up_for_retry" in states:
+            yield self._retry_trait(first, tasks)
+        if asleep := sum(task.state == "up_for_reschedule" for task in tasks):
+            yield lambda run: {0: "on time", asleep: "late"}.get(self._overslept.get(run.key, 0), run.id)
+        for dag_id in {task.target.dag_id for task in links if task.target}:
+            yield partial(self._watched_run, dag_id)
+
+    def _progress(self, run: Run) -> Hashable:
+        facts, tasks = self._facts, self._under_way.get(run.key, [])
+        if any(progress.has_lost_heartbeat(facts, task) or progress.is_running_long(facts, task) for task in tasks):
+            return run.id
+        return tuple((task.queue, progress.in_queue(facts, task)) for task in tasks if task.state == "queued")
+
+    def _place_in_line(self, run: Run) -> Hashable:
+        if run.key in self._in_next_pass:
+            return run.id
+        dag = self._facts.dags[run.dag_id]
+        # On Airflow 3 the limit is for each run, and equal states then use it equally.
+        if dag is None or RULES.limits_tasks_per_run or dag.max_active_tasks is None:
+            return None
+        return self._used_after_next_pass[slots.dag_limit_key(*run.key)] >= dag.max_active_tasks and run.dag_id
+
+    def _retry_trait(self, first: Run, tasks: list[Task]) -> _Trait:
+        facts, retrying = self._facts, {task.task_id for task in tasks if task.state == "up_for_retry"}
+        ranges = [delay_range(facts, each) for task_id in retrying if (each := facts.task_structure(first, task_id))]
+        if not ranges:
+            return lambda run: None
+        shortest, longest = min(each[0] for each in ranges), max(each[1] for each in ranges)
+
+        def phase(run: Run) -> Hashable:
+            summary = self._summaries[run.id]
+            if summary.own_delays or not (summary.first_failure and summary.last_failure):
+                return run.id
+            if timedelta(0) <= facts.now - summary.last_failure and facts.now - summary.first_failure <= shortest:
+                return "in the delay"
+            return "overdue" if facts.now - summary.last_failure - GRACE >= longest else run.id
+
+        return phase
+
+    def _watched_run(self, dag_id: str, run: Run) -> Hashable:
+        date = run.logical_date or run.run_after
+        if date is None or dag_id == run.dag_id:
+            return run.id
+        dag, watched = self._facts.dags[dag_id], self._facts.runs_at[dag_id, date]
+        if watched is None:
+            return "missing" if dag is None or dag.is_held else run.id
+        # A live run with sensors of its own may be waiting for this very run.
+        structure = self._facts.structure(watched) if watched.is_live else None
+        return run.id if structure and structure.linked else watched.key
+
+    @cached_property
+    def _under_way(self) -> dict[RunKey, list[Task]]:
+        by_run = defaultdict(list)
+        for task in self._facts.tasks_under_way:
+            by_run[task[:2]].append(task)
+        return by_run
+
+    @cached_property
+    def _overslept(self) -> dict[RunKey, int]:
+        cutoff = self._facts.now - GRACE
+        return self._load.reads.optional("task_reschedule", partial(waiting.overslept_sensors, cutoff=cutoff)) or {}
+
+    @property
+    def _in_next_pass(self) -> Container[RunKey]:
+        return self._facts.next_pass.runs if hasattr(self._facts, "next_pass") else ()
+
+    @property
+    def _used_after_next_pass(self) -> Mapping[slots.LimitKey, int]:
+        return self._facts.next_pass.used if hasattr(self._facts, "next_pass") else slots.usage(self._facts).used

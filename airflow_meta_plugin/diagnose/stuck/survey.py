@@ -1,0 +1,240 @@
+"""Finds all that is stuck, and sorts it by root cause."""
+
+from __future__ import annotations
+
+from collections import deque
+from contextlib import contextmanager
+from datetime import datetime
+from functools import partial
+from typing import Hashable, Iterator, NamedTuple, Sequence
+
+from airflow_meta_plugin.core.errors import Unreadable
+from airflow_meta_plugin.core.refs import DagRef, Ref
+from airflow_meta_plugin.core.states import FINISHED
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.diagnose.causes import Cause, Role
+from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION, SEVERITY, Outlook
+from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
+from airflow_meta_plugin.diagnose.stuck.likeness import examples
+from airflow_meta_plugin.diagnose.stuck.rules import components, dags, waits
+from airflow_meta_plugin.diagnose.stuck.situations import Situation, Situations, split
+from airflow_meta_plugin.model.facts import progress
+from airflow_meta_plugin.model.facts.assets import is_scheduled_on_assets
+from airflow_meta_plugin.model.facts.backlog import RunSummary, run_summaries
+from airflow_meta_plugin.model.facts.rows import Dag, Run, Task, every_task
+from airflow_meta_plugin.model.facts.store import GRACE
+
+# How much is loaded and judged at a time. A late answer keeps all the batches before.
+_TASKS_IN_A_BATCH = 10_000
+_HANDED_ON = ("queued", "running", "restarting")
+
+
+class Waiter(NamedTuple):
+    subject: Ref
+    since: datetime | None
+
+
+class Held(NamedTuple):
+    """Subjects with one root cause and outlook: those of one run, and their like in each of `other_runs`."""
+
+    root: Cause
+    outlook: Outlook
+    # The longest waiting first.
+    waiters: list[Waiter]
+    other_runs: Sequence[Run] = ()
+
+
+class Survey:
+    def __init__(self, diagnosis: Diagnosis) -> None:
+        self._diagnosis, self._facts, self._load = diagnosis, diagnosis.facts, diagnosis.load
+        self._may_read = diagnosis.redactor.may_read
+        self._summaries: dict[int, RunSummary] = {}
+        self.held: list[Held] = []
+        # How many tasks, runs and DAGs were counted but not judged.
+        self.not_examined = 0
+
+    def run(self) -> None:
+        """Each part stands if another cannot be read."""
+        for part in (self._components, self._dags, self._runs, self._tasks_outside_running_runs):
+            with self._part():
+                part()
+
+    def waiting_since(self, run: Run) -> datetime:
+        summary = self._summaries.get(run.id)
+        return min(filter(None, (summary and summary.since, run.waiting_since)), default=self._facts.now)
+
+    @contextmanager
+    def _part(self) -> Iterator[None]:
+        try:
+            yield
+        except Unreadable as error:
+            self._diagnosis.stopped = error
+
+    def _components(self) -> None:
+        """These matter before anything waits for them."""
+        self._load.components()
+        for name in ("scheduler", "dag_processor", "triggerer"):
+            if name == "triggerer" and not self._facts.components[name].alive:
+                self._load.need_for_triggerer()
+                if not self._facts.needs_triggerer:
+                    continue
+            self.held += [Held(cause, cause.own_outlook, []) for cause in components.down(self._facts, name)]
+
+    def _dags(self) -> None:
+        self._load.all_live_runs()
+        waiters = []
+        for dag in dags_owed_a_run(self._diagnosis):
+            due = dag.next_dagrun_create_after
+            waiters.append(Waiter(dag.ref, due if due and due < self._facts.now else None))
+        self._judge_singly(waiters)
+
+    def _runs(self) -> None:
+        load, facts = self._load, self._facts
+        load.all_dags()
+        readable = {dag_id for dag_id, runs in facts.live_runs.items() if runs and self._may_read(runs[0].ref)}
+        runs = [run for run in load.all_live_runs() if run.dag_id in readable]
+        if not runs:
+            return
+        scope = self._diagnosis.request.viewer.scope(Resource.RUNS)
+        self._summaries = load.reads.needed(
+            "task_instance", partial(run_summaries, dags=scope, recently=facts.now - GRACE)
+        )
+        unrefined: deque[Situation] = deque([runs])
+        refined: deque[Situation] = deque()
+        try:
+            load.dags(readable)
+            load.structures(map(facts.structure_key, runs))
+            load.tasks_under_way()
+            situations = Situations(self._diagnosis, self._summaries)
+            # The largest first, so that a late answer covers the most.
+            unrefined = deque(sorted(situations.by_tasks(sorted(runs, key=self.waiting_since)), key=len, reverse=True))
+            while unrefined or refined:
+                if not refined:
+                    batch = self._next_batch(unrefined)
+                    self._prepare(batch)
+                    refined += situations.refined(batch)
+                    _drop(unrefined, len(batch))
+                batch = self._next_batch(refined)
+                refined += self._judge_situations(batch)
+                _drop(refined, len(batch))
+        finally:
+            self.not_examined += sum(self._size(run) for runs in (*unrefined, *refined) for run in runs)
+
+    def _size(self, run: Run) -> int:
+        summary = self._summaries.get(run.id)
+        return (summary and summary.unfinished) or 1
+
+    def _next_batch(self, pending: deque[Situation]) -> list[Situation]:
+        self._diagnosis.check_time()
+        batch, tasks = [], 0
+        for situation in pending:
+            batch.append(situation)
+            tasks += self._size(situation[0])
+            if tasks >= _TASKS_IN_A_BATCH:
+                break
+        return batch
+
+    def _prepare(self, batch: list[Situation]) -> None:
+        running = [runs[0] for runs in batch if runs[0].state == "running"]
+        self._diagnosis.prepare.runs_with_tasks(running)
+        tasks = (task for run in running for task in every_task(self._facts.tasks[run.id]))
+        self._diagnosis.prepare.tasks([task for task in tasks if task.state not in FINISHED])
+
+    def _waiters_in(self, run: Run) -> list[Waiter]:
+        tasks = every_task(self._facts.tasks[run.id]) if run.state == "running" else []
+        unfinished = [task for task in tasks if task.state not in FINISHED]
+        if unfinished and self._may_read(unfinished[0].ref):
+            waiters = (Waiter(task.ref, self._task_waiting_since(run, task)) for task in unfinished)
+            return sorted(waiters, key=lambda waiter: waiter.since or self._facts.now)
+        return [Waiter(run.ref, run.waiting_since)]
+
+    def _task_waiting_since(self, run: Run, task: Task) -> datetime | None:
+        if task.state is None:
+            return run.start_date
+        if task.state == "scheduled":
+            return progress.scheduled_since(run, task)
+        if task.state == "up_for_reschedule":
+            return self._diagnosis.redactor.shown(waits.sensing_since(self._facts, task)) or run.start_date
+        return (task.queued_dttm if task.state == "queued" else task.start_date) or run.start_date
+
+    def _judge_situations(self, batch: list[Situation]) -> list[Situation]:
+        """Returns the parts of those whose runs turn out to have root causes of their own."""
+        self._prepare(batch)
+        waiters = [self._waiters_in(runs[0]) for runs in batch]
+        example_of = examples(self._facts, [waiter.subject for each in waiters for waiter in each])
+        self._diagnosis.judge(example_of.values())
+        again = []
+        for (first, *others), each in zip(batch, waiters):
+            found = self._by_root(each, example_of)
+            named = {part for held in found for part in _named_by(held.root, first)}
+            if others and "run" in named:
+                again += [[run] for run in (first, *others)]
+            elif "dag" in named and any(run.dag_id != first.dag_id for run in others):
+                again += split([first, *others], lambda run: run.dag_id)
+            else:
+                self._keep([held._replace(other_runs=others) for held in found])
+        return again
+
+    def _tasks_outside_running_runs(self) -> None:
+        """They hold a slot, whatever the state of their runs."""
+        self._load.tasks_under_way()
+        self._load.all_live_runs()
+        handed_on = (task for task in self._facts.tasks_under_way if task.state in _HANDED_ON)
+        outside = [
+            task for task in handed_on if not ((run := self._facts.runs.get(task[:2])) and run.state == "running")
+        ]
+        self._judge_singly([Waiter(task.ref, task.queued_dttm) for task in outside if self._may_read(task.ref)])
+
+    def _judge_singly(self, waiters: list[Waiter]) -> None:
+        self._diagnosis.judge(waiter.subject for waiter in waiters)
+        self._keep(self._by_root(waiters, {}))
+
+    def _by_root(self, waiters: list[Waiter], example_of: dict[Ref, Ref]) -> list[Held]:
+        by_example: dict[Ref, list[Waiter]] = {}
+        for waiter in waiters:
+            by_example.setdefault(example_of.get(waiter.subject, waiter.subject), []).append(waiter)
+        verdicts = ((self._if_stuck(example), alike) for example, alike in by_example.items())
+        return [Held(*verdict, alike) for verdict, alike in verdicts if verdict]
+
+    def _if_stuck(self, subject: Ref) -> tuple[Cause, Outlook] | None:
+        chains = self._diagnosis.chains
+        first = chains.reasons(subject)[0]
+        if first.role is Role.MOVING:
+            return None
+        outlook, (root, notable) = chains.outlook(first), chains.ending(subject)
+        # A DAG whose assets have no known producer is idle, not stuck.
+        in_doubt = (
+            not isinstance(subject, DagRef) and root.role is not Role.LIKELY_NORMAL and (SEVERITY[outlook] or notable)
+        )
+        return (root, outlook) if outlook is NEEDS_ACTION or in_doubt or root.role is Role.NOT_EXAMINED else None
+
+    def _keep(self, found: list[Held]) -> None:
+        for held in found:
+            if held.root.role is Role.NOT_EXAMINED:
+                self.not_examined += len(held.waiters) * (1 + len(held.other_runs))
+            else:
+                self.held.append(held)
+
+
+def _drop(pending: deque[Situation], count: int) -> None:
+    for _ in range(count):
+        pending.popleft()
+
+
+def _named_by(root: Cause, run: Run) -> Iterator[str]:
+    """Whether the root cause's line of the overview is for this "dag" alone, or even for this "run"."""
+    parts: list[Hashable] = [
+        each for part in root.group_key for each in (part.path if isinstance(part, Ref) else [part])
+    ]
+    if run.dag_id in parts and root.role is not Role.NOT_EXAMINED:
+        yield "run" if run.run_id in parts else "dag"
+
+
+def dags_owed_a_run(diagnosis: Diagnosis) -> list[Dag]:
+    """The readable DAGs that may be overdue, or whose file is broken."""
+    load, facts = diagnosis.load, diagnosis.facts
+    unpaused = [dag for dag in load.all_dags() if not dag.is_paused and diagnosis.redactor.may_read(dag.ref)]
+    load.live_runs(dag.dag_id for dag in unpaused)
+    if any(map(is_scheduled_on_assets, unpaused)):
+        load.queued_updates()
+    return [dag for dag in unpaused if dag.is_broken or dags.may_be_due(facts, dag)]

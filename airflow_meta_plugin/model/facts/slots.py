@@ -1,0 +1,128 @@
+"""The pools and limits that a scheduled task counts against, and who uses them now."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from typing import Iterator, NamedTuple, Optional, Tuple
+
+from airflow_meta_plugin.db.release.scheduling import RULES
+from airflow_meta_plugin.model.facts.rows import Pool, Run, Task
+from airflow_meta_plugin.model.facts.store import Facts, memoized
+
+# A reason code, then the ids of what the limit applies to.
+LimitKey = Tuple[Optional[str], ...]
+
+
+class Limit(NamedTuple):
+    key: LimitKey
+    size: float
+    needed: int = 1
+
+
+def dag_limit_key(dag_id: str, run_id: str) -> LimitKey:
+    return "max_active_tasks", dag_id, run_id if RULES.limits_tasks_per_run else None
+
+
+def _keys(task: Task) -> dict[str, LimitKey]:
+    return {
+        "pool": ("pool_full", task.pool),
+        "dag": dag_limit_key(task.dag_id, task.run_id),
+        "task": ("max_active_tis_per_dag", task.dag_id, task.task_id),
+        "task_in_run": ("max_active_tis_per_dagrun", task.dag_id, task.run_id, task.task_id),
+    }
+
+
+def limits_of(facts: Facts, run: Run, task: Task) -> list[Limit]:
+    """In the order in which the scheduler tests them."""
+    dag = facts.dags[task.dag_id]
+    limits = _common_limits(facts, task.dag_id, task.run_id, task.pool, task.pool_slots or 0)
+    structure = facts.structure(run) if dag and dag.has_task_concurrency_limits else None
+    own = structure.tasks.get(task.task_id) if structure else None
+    if own is None:
+        return limits
+    keys, sizes = _keys(task), {"task": own.max_active_tis_per_dag, "task_in_run": own.max_active_tis_per_dagrun}
+    return limits + [Limit(keys[name], size) for name, size in sizes.items() if size is not None]
+
+
+@memoized
+def _common_limits(facts: Facts, dag_id: str, run_id: str, pool_name: str, needed: int) -> list[Limit]:
+    dag, of_pool = facts.dags[dag_id], pool_limit(facts, pool_name, needed)
+    return [of_pool, Limit(dag_limit_key(dag_id, run_id), dag.max_active_tasks)] if dag else [of_pool]
+
+
+def pool_limit(facts: Facts, name: str, needed: int) -> Limit:
+    return Limit(("pool_full", name), _size(facts.pools.get(name)), needed)
+
+
+def _size(pool: Pool | None) -> float:
+    """Nothing gets through a pool that is missing, or whose size is NULL."""
+    slots = pool.slots if pool else None
+    return math.inf if slots == -1 else slots or 0
+
+
+def free_slots(facts: Facts, pool: str) -> float:
+    return max(0, _size(facts.pools.get(pool)) - usage(facts).used["pool_full", pool])
+
+
+class Usage(NamedTuple):
+    holders: dict[LimitKey, list[Task]]
+    used: Counter[LimitKey]
+
+
+@memoized
+def usage(facts: Facts) -> Usage:
+    found = Usage(defaultdict(list), Counter())
+    # Running tasks first: if one holder is simply running, the others need no judging.
+    for task in sorted(facts.tasks_under_way, key=lambda task: task.state != "running"):
+        keys = _keys(task)
+        for name in _held_by(facts, task):
+            found.holders[keys[name]].append(task)
+            found.used[keys[name]] += (task.pool_slots or 0) if name == "pool" else 1
+    return found
+
+
+def _held_by(facts: Facts, task: Task) -> Iterator[str]:
+    if task.state in ("queued", "running"):
+        yield from ("pool", "dag", "task", "task_in_run")
+    elif task.state in ("deferred", "awaiting_input"):
+        pool = facts.pools.get(task.pool)
+        if task.state == "deferred" and pool and pool.include_deferred:
+            yield "pool"
+        if RULES.waiting_tasks_hold_task_limits:
+            yield from ("task", "task_in_run")
+
+
+class Executors(NamedTuple):
+    """The count lives in each scheduler's memory, so this estimates it from who queued the active tasks."""
+
+    holders: list[Task]
+    schedulers: int
+    free: float
+
+
+@memoized
+def executors(facts: Facts) -> Executors:
+    schedulers = {job.id for job in facts.components["scheduler"].live_jobs}
+    holders = [
+        task
+        for task in facts.tasks_under_way
+        if task.state in ("queued", "running") and task.queued_by_job_id in schedulers
+    ]
+    holders.sort(key=lambda task: task.state != "running")
+    size, held = facts.settings.parallelism, Counter(task.queued_by_job_id for task in holders)
+    free = sum(max(0, size - held[job]) for job in schedulers) if size and schedulers else math.inf
+    return Executors(holders, len(schedulers), free)
+
+
+def lacks_executor(facts: Facts, task: Task) -> bool:
+    return bool(task.executor) and task.executor not in facts.settings.executors
+
+
+def is_in_foreign_pool(facts: Facts, task: Task) -> bool:
+    if not facts.settings.multi_team:
+        return False
+    pool, dag = facts.pools.get(task.pool), facts.dags[task.dag_id]
+    if not (pool and pool.team_name and dag):
+        return False
+    return facts.bundle_teams.get(dag.bundle_name) != pool.team_name
