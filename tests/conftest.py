@@ -70,3 +70,12 @@ def stage(fresh_database):
 
     fresh_database.restore()
     return Stage(fresh_database)
+
+
+@pytest.fixture
+def log_folder(tmp_path, monkeypatch):
+    """An empty log folder, which this process takes for Airflow's."""
+    folder = tmp_path / "logs"
+    folder.mkdir()
+    monkeypatch.setenv("AIRFLOW__LOGGING__BASE_LOG_FOLDER", str(folder))
+    return folder

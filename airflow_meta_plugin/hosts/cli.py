@@ -23,6 +23,8 @@ def main() -> int:
         parser = argparse.ArgumentParser(prog="airflow-meta demo")
         demo.add_arguments(parser)
         return demo.run(parser.parse_args(arguments[1:]))
+    # As in the API server. Otherwise Airflow 3's hooks do not look in the database for the log store's connection.
+    os.environ.setdefault("_AIRFLOW_PROCESS_CONTEXT", "server")
     try:
         with _claim_standard_output() as out:
             return _run(arguments, out)

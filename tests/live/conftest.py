@@ -1,5 +1,7 @@
 """One real Airflow, shared by all live tests. A test that stops a component starts it again."""
 
+import re
+
 import pytest
 
 from tests.support.processes import tail
@@ -31,6 +33,19 @@ def example_runs(airflow):
     for dag_id in EXAMPLE_DAGS:
         airflow.trigger(dag_id, "example")
     return {dag_id: airflow.wait_for_run(dag_id, "example") for dag_id in EXAMPLE_DAGS}
+
+
+@pytest.fixture(scope="session")
+def failed_run(airflow):
+    """The ended run `first` of the DAG `failures`, whose task `marked_failed` the admin stopped."""
+    airflow.trigger("failures", "first")
+    log = airflow.home / "logs/dag_id=failures/run_id=first/task_id=marked_failed/attempt=1.log"
+    airflow.wait_for(lambda: log.exists() and "waiting to be stopped" in log.read_text(), "the task to hang")
+    airflow.mark_failed("failures", "first", "marked_failed")
+    run = airflow.wait_for_run("failures", "first")
+    # The worker learns of the new state at its next heartbeat.
+    airflow.wait_for(lambda: re.search("terminated with exit code|Task killed", log.read_text()), "it to be stopped")
+    return run
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -18,7 +18,7 @@ BIN = Path(sys.executable).parent
 
 def airflow_environment(home, database_url):
     """This process's environment, with every Airflow setting replaced by ours."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith(("AIRFLOW", "_AIRFLOW"))}
+    env = {name: value for name, value in os.environ.items() if not name.startswith(("AIRFLOW", "_AIRFLOW", "AWS_"))}
     env.update(
         PATH=os.pathsep.join([str(BIN), *os.get_exec_path()]),
         AIRFLOW_HOME=str(home),
@@ -28,6 +28,9 @@ def airflow_environment(home, database_url):
         AIRFLOW__DATABASE__SQL_ALCHEMY_CONN=database_url,
         # Airflow 2.3 takes any run id, so tests must be able to make odd ones everywhere.
         AIRFLOW__SCHEDULER__ALLOWED_RUN_ID_PATTERN=".*",
+        # Staged tasks have made-up hosts, and boto would ask the instance metadata service for credentials.
+        AIRFLOW__META_PLUGIN__ASK_WORKERS="0",
+        AWS_EC2_METADATA_DISABLED="true",
     )
     if AIRFLOW_3:
         env["AIRFLOW__CORE__AUTH_MANAGER"] = "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager"

@@ -206,6 +206,16 @@ class LiveAirflow:
         run = {"dag_run_id": run_id, "logical_date": date.isoformat(), "conf": conf or {}}
         self.api("POST", f"/dags/{quote(dag_id)}/dagRuns", json=run)
 
+    def mark_failed(self, dag_id, run_id, task_id):
+        """As the admin, through the REST API."""
+        change = {"new_state": "failed"}
+        if AIRFLOW_3:
+            self.api("PATCH", f"/dags/{dag_id}/dagRuns/{run_id}/taskInstances/{task_id}", json=change)
+        else:
+            change.update({f"include_{each}": False for each in ("upstream", "downstream", "future", "past")})
+            change.update(dag_run_id=run_id, task_id=task_id, dry_run=False)
+            self.api("POST", f"/dags/{dag_id}/updateTaskInstancesState", json=change)
+
     def wait_for(self, condition, what, timeout=300):
         """Returns the condition's first true result. Fails at once if a component dies."""
 

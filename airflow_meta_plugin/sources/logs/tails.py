@@ -63,11 +63,11 @@ class Tail:
     # When the log was last written, in seconds since the epoch.
     written: float | None = None
 
-    def predates(self, wanted: FailedTry) -> bool:
-        """A deleted run leaves its logs behind, and a new run of the same id numbers its tries from 1 again."""
+    def belongs_to(self, wanted: FailedTry) -> bool:
+        """An upload empties the local copy. A deleted run leaves its logs to a new run of the same id."""
         if self.written is None or wanted.start is None:
-            return False
-        return self.written < wanted.start.timestamp() - _CLOCK_SKEW_SECONDS
+            return bool(self.data)
+        return bool(self.data) and self.written >= wanted.start.timestamp() - _CLOCK_SKEW_SECONDS
 
 
 class LogRefused(Exception):

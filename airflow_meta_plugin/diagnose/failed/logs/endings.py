@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import sys
 from dataclasses import dataclass
 
 
@@ -53,3 +54,11 @@ class Ending:
     # The state that a stopped task was given, where the log states it.
     new_state: str | None = None
     excerpt: tuple[str, ...] = ()
+
+    def size(self) -> int:
+        """Roughly the bytes that its strings take."""
+        texts = [*self.output, *self.excerpt]
+        if self.error:
+            texts += [self.error.type, self.error.message, self.error.file or ""]
+            texts += [text for cause in self.error.causes for text in (cause.type, cause.message)]
+        return sum(map(sys.getsizeof, texts))
