@@ -35,7 +35,8 @@ _AIRFLOW = frozenset(
 )
 _ROUTINE_SOURCES = _AIRFLOW - {""} | {"task_command.py", "py.warnings", "warnings.py", "job.py"}
 _ROUTINE_MESSAGE = re.compile(
-    r"Tmp dir root|Running command: |Output:$|Filling up the DagBag|Task instance in |\S{1,300}:\d{1,6} \w{0,40}Warning: "
+    r"Tmp dir root|Running command: |Output:$|Filling up the DagBag|Task instance in "
+    r"|\S{1,300}:\d{1,6} \w{0,40}Warning: "
 )
 
 
