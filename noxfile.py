@@ -140,3 +140,11 @@ def versions(session, version):
     # Without bytecode, each of a leg's Airflow processes would compile the same modules.
     env["PYTHONDONTWRITEBYTECODE"] = None
     session.run("pytest", "-q", f"--database={version.database}", "tests/versions", *session.posargs, env=env)
+
+
+@nox.session(python=PYTHON)
+def fuzz(session):
+    """The parsers of task logs, for a minute. Arguments after `--` reach libFuzzer."""
+    session.install("--quiet", "--group=test", "--group=af2", "--group=fuzz", "--editable", ".")
+    crashes = f"-artifact_prefix={session.create_tmp()}/"
+    session.run("python", "-m", "tests.logs.fuzz", "-max_total_time=60", crashes, *session.posargs)
