@@ -3,6 +3,7 @@
 import os
 import sys
 from datetime import datetime, timezone
+from functools import partial
 
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Viewer
@@ -20,11 +21,12 @@ def test_each_kind_of_failure_is_read_from_its_log(airflow, failed_run, monkeypa
     expected = expected_endings(NEAREST_VERSION, sys.version_info)
     tries = [FailedTry(Ref.task("failures", "first", task_id), 1, dag_file=str(dag_file)) for task_id in expected]
 
-    def all_have_ended():
-        return all(each.content.kind.value != "unknown" for each in read_logs(request, tries, Reach.LOCAL).values())
+    def has_ended(wanted):
+        return read_logs(request, [wanted], Reach.LOCAL)[wanted].content.kind.value != "unknown"
 
     # A task's state changes before its last lines are written.
-    airflow.wait_for(all_have_ended, "the ends of the logs", timeout=60)
+    for wanted in tries:
+        airflow.wait_for(partial(has_ended, wanted), f"the end of {wanted.task.task_id}'s log", timeout=60)
     if os.environ.get("RECORD_LOGS"):
         record(airflow.home)
     for wanted, reading in read_logs(request, tries, Reach.LOCAL).items():

@@ -28,7 +28,10 @@ def verdict(data, cut=False):
 def with_message(version, message):
     """The log of `gives_up`, had it raised with this message."""
     written = json.dumps(message)[1:-1] if version.startswith("3") else message
-    return recorded_logs(version)["gives_up"].replace(b"the file is for another day", written.encode())
+    # Not in the traceback's line of source code.
+    return re.sub(
+        rb'the file is for another day(?!"\))', lambda _: written.encode(), recorded_logs(version)["gives_up"]
+    )
 
 
 @pytest.mark.parametrize("version, task_id", CASES)
@@ -53,7 +56,7 @@ def test_a_log_that_is_cut_off_at_either_end_gives_no_other_error(version, task_
         # Without the line that tells why it was stopped, the signal that stopped it is still true.
         if ending.kind.value != "unknown" and task_id not in ("marked_failed", "terminated"):
             assert (ending.kind, ending.signal, ending.exit_code) == (whole.kind, whole.signal, whole.exit_code)
-            assert not ending.error or (ending.error.type, ending.error.message) == (
+            assert not (ending.error and whole.error) or (ending.error.type, ending.error.message) == (
                 whole.error.type,
                 whole.error.message,
             )

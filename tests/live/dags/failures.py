@@ -131,7 +131,8 @@ with DAG("failures") as failures:
     BashOperator(task_id="template", bash_command="echo {{ params.absent.name }}")
     BashOperator(task_id="exit_code", bash_command=EXPORT)
     BashOperator(task_id="no_command", bash_command="absent-program --all")
-    BashOperator(task_id="terminated", bash_command="kill -TERM $PPID; sleep 30")
+    # After a moment, since Airflow 3 only passes the signal on to a command that it already knows of.
+    BashOperator(task_id="terminated", bash_command="sleep 2; kill -TERM $PPID; sleep 30")
     PythonSensor(task_id="sensor_timeout", python_callable=lambda: False, timeout=1, poke_interval=0.5)
     Defer(task_id="trigger_failed", seconds=0, priority_weight=10)
     Defer(task_id="deferral_timeout", seconds=600, limit=timedelta(seconds=1), priority_weight=10)

@@ -27,8 +27,9 @@ _RECORDS_OF_OUTPUT = 500
 
 _END_OF_REPEATED_MESSAGE = re.compile(r"; \d{1,10}\)$\n?", re.MULTILINE)
 _COMMAND_EXIT = re.compile(
-    r"(?:non-zero exit (?:code|status) |exit status = |died with <Signals\.)(-?\d{1,3}|SIG[A-Z]+)"
+    r"(?:non-zero exit (?:code|status) |exit status = |SystemExit\(|died with <Signals\.)(-?\d{1,3}|SIG[A-Z]+)"
 )
+_ABOUT_AN_EXIT = ("Bash command failed", "SSH operator error", "Task failed due to SystemExit")
 _PROCESS_EXIT = re.compile(r"(?:return code (?:Negsignal\.)?|SystemExit\(|Received )(-?\d{1,3}\b|SIG[A-Z]{1,8})")
 _SENSOR_LIMIT = re.compile(r"the specified timeout of (\d{1,12}(?:\.\d{1,9})?)")
 _NEW_STATE = re.compile(r"externally set to ([a-z_]{1,30})\.")
@@ -122,7 +123,7 @@ def _kind_of(raised: Raised) -> EndingKind:
         return EndingKind.EXECUTION_TIMEOUT
     if name == "TaskDeferralError" or (name, message) == ("AirflowException", "Trigger failure"):
         return EndingKind.TRIGGER_FAILED
-    from_operator = name == "AirflowException" and message.startswith(("Bash command failed", "SSH operator error"))
+    from_operator = name == "AirflowException" and message.startswith(_ABOUT_AN_EXIT)
     if (from_operator or name == "CalledProcessError") and _COMMAND_EXIT.search(message):
         return EndingKind.EXIT_CODE
     return EndingKind.EXCEPTION

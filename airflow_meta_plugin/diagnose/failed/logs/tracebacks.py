@@ -6,9 +6,10 @@ import posixpath
 import re
 from typing import Any, Iterable, NamedTuple, Sequence
 
+# Airflow 2's own reader drops the empty lines.
 _CHAINED = re.compile(
-    r"\n\n{1,2}(?:The above exception was the direct cause of the following exception"
-    r"|During handling of the above exception, another exception occurred):\n\n"
+    r"\n\n{0,2}(?:The above exception was the direct cause of the following exception"
+    r"|During handling of the above exception, another exception occurred):\n\n?"
 )
 _FRAME = re.compile(r'\n  File "([^"\n]{1,1000})", line (\d{1,9})')
 _AFTER_THE_FRAMES = re.compile(r"\n(?!Traceback \(|Exception Group Traceback \()(?=\S)")
