@@ -12,8 +12,8 @@ from airflow_meta_plugin.db.sql.conditions import same_run
 from airflow_meta_plugin.db.sql.hints import by_date, through_runs
 from airflow_meta_plugin.model.facts.rows import Run, read_runs, select_runs
 
-# SQLite allows 500 parts in a union.
-_MOST_DATES = 100
+# Each date takes two searches. The nearest runs only add a sentence, so a backlog of sensors goes without.
+_MOST_DATES = 20
 
 
 def _runs_picked(reader: Reader, picks: Any) -> list[tuple[Any, Run]]:
