@@ -9,10 +9,12 @@ from airflow_meta_plugin.core.errors import NotPermitted
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 
 _FINDINGS = 3
+# Before a locked table can use up the time.
+_LOCKS_FIRST = sorted(QUICK, key=lambda check: check.name != "blocking_locks")
 
 
 def failing_checks(diagnosis: Diagnosis) -> list[CheckResult]:
     """The quick checks that fail, could not run or warn, in that order. Not those that the viewer may not run."""
-    results = Runner(diagnosis.request, _FINDINGS).run_beside(diagnosis, QUICK)
+    results = Runner(diagnosis.request, _FINDINGS).run_beside(diagnosis, _LOCKS_FIRST)
     shown = (each for each in results if each.status in NEEDS_ATTENTION and each.error != NotPermitted.code)
     return sorted(shown, key=lambda each: STATUSES.index(each.status))

@@ -59,8 +59,8 @@ def stuck_queued(context: CheckContext) -> CheckOutcome:
 
 
 def _tasks_in(context: CheckContext, *states: str) -> list[Task]:
-    context.diagnosis.load.components()
     context.diagnosis.load.tasks_under_way()
+    context.diagnosis.load.components()
     tasks = context.diagnosis.facts.tasks_under_way
     return [task for task in tasks if task.state in states and task.dag_id in context.scope]
 

@@ -81,19 +81,19 @@ class Database:
     engine: Engine
     settings: Settings
     schema_cache: SchemaCache = field(default_factory=SchemaCache)
-    turns: ConcurrencyLimiter = field(default_factory=ConcurrencyLimiter)
+    limiter: ConcurrencyLimiter = field(default_factory=ConcurrencyLimiter)
     # On the monotonic clock.
     deadline: float = math.inf
     stopwatch: Stopwatch = field(default_factory=Stopwatch)
 
     @contextmanager
     def for_one_request(self) -> Iterator[Database]:
-        """Waits for a turn, and gives a database whose statements end at the request's deadline."""
+        """Waits for the concurrency limit, and gives a database whose statements end at the deadline."""
         allowed = self.settings[REQUEST_TIMEOUT]
         stopwatch = Stopwatch()
         # Looking up the login leaves this thread holding a connection, which a line of requests must not.
         give_back = airflow_settings.Session.rollback
-        with self.turns.take(
+        with self.limiter.take(
             int(self.settings[CONCURRENT_REQUESTS]), allowed * _SHARE_FOR_WAITING, before_waiting=give_back
         ):
             yield replace(self, deadline=stopwatch.started + allowed, stopwatch=stopwatch)

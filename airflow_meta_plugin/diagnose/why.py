@@ -14,8 +14,9 @@ from airflow_meta_plugin.core.viewer import Resource, missing_permission
 from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.diagnose import history
 from airflow_meta_plugin.diagnose.causes import Cause, Role
-from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION, SEVERITY, Outlook
+from airflow_meta_plugin.diagnose.codes import FINE, NEEDS_ACTION, SEVERITY, Outlook
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis, diagnosing
+from airflow_meta_plugin.diagnose.impact import Impact, impact_of
 from airflow_meta_plugin.diagnose.lookup import find_subject
 from airflow_meta_plugin.diagnose.redaction import Reason
 from airflow_meta_plugin.diagnose.stuck.chains import ChainLink
@@ -61,6 +62,7 @@ class Why:
     # The worst first.
     parts: list[Part]
     more_parts: int
+    impact: Impact
     # What this answer could not see.
     gaps: list[Message]
 
@@ -149,6 +151,7 @@ def _explain(diagnosis: Diagnosis, subject: _Subject) -> Why:
         (Part(ref, subject.parts[ref], first.code, chains.outlook(first)) for ref, first in firsts.items()),
         key=lambda part: (-SEVERITY[part.outlook], part.state is None),
     )
+    impact = Impact() if shown[causes[0]].outlook is FINE else impact_of(diagnosis, _troubled(subject.ref, start))
     return Why(
         subject.ref,
         subject.state,
@@ -159,8 +162,16 @@ def _explain(diagnosis: Diagnosis, subject: _Subject) -> Why:
         len(links) - len(kept),
         parts[:_MOST_PARTS],
         max(0, len(parts) - _MOST_PARTS),
+        impact,
         [*diagnosis.gaps, *dict.fromkeys(_gaps(diagnosis, subject.ref, kept))],
     )
+
+
+def _troubled(subject: Ref, answering: Ref) -> Ref:
+    """Whose impact to give: a DAG that answers for a run gives that run's."""
+    if isinstance(subject, DagRef) and isinstance(answering, TaskRef):
+        return answering.in_run
+    return answering if isinstance(subject, DagRef) else subject
 
 
 def _severity(diagnosis: Diagnosis, subject: Ref) -> int:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -12,17 +11,13 @@ from airflow_meta_plugin.core.refs import Ref, RunRef
 from airflow_meta_plugin.core.viewer import Resource, Viewer
 from airflow_meta_plugin.db.database import Reader, RequestContext
 from airflow_meta_plugin.db.shared_read import SharedRead
-from airflow_meta_plugin.db.sql.conditions import same_task
-from airflow_meta_plugin.model.facts import links
+from airflow_meta_plugin.model.facts import dependents, links
 from airflow_meta_plugin.model.facts.links import Link, Watch
 from airflow_meta_plugin.model.facts.loading import Loader
-from airflow_meta_plugin.model.facts.rows import Task, read_tasks
+from airflow_meta_plugin.model.facts.rows import Task
 from airflow_meta_plugin.model.facts.store import Facts
-from airflow_meta_plugin.model.serialized import load_structures
-from airflow_meta_plugin.model.structure import DagStructure
 
 MOST_RUNS = 50
-_WATCHING = ("running", "up_for_reschedule", "deferred", "scheduled", "queued")
 
 
 @dataclass(frozen=True)
@@ -38,7 +33,7 @@ class Related:
 def related_runs(request: RequestContext, transaction: SharedRead, run: RunRef) -> list[Related]:
     viewer, loader = request.viewer, Loader(transaction, request.now)
     with transaction.part() as reader:
-        tasks = [*_trigger_tasks(reader, run), *_started_sensors(reader)]
+        tasks = [*dependents.trigger_tasks(reader, run), *dependents.waiting_tasks(reader, [run.dag_id])]
         pairs = _through_assets(reader, run) if viewer.scope(Resource.ASSETS).permitted else []
     facts, linked = loader.facts, _load_links(loader, run, tasks) if tasks else []
     pairs += [(each.run.ref, child.ref) for each in linked if (child := links.child_run(facts, *each))]
@@ -75,37 +70,6 @@ def _load_links(loader: Loader, subject: RunRef, tasks: list[Task]) -> list[Link
     for table in loader.reads.failures:
         loader.reads.require(table)
     return linked
-
-
-def _started_sensors(reader: Reader) -> list[Task]:
-    """The unfinished tasks that have started and, in some version of their DAG, watch another DAG."""
-    ti = reader.tables.task_instance
-    started = (ti.c.state.in_(_WATCHING), ti.c.start_date.isnot(None))
-    used = reader.rows(sa.select(ti.c.dag_id, ti.optional("dag_version_id")).where(*started).distinct())
-    keys = {(dag_id, version) for dag_id, own in used for version in (own, None)}
-    sensors = {
-        (dag_id, task.task_id)
-        for (dag_id, _), structure in (load_structures(reader, keys) if keys else {}).items()
-        if isinstance(structure, DagStructure)
-        for task in structure.tasks.values()
-        if task.link == "sensor"
-    }
-    if not sensors:
-        return []
-    dag_ids, task_ids = map(set, zip(*sensors))
-    return read_tasks(reader, *started, ti.c.dag_id.in_(dag_ids), ti.c.task_id.in_(task_ids))
-
-
-def _trigger_tasks(reader: Reader, run: Ref) -> list[Task]:
-    """The run's own, and those that triggered a run with its id in any DAG. No column of a run names its parent."""
-    ti, xcom = reader.tables.task_instance, reader.tables.xcom
-    value = xcom.secret("value")
-    spellings = {json.dumps(run.run_id, ensure_ascii=escaped) for escaped in (True, False)}
-    # Airflow 3 stores some values as the text of their JSON.
-    spellings |= {json.dumps(each) for each in spellings}
-    names_it = value.in_(spellings if isinstance(value.type, sa.String) else [each.encode() for each in spellings])
-    is_its_own = sa.and_(xcom.c.dag_id == run.dag_id, xcom.c.run_id == run.run_id)
-    return read_tasks(reader, same_task(ti, xcom), xcom.c.key == "trigger_run_id", is_its_own | names_it)
 
 
 def _watch_on(facts: Facts, link: Link, subject: RunRef) -> Watch | None:

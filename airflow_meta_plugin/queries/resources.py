@@ -10,6 +10,7 @@ from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import SEARCH
 from airflow_meta_plugin.db.sql.conditions import contains_text, in_scope
 from airflow_meta_plugin.db.tables import Tables
+from airflow_meta_plugin.model.pool_use import open_slots_in_sql
 from airflow_meta_plugin.queries.credentials import scrubbed
 from airflow_meta_plugin.queries.declaration import QueryContext, columns, query
 
@@ -79,13 +80,11 @@ def pools(context: QueryContext) -> Any:
     sums = [sa.func.sum(sa.case((ti.c.state == each, ti.c.pool_slots), else_=0)).label(each) for each in _SLOT_STATES]
     usage = sa.select(ti.c.pool, *sums).where(ti.c.state.in_(_SLOT_STATES)).group_by(ti.c.pool).subquery("in_use")
     slots = {state: sa.func.coalesce(usage.c[state], 0) for state in _SLOT_STATES}
-    free = pool.c.slots - slots["running"] - slots["queued"]
-    with_deferred = [(pool.c.include_deferred, free - slots["deferred"])] if pool.has("include_deferred") else []
     return (
         sa.select(
             pool.c.pool,
             pool.c.slots,
-            sa.case((pool.c.slots < 0, sa.null()), *with_deferred, else_=free).label("open_slots"),
+            open_slots_in_sql(pool, slots).label("open_slots"),
             *(slots[state].label(f"{state}_slots") for state in _SLOT_STATES),
             pool.optional("include_deferred"),
         )

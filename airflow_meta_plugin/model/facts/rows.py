@@ -141,6 +141,8 @@ class Task(NamedTuple):
     ref: TaskRef
 
 
+_NEWER_TASK_COLUMNS = ("scheduled_dttm", "updated_at", "executor", "retry_delay_override")
+
 # A run's task instances, by task id and then map index.
 RunTasks = Dict[str, Dict[int, Task]]
 
@@ -224,7 +226,8 @@ def read_tasks_of_runs(reader: Reader, run_ids: list[int]) -> list[Task]:
 def select_tasks(reader: Reader) -> Any:
     ti = reader.tables.task_instance
     version = sa.cast(ti.c.dag_version_id, sa.Text) if ti.has("dag_version_id") else sa.null()
-    return sa.select(*columns(ti, Task._fields[:-5]), version.label("dag_version"), *task_heartbeats(reader.tables))
+    stored = (ti.optional(name) if name in _NEWER_TASK_COLUMNS else ti.c[name] for name in Task._fields[:-5])
+    return sa.select(*stored, version.label("dag_version"), *task_heartbeats(reader.tables))
 
 
 def tasks_from(reader: Reader, statement: Any) -> list[Task]:

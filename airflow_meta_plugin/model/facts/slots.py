@@ -9,6 +9,7 @@ from typing import Iterator, NamedTuple, Optional, Tuple
 from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.model.facts.rows import Pool, Run, Task
 from airflow_meta_plugin.model.facts.store import Facts, memoized
+from airflow_meta_plugin.model.pool_use import UNLIMITED, states_holding_slots
 
 # A reason code, then the ids of what the limit applies to.
 LimitKey = Tuple[Optional[str], ...]
@@ -58,7 +59,7 @@ def pool_limit(facts: Facts, name: str, needed: int) -> Limit:
 def _size(pool: Pool | None) -> float:
     """Nothing gets through a pool that is missing, or whose size is NULL."""
     slots = pool.slots if pool else None
-    return math.inf if slots == -1 else slots or 0
+    return math.inf if slots == UNLIMITED else slots or 0
 
 
 def free_slots(facts: Facts, pool: str) -> float:
@@ -83,14 +84,13 @@ def usage(facts: Facts) -> Usage:
 
 
 def _held_by(facts: Facts, task: Task) -> Iterator[str]:
+    pool = facts.pools.get(task.pool)
+    if task.state in states_holding_slots(pool.include_deferred if pool else None):
+        yield "pool"
     if task.state in ("queued", "running"):
-        yield from ("pool", "dag", "task", "task_in_run")
-    elif task.state in ("deferred", "awaiting_input"):
-        pool = facts.pools.get(task.pool)
-        if task.state == "deferred" and pool and pool.include_deferred:
-            yield "pool"
-        if RULES.waiting_tasks_hold_task_limits:
-            yield from ("task", "task_in_run")
+        yield from ("dag", "task", "task_in_run")
+    elif task.state in ("deferred", "awaiting_input") and RULES.waiting_tasks_hold_task_limits:
+        yield from ("task", "task_in_run")
 
 
 class Executors(NamedTuple):

@@ -11,6 +11,8 @@ from airflow_meta_plugin.render.terminal import Block, Facts, Grid, Heading, Par
 from airflow_meta_plugin.render.view import View
 from airflow_meta_plugin.render.views.reasons import reason_blocks
 
+_AFFECTED_SHOWN = 20
+
 
 def _why_blocks(result: Why) -> Iterator[Block]:
     yield Facts(
@@ -32,6 +34,10 @@ def _why_blocks(result: Why) -> Iterator[Block]:
         code = Code(reason.code)
         yield Heading(Message("After that: {code}", code=code) if reason.later else Message("Also: {code}", code=code))
         yield from reason_blocks(reason, with_evidence=True)
+    if result.impact.count:
+        yield Heading(Message("What it holds up"))
+        yield Paragraph(result.impact.summary)
+        yield Facts([("", ref) for ref in result.impact.affected[:_AFFECTED_SHOWN]])
     if result.parts:
         yield Heading(
             Message("Its active runs") if result.subject.kind == "dag" else Message("Its unfinished and failed tasks")

@@ -1,0 +1,60 @@
+"""Finds the tasks and DAGs that may depend on another DAG. No index leads that way."""
+
+from __future__ import annotations
+
+import json
+from typing import Collection
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.refs import RunRef
+from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.sql.conditions import same_task
+from airflow_meta_plugin.model.facts.rows import Task, read_tasks
+from airflow_meta_plugin.model.serialized import load_structures
+from airflow_meta_plugin.model.structure import DagStructure
+
+_WATCHING = ("running", "up_for_reschedule", "deferred", "scheduled", "queued")
+_INDIRECT_SCHEDULES = [f"dag_schedule_asset_{way}_reference" for way in ("alias", "name", "uri")]
+
+
+def waiting_tasks(reader: Reader, dag_ids: Collection[str]) -> list[Task]:
+    """The started, unfinished tasks that watch or trigger one of these DAGs, or a DAG named by a template."""
+    ti = reader.tables.task_instance
+    started = (ti.c.state.in_(_WATCHING), ti.c.start_date.isnot(None))
+    used = reader.rows(sa.select(ti.c.dag_id, ti.optional("dag_version_id")).where(*started).distinct())
+    keys = {(dag_id, version) for dag_id, own in used for version in (own, None)}
+    found = {
+        (dag_id, task.task_id)
+        for (dag_id, _), structure in (load_structures(reader, keys) if keys else {}).items()
+        if isinstance(structure, DagStructure)
+        for task in structure.linked
+        if task.target is None or task.target.dag_id in dag_ids
+    }
+    if not found:
+        return []
+    among = (ti.c.dag_id.in_({each[0] for each in found}), ti.c.task_id.in_({each[1] for each in found}))
+    return [task for task in read_tasks(reader, *started, *among) if (task.dag_id, task.task_id) in found]
+
+
+def trigger_tasks(reader: Reader, run: RunRef) -> list[Task]:
+    """The run's own, and those that triggered a run with its id in any DAG. No column of a run names its parent."""
+    ti, xcom = reader.tables.task_instance, reader.tables.xcom
+    value = xcom.secret("value")
+    spellings = {json.dumps(run.run_id, ensure_ascii=escaped) for escaped in (True, False)}
+    # Airflow 3 stores some values as the text of their JSON.
+    spellings |= {json.dumps(each) for each in spellings}
+    names_it = value.in_(spellings if isinstance(value.type, sa.String) else [each.encode() for each in spellings])
+    is_its_own = sa.and_(xcom.c.dag_id == run.dag_id, xcom.c.run_id == run.run_id)
+    return read_tasks(reader, same_task(ti, xcom), xcom.c.key == "trigger_run_id", is_its_own | names_it)
+
+
+def asset_consumers(reader: Reader, dag_ids: Collection[str]) -> list[str]:
+    """The DAGs that are scheduled on an asset of these DAGs, or on an alias or a reference that may lead to one."""
+    tables = reader.tables
+    if not tables.has("dag_schedule_asset_reference"):
+        return []
+    schedule, outlet = tables.dag_schedule_asset_reference, tables.task_outlet_asset_reference
+    direct = sa.select(schedule.c.dag_id).where(schedule.c.asset_id == outlet.c.asset_id, outlet.c.dag_id.in_(dag_ids))
+    indirect = [sa.select(tables[name].c.dag_id) for name in _INDIRECT_SCHEDULES if tables.has(name)]
+    return sorted(set(reader.values(sa.union(direct, *indirect) if indirect else direct)))
