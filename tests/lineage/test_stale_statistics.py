@@ -55,9 +55,19 @@ def most_work(plan):
     return max([rows * plan["Actual Loops"], *map(most_work, plan.get("Plans", ()))])
 
 
-@pytest.mark.parametrize("task", [{}, {"task_id": "sensor"}, {"task_id": "each"}], ids=["run", "sensor", "mapped"])
-def test_no_statement_of_lineage_reads_one_table_again_for_each_row_of_another(stage, ask, stale, task):
+PAGES = {
+    "run": ("run", RUN),
+    "sensor": ("run", {**RUN, "task_id": "sensor"}),
+    "mapped": ("run", {**RUN, "task_id": "each"}),
+    "why": ("why", {**RUN, "task_id": "sensor"}),
+    "overview": ("", {}),
+}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_no_statement_reads_one_table_again_for_each_row_of_another(stage, ask, stale, page):
     a_sensor_beside_a_mapped_task(stage)
+    stage.task("d", "r", "sensor", state="up_for_reschedule")
     new_id = {"id": "gen_random_uuid()"} if stage.has("task_instance", "id") else {}
     multiply(stage, "task_instance", "task_id = 'each'", map_index="n - 1", **new_id)
     multiply(stage, "xcom", map_index="n - 1")
@@ -72,8 +82,8 @@ def test_no_statement_of_lineage_reads_one_table_again_for_each_row_of_another(s
 
     sa.event.listen(stage.engine, "before_cursor_execute", explain)
     try:
-        answer = ask("run", **RUN, **task)
+        answer = ask(PAGES[page][0], **PAGES[page][1])
     finally:
         sa.event.remove(stage.engine, "before_cursor_execute", explain)
-    assert answer["omitted"] == [] and max(work.values()) >= ROWS
+    assert answer.get("omitted", answer["gaps"]) == [] and max(work.values()) >= ROWS
     assert {statement: rows for statement, rows in work.items() if rows > 5 * ROWS} == {}

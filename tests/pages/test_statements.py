@@ -27,9 +27,9 @@ _CHECKS_OF_SEVERAL_PARTS = {
 MOST = [
     ("", {}, 31),
     ("why", {}, 0),
-    ("why", {"dag_id": DAG_IDS[0]}, 16),
-    ("why", WIDE, 15),
-    ("why", {**WIDE, "task_id": TASK_IDS[-1]}, 16),
+    ("why", {"dag_id": DAG_IDS[0]}, 18),
+    ("why", WIDE, 22),
+    ("why", {**WIDE, "task_id": TASK_IDS[-1]}, 23),
     ("run", {}, 2),
     ("run", WIDE, 27),
     ("run", {**WIDE, "task_id": TASK_IDS[0]}, 29),

@@ -58,8 +58,8 @@ class Preparer:
         linked = [links.Link(run, task, structure) for run, task, structure in started if structure and structure.link]
         load.decisions(run for run, task in tasks if task.state in FINISHED)
         load.pokes(
-            run.key
-            for run, task, structure in started
+            task
+            for _, task, structure in started
             if task.state == "up_for_reschedule" or (structure and structure.is_sensor and task.state != "failed")
         )
         self._previous_runs([run for run in runs if run.is_live])

@@ -19,7 +19,7 @@ from airflow_meta_plugin.model import liveness
 from airflow_meta_plugin.model.facts import assets, links, next_pass, past, progress, rows, slots, waiting
 from airflow_meta_plugin.model.facts.links import Link
 from airflow_meta_plugin.model.facts.reads import Reads, in_batches
-from airflow_meta_plugin.model.facts.rows import Dag, Pool, Run, RunKey, RunTasks, Trigger
+from airflow_meta_plugin.model.facts.rows import Dag, Pool, Run, RunKey, RunTasks, Task, Trigger
 from airflow_meta_plugin.model.facts.store import Facts
 from airflow_meta_plugin.model.serialized import NoStructure, StructureKey, load_structures
 from airflow_meta_plugin.model.stall import STALL, neglected_runs
@@ -131,8 +131,8 @@ class Loader:
     def decisions(self, runs: Iterable[Run]) -> None:
         self._refine(self.facts.decisions, (run.id for run in runs), "xcom", waits.decisions)
 
-    def pokes(self, runs: Iterable[RunKey]) -> None:
-        self._refine(self.facts.pokes, runs, "task_reschedule", waiting.pokes)
+    def pokes(self, sensors: Iterable[Task]) -> None:
+        self._refine(self.facts.pokes, sensors, "task_reschedule", waiting.pokes)
 
     def links(self, linked: Collection[Link]) -> None:
         """What `links.watch_of` and `links.child_run` read."""

@@ -8,31 +8,57 @@ from typing import Any, Collection
 import sqlalchemy as sa
 
 from airflow_meta_plugin.db.database import Reader
-from airflow_meta_plugin.db.records import is_pending_requeue, reschedule_try_number, reschedules_with_tasks
+from airflow_meta_plugin.db.records import (
+    is_pending_requeue,
+    reschedule_try_number,
+    reschedules_by_task,
+    reschedules_with_tasks,
+)
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.db.sql.conditions import TASK_KEY
-from airflow_meta_plugin.model.facts.rows import Pokes, RunKey, TaskKey, columns
-
-# A sensor in reschedule mode goes through all of these for each poke.
-POKING_STATES = ("up_for_reschedule", "scheduled", "queued", "running")
+from airflow_meta_plugin.db.tables import Table
+from airflow_meta_plugin.model.facts.rows import Pokes, RunKey, Task, TaskKey, columns
 
 
-def pokes(reader: Reader, runs: Collection[RunKey]) -> dict[TaskKey, Pokes]:
-    """Of each unfinished sensor in these runs that has been rescheduled."""
+def pokes(reader: Reader, sensors: Collection[Task]) -> dict[TaskKey, Pokes]:
+    """For those of these sensors that have been rescheduled."""
+    by_key = {task.key: task for task in sensors}
+    found: dict[TaskKey, Pokes] = {}
+    for key, try_number, first, last in _pokes_by_try(reader, sensors):
+        if key in by_key:
+            task, known = by_key[key], found.get(key, Pokes(None, last))
+            lowered = not BEHAVIOUR.numbers_tries_when_scheduled and task.state != "running"
+            is_current = try_number is None or try_number >= (task.try_number or 0) + lowered
+            starts = filter(None, [known.first, first if is_current else None])
+            found[key] = Pokes(min(starts, default=None), max(known.next, last))
+    return found
+
+
+def _pokes_by_try(reader: Reader, sensors: Collection[Task]) -> list[tuple[TaskKey, int | None, datetime, datetime]]:
+    """Without a join on PostgreSQL, which with stale statistics would read a run's tasks again for each poke."""
     ti, poke = reader.tables.task_instance, reader.tables.task_reschedule
-    current_try = ti.c.try_number
-    if not BEHAVIOUR.numbers_tries_when_scheduled:
-        current_try += sa.case((ti.c.state == "running", 0), else_=1)
-    first = sa.func.min(sa.case((reschedule_try_number(reader) >= current_try, poke.c.start_date)))
-    key = columns(ti, TASK_KEY)
-    statement = (
-        sa.select(*key, first, sa.func.max(poke.c.reschedule_date))
-        .select_from(reschedules_with_tasks(reader.tables))
-        .where(ti.c.dag_id.in_({run[0] for run in runs}), ti.c.run_id.in_({run[1] for run in runs}))
-        .where(ti.c.state.in_(POKING_STATES))
-        .group_by(*key)
+    span = (sa.func.min(poke.c.start_date), sa.func.max(poke.c.reschedule_date))
+
+    def among_sensors(table: Table) -> list[Any]:
+        return [table.c[name].in_({getattr(task, name) for task in sensors}) for name in TASK_KEY[:3]]
+
+    if poke.has("ti_id"):
+        # Airflow 3 keeps only the pokes of the current try.
+        keys = {
+            row.id: row[:4] for row in reader.rows(sa.select(*columns(ti, TASK_KEY), ti.c.id).where(*among_sensors(ti)))
+        }
+        rows = reader.rows(sa.select(poke.c.ti_id, *span).where(poke.c.ti_id.in_(keys)).group_by(poke.c.ti_id))
+        return [(keys[task_id], None, first, last) for task_id, first, last in rows]
+    source, _, owner = reschedules_by_task(reader)
+    numbered = sa.select(
+        *columns(owner, TASK_KEY), reschedule_try_number(reader), poke.c.start_date, poke.c.reschedule_date
     )
-    return {row[:4]: Pokes(*row[4:]) for row in reader.rows(statement)}
+    each = numbered.select_from(source).where(*among_sensors(owner)).subquery("pokes")
+    of_try = list(each.c)[:5]
+    rows = reader.rows(
+        sa.select(*of_try, sa.func.min(each.c.start_date), sa.func.max(each.c.reschedule_date)).group_by(*of_try)
+    )
+    return [(row[:4], *row[4:]) for row in rows]
 
 
 def overslept_sensors(reader: Reader, cutoff: datetime) -> dict[RunKey, int]:
