@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice
 from typing import Any, Callable, Collection, Hashable, Iterable, Iterator, Mapping, MutableMapping, TypeVar
 
-from airflow_meta_plugin.core.errors import BadSetting
+from airflow_meta_plugin.core.errors import BadSetting, Unreadable
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import TaskRef
 from airflow_meta_plugin.core.settings import Setting, Settings
@@ -60,8 +61,10 @@ class Loader:
                 self.reads.optional("dag_run", lambda reader: neglected_runs(reader, scheduler, cutoff)) or {}
             )
             self.runs((run.dag_id, run.run_id) for run in islice(facts.neglected_runs, _NEGLECTED_RUNS_LOADED))
-        if facts.settings.executor_blocks_scheduler and not facts.components["scheduler"].alive:
-            self.tasks_under_way()
+            if facts.settings.executor_blocks_scheduler and not scheduler.alive:
+                with suppress(Unreadable):
+                    self.tasks_under_way()
+                    facts.scheduler_may_be_busy = progress.runs_a_live_task(facts, scheduler)
 
     def need_for_triggerer(self) -> None:
         if self._lacks("needs_triggerer"):

@@ -12,7 +12,7 @@ from airflow_meta_plugin.core.settings import seconds
 from airflow_meta_plugin.db.tables import Table
 from airflow_meta_plugin.model.facts.rows import Run, Task
 from airflow_meta_plugin.model.facts.store import Facts
-from airflow_meta_plugin.model.liveness import WITH_A_PROCESS
+from airflow_meta_plugin.model.liveness import WITH_A_PROCESS, Component
 
 QUEUED = seconds(
     "stuck_queued_seconds",
@@ -56,6 +56,14 @@ def has_lost_heartbeat(facts: Facts, task: Task) -> bool:
         return True
     # A task with no heartbeat at all was not started by a worker, and Airflow leaves it alone.
     return task.heartbeat is not None and facts.now - task.heartbeat > facts.thresholds.task_heartbeat.length
+
+
+def runs_a_live_task(facts: Facts, scheduler: Component) -> bool:
+    jobs = {job.id for job in scheduler.jobs if job.state == "running"}
+    return any(
+        task.state == "running" and task.queued_by_job_id in jobs and facts.is_recent(task.heartbeat)
+        for task in facts.tasks_under_way
+    )
 
 
 def running_since(task: Task) -> datetime | None:

@@ -94,6 +94,8 @@ class Facts:
     components: dict[str, Component] = field(init=False)
     # Empty unless the scheduler is stalled. The value is since when the run has waited.
     neglected_runs: dict[RunRef, datetime] = field(init=False)
+    # Its executor runs tasks inside its loop, and one of them is alive.
+    scheduler_may_be_busy: bool = False
     needs_triggerer: bool = field(init=False)
     pools: dict[str, Pool] = field(init=False)
     bundle_teams: dict[str | None, str] = field(init=False)

@@ -35,7 +35,7 @@ def down(facts: Facts, name: str) -> list[Cause]:
         # It runs inside the scheduler, so the scheduler is the cause.
         return down(facts, "scheduler")
     code, ref = f"{name}_down", component(name)
-    may_be_busy = name == "scheduler" and _may_be_busy(facts, state)
+    may_be_busy = name == "scheduler" and facts.scheduler_may_be_busy
     busy = Message("It may only be busy: `SequentialExecutor` stops its heartbeat while a task runs.")
     inside = Message("Read the DAG processor's log. Restart it, or the scheduler that it runs inside.")
     cause = Cause(
@@ -94,13 +94,3 @@ def _evidence(state: Component) -> list[Evidence]:
     if not state.jobs:
         return [Evidence("job", "latest_heartbeat", None)]
     return row_evidence("job", state.jobs[0], "state", "latest_heartbeat", "hostname")
-
-
-def _may_be_busy(facts: Facts, state: Component) -> bool:
-    if not facts.settings.executor_blocks_scheduler:
-        return False
-    silent = {job.id for job in state.jobs if job.state == "running"}
-    return any(
-        task.state == "running" and task.queued_by_job_id in silent and facts.is_recent(task.heartbeat)
-        for task in facts.tasks_under_way
-    )
