@@ -12,7 +12,7 @@ from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.diagnose.advice.fix_commands import DEFAULT_POOL, set_pool, slots_to_give
-from airflow_meta_plugin.diagnose.stuck.rules import limits
+from airflow_meta_plugin.diagnose.stuck.rules.tasks import limits
 from airflow_meta_plugin.model.facts import slots
 from airflow_meta_plugin.model.facts.next_pass import Demand, read_demand
 

@@ -13,7 +13,7 @@ from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import seconds
 from airflow_meta_plugin.core.viewer import Resource
-from airflow_meta_plugin.diagnose.stuck.rules import lost
+from airflow_meta_plugin.diagnose.stuck.rules.tasks import lost
 from airflow_meta_plugin.model.facts import progress
 from airflow_meta_plugin.model.facts.progress import QUEUED, RUNNING
 from airflow_meta_plugin.model.facts.rows import Task

@@ -15,8 +15,9 @@ from airflow_meta_plugin.diagnose.causes import Node, Role, Wait
 from airflow_meta_plugin.diagnose.codes import FINE
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 from airflow_meta_plugin.diagnose.stuck.judging import judge
-from airflow_meta_plugin.diagnose.stuck.rules import runs, trigger_rules
-from airflow_meta_plugin.model.facts import dependents
+from airflow_meta_plugin.diagnose.stuck.rules import runs
+from airflow_meta_plugin.diagnose.stuck.rules.tasks import trigger_rules
+from airflow_meta_plugin.model.facts.reading import dependents
 from airflow_meta_plugin.model.facts.rows import Run, every_task
 
 MOST_NAMED = 100

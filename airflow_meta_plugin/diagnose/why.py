@@ -21,10 +21,11 @@ from airflow_meta_plugin.diagnose.lookup import find_subject
 from airflow_meta_plugin.diagnose.redaction import Reason
 from airflow_meta_plugin.diagnose.stuck.chains import ChainLink
 from airflow_meta_plugin.diagnose.stuck.likeness import examples
-from airflow_meta_plugin.diagnose.stuck.rules import limits
 from airflow_meta_plugin.diagnose.stuck.rules.components import down
+from airflow_meta_plugin.diagnose.stuck.rules.tasks import limits
 from airflow_meta_plugin.diagnose.urls import Address
-from airflow_meta_plugin.model.facts import next_pass, past
+from airflow_meta_plugin.model.facts import next_pass
+from airflow_meta_plugin.model.facts.reading import past
 from airflow_meta_plugin.model.facts.rows import Run, every_task
 from airflow_meta_plugin.model.facts.store import Facts
 from airflow_meta_plugin.model.serialized import NoStructure

@@ -11,9 +11,10 @@ from airflow_meta_plugin.core.refs import Ref, RunRef
 from airflow_meta_plugin.core.viewer import Resource, Viewer
 from airflow_meta_plugin.db.database import Reader, RequestContext
 from airflow_meta_plugin.db.shared_read import SharedRead
-from airflow_meta_plugin.model.facts import dependents, links
+from airflow_meta_plugin.model.facts import links
 from airflow_meta_plugin.model.facts.links import Link, Watch
 from airflow_meta_plugin.model.facts.loading import Loader
+from airflow_meta_plugin.model.facts.reading import dependents
 from airflow_meta_plugin.model.facts.rows import Task
 from airflow_meta_plugin.model.facts.store import Facts
 

@@ -11,7 +11,7 @@ from airflow_meta_plugin.diagnose.stuck.rules.components import down
 from airflow_meta_plugin.diagnose.stuck.rules.dags import judge_dag
 from airflow_meta_plugin.diagnose.stuck.rules.damage import unreadable
 from airflow_meta_plugin.diagnose.stuck.rules.runs import judge_run
-from airflow_meta_plugin.diagnose.stuck.rules.tasks import judge_indexes, judge_task
+from airflow_meta_plugin.diagnose.stuck.rules.tasks.by_state import judge_indexes, judge_task
 from airflow_meta_plugin.model.facts.store import Facts
 
 log = logging.getLogger(__name__)

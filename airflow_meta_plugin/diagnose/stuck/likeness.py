@@ -11,8 +11,8 @@ from typing import Collection, Hashable, Iterator
 
 from airflow_meta_plugin.core.refs import Ref, TaskRef
 from airflow_meta_plugin.diagnose.stuck.judging import DAMAGE
-from airflow_meta_plugin.diagnose.stuck.rules.tasks import scheduled_gates
-from airflow_meta_plugin.diagnose.stuck.rules.trigger_rules import EAGER_RULES, objections, waits_only_by_rule
+from airflow_meta_plugin.diagnose.stuck.rules.tasks.by_state import scheduled_gates
+from airflow_meta_plugin.diagnose.stuck.rules.tasks.trigger_rules import EAGER_RULES, objections, waits_only_by_rule
 from airflow_meta_plugin.model.facts.rows import Run, RunKey, Task, every_task
 from airflow_meta_plugin.model.facts.store import Facts, memoized
 

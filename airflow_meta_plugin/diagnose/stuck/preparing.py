@@ -6,10 +6,12 @@ from typing import Collection, Iterable
 
 from airflow_meta_plugin.core.refs import UNMAPPED, DagRef, Ref, RunRef, TaskRef
 from airflow_meta_plugin.core.states import FINISHED
-from airflow_meta_plugin.diagnose.stuck.rules import assets, past
-from airflow_meta_plugin.model.facts import links, slots, waiting
-from airflow_meta_plugin.model.facts.assets import is_scheduled_on_assets
+from airflow_meta_plugin.diagnose.stuck.rules import assets
+from airflow_meta_plugin.diagnose.stuck.rules.tasks import past
+from airflow_meta_plugin.model.facts import links, slots
 from airflow_meta_plugin.model.facts.loading import Loader
+from airflow_meta_plugin.model.facts.reading import waiting
+from airflow_meta_plugin.model.facts.reading.assets import is_scheduled_on_assets
 from airflow_meta_plugin.model.facts.rows import Run, RunKey, Task, every_task
 from airflow_meta_plugin.model.structure import TaskStructure
 

@@ -14,9 +14,10 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
-from airflow_meta_plugin.diagnose.stuck.rules.order import delay_range
-from airflow_meta_plugin.model.facts import progress, slots, waiting
-from airflow_meta_plugin.model.facts.backlog import RunSummary
+from airflow_meta_plugin.diagnose.stuck.rules.tasks.order import delay_range
+from airflow_meta_plugin.model.facts import progress, slots
+from airflow_meta_plugin.model.facts.reading import waiting
+from airflow_meta_plugin.model.facts.reading.backlog import RunSummary
 from airflow_meta_plugin.model.facts.rows import Run, RunKey, Task, every_task
 from airflow_meta_plugin.model.facts.store import GRACE
 from airflow_meta_plugin.model.structure import TaskStructure

@@ -16,11 +16,12 @@ from airflow_meta_plugin.diagnose.causes import Cause, Role
 from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION, SEVERITY, Outlook
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 from airflow_meta_plugin.diagnose.stuck.likeness import examples
-from airflow_meta_plugin.diagnose.stuck.rules import components, dags, waits
+from airflow_meta_plugin.diagnose.stuck.rules import components, dags
+from airflow_meta_plugin.diagnose.stuck.rules.tasks import waits
 from airflow_meta_plugin.diagnose.stuck.situations import Situation, Situations, split
 from airflow_meta_plugin.model.facts import progress
-from airflow_meta_plugin.model.facts.assets import is_scheduled_on_assets
-from airflow_meta_plugin.model.facts.backlog import RunSummary, run_summaries
+from airflow_meta_plugin.model.facts.reading.assets import is_scheduled_on_assets
+from airflow_meta_plugin.model.facts.reading.backlog import RunSummary, run_summaries
 from airflow_meta_plugin.model.facts.rows import Dag, Run, Task, every_task
 from airflow_meta_plugin.model.facts.store import GRACE
 

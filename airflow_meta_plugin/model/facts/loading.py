@@ -17,8 +17,9 @@ from airflow_meta_plugin.db.payloads import waits
 from airflow_meta_plugin.db.release.thresholds import thresholds
 from airflow_meta_plugin.db.shared_read import SharedRead
 from airflow_meta_plugin.model import liveness
-from airflow_meta_plugin.model.facts import assets, links, next_pass, past, progress, rows, slots, waiting
+from airflow_meta_plugin.model.facts import links, next_pass, progress, rows, slots
 from airflow_meta_plugin.model.facts.links import Link
+from airflow_meta_plugin.model.facts.reading import assets, past, waiting
 from airflow_meta_plugin.model.facts.reads import Reads, in_batches
 from airflow_meta_plugin.model.facts.rows import Dag, Pool, Run, RunKey, RunTasks, Task, Trigger
 from airflow_meta_plugin.model.facts.store import Facts

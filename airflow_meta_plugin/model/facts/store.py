@@ -11,7 +11,7 @@ from airflow_meta_plugin.core.refs import RunRef, TaskRef
 from airflow_meta_plugin.db.payloads.waits import Awaited, Decisions
 from airflow_meta_plugin.db.release.scheduling import SchedulerSettings, scheduler_settings
 from airflow_meta_plugin.db.release.thresholds import Thresholds, thresholds
-from airflow_meta_plugin.model.facts.assets import Condition
+from airflow_meta_plugin.model.facts.reading.assets import Condition
 from airflow_meta_plugin.model.facts.rows import (
     Backfill,
     BackfillJob,

@@ -11,7 +11,7 @@ from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.diagnose.causes import Access, Cause, Evidence, Node, Redactable, Wait
 from airflow_meta_plugin.diagnose.codes import CLEARS, FINE, UNKNOWN
 from airflow_meta_plugin.diagnose.stuck.rules.components import wait_if_down
-from airflow_meta_plugin.model.facts.assets import Asset, Condition
+from airflow_meta_plugin.model.facts.reading.assets import Asset, Condition
 from airflow_meta_plugin.model.facts.rows import Dag
 from airflow_meta_plugin.model.facts.store import Facts
 

@@ -25,7 +25,7 @@ from airflow_meta_plugin.diagnose.causes import (
 from airflow_meta_plugin.diagnose.codes import CLEARS, NEEDS_ACTION
 from airflow_meta_plugin.diagnose.stuck.rules import assets
 from airflow_meta_plugin.diagnose.stuck.rules.components import down, wait_if_down
-from airflow_meta_plugin.model.facts.assets import is_scheduled_on_assets
+from airflow_meta_plugin.model.facts.reading.assets import is_scheduled_on_assets
 from airflow_meta_plugin.model.facts.rows import Dag, Run
 from airflow_meta_plugin.model.facts.store import Facts, memoized
 from airflow_meta_plugin.model.serialized import NoStructure, StructureKey

@@ -11,9 +11,10 @@ from airflow_meta_plugin.core.states import FINISHED, RUN_STATES
 from airflow_meta_plugin.diagnose.advice import fix_commands
 from airflow_meta_plugin.diagnose.causes import Cause, Evidence, Role, Wait, dag_key, moving_if
 from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION
-from airflow_meta_plugin.diagnose.stuck.rules import dags, trigger_rules
+from airflow_meta_plugin.diagnose.stuck.rules import dags
 from airflow_meta_plugin.diagnose.stuck.rules.components import down
 from airflow_meta_plugin.diagnose.stuck.rules.damage import damaged
+from airflow_meta_plugin.diagnose.stuck.rules.tasks import trigger_rules
 from airflow_meta_plugin.model.facts.rows import Run, Task, every_task
 from airflow_meta_plugin.model.facts.store import Facts, memoized
 

@@ -10,7 +10,7 @@ from airflow_meta_plugin.core.refs import UNMAPPED, Ref
 from airflow_meta_plugin.core.states import FINISHED, UNFINISHED
 from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.diagnose.causes import Joined, Wait
-from airflow_meta_plugin.diagnose.stuck.rules.upstream_rows import UpstreamRows, upstream_rows
+from airflow_meta_plugin.diagnose.stuck.rules.tasks.upstream_rows import UpstreamRows, upstream_rows
 from airflow_meta_plugin.model.facts.rows import Run, Task
 from airflow_meta_plugin.model.facts.store import Facts, memoized
 from airflow_meta_plugin.model.structure import DagStructure, TaskStructure

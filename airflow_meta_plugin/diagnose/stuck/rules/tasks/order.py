@@ -23,7 +23,7 @@ from airflow_meta_plugin.diagnose.causes import (
 )
 from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION
 from airflow_meta_plugin.diagnose.stuck.rules.damage import damaged
-from airflow_meta_plugin.diagnose.stuck.rules.trigger_rules import Objection, objections
+from airflow_meta_plugin.diagnose.stuck.rules.tasks.trigger_rules import Objection, objections
 from airflow_meta_plugin.model.facts.rows import Run, Task
 from airflow_meta_plugin.model.facts.store import Facts, memoized
 from airflow_meta_plugin.model.structure import DagStructure, TaskStructure

@@ -9,7 +9,7 @@ from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.diagnose.causes import Cause, Evidence, Wait
-from airflow_meta_plugin.diagnose.stuck.rules.limits import is_in_line
+from airflow_meta_plugin.diagnose.stuck.rules.tasks.limits import is_in_line
 from airflow_meta_plugin.model.facts import progress, slots
 from airflow_meta_plugin.model.facts.rows import Run, Task
 from airflow_meta_plugin.model.facts.slots import Limit

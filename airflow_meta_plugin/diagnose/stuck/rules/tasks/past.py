@@ -11,7 +11,7 @@ from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.diagnose.causes import ROWS_AS_EVIDENCE, Cause, Evidence, Wait, dag_key
 from airflow_meta_plugin.diagnose.codes import CLEARS, NEEDS_ACTION
-from airflow_meta_plugin.diagnose.stuck.rules.order import last_end
+from airflow_meta_plugin.diagnose.stuck.rules.tasks.order import last_end
 from airflow_meta_plugin.model.facts.rows import Run, Task
 from airflow_meta_plugin.model.facts.store import Facts, memoized
 from airflow_meta_plugin.model.structure import DagStructure, TaskStructure

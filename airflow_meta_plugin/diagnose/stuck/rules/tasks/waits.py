@@ -9,8 +9,8 @@ from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.diagnose.causes import Access, Cause, Evidence, Redactable, Role, row_evidence
 from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION, UNKNOWN
-from airflow_meta_plugin.diagnose.stuck.rules import external, lost
 from airflow_meta_plugin.diagnose.stuck.rules.components import component, down
+from airflow_meta_plugin.diagnose.stuck.rules.tasks import external, lost
 from airflow_meta_plugin.model.facts import links, progress
 from airflow_meta_plugin.model.facts.rows import Run, Task
 from airflow_meta_plugin.model.facts.store import Facts

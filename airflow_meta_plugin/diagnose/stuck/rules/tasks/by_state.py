@@ -10,8 +10,9 @@ from airflow_meta_plugin.core.refs import UNMAPPED, Ref
 from airflow_meta_plugin.core.states import FINISHED, RUN_STATES
 from airflow_meta_plugin.diagnose.advice import fix_commands
 from airflow_meta_plugin.diagnose.causes import Cause, Evidence, Role, Wait, moving_if, row_evidence
-from airflow_meta_plugin.diagnose.stuck.rules import dags, external, limits, lost, order, past, runs, starvation, waits
-from airflow_meta_plugin.diagnose.stuck.rules.trigger_rules import is_known_rule
+from airflow_meta_plugin.diagnose.stuck.rules import dags, runs
+from airflow_meta_plugin.diagnose.stuck.rules.tasks import external, limits, lost, order, past, starvation, waits
+from airflow_meta_plugin.diagnose.stuck.rules.tasks.trigger_rules import is_known_rule
 from airflow_meta_plugin.model.facts import links, progress
 from airflow_meta_plugin.model.facts.rows import Run, Task
 from airflow_meta_plugin.model.facts.store import Facts

@@ -1,0 +1,1 @@
+"""The rules for task instances. `by_state.py` picks those that apply."""

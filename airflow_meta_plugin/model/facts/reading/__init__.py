@@ -1,0 +1,1 @@
+"""The statements behind the facts, other than plain reads of rows."""
