@@ -8,7 +8,6 @@ import pytest
 
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.sources.logs.tails import FailedTry, Reach
-from tests.support.asking import viewer
 from tests.support.task_logs import DAG_FILE
 
 
@@ -28,6 +27,7 @@ def read(log_folder):
     """Gives the reading of one try, or a list of those of several."""
     from airflow_meta_plugin.db.database import RequestContext, airflow_database
     from airflow_meta_plugin.diagnose.failed.logs.reading import read_logs
+    from tests.support.asking import viewer
 
     def read(*tries, reach=Reach.REMOTE, who=None, now_is_given=False, **database):
         db = replace(airflow_database(), **database)

@@ -42,7 +42,7 @@ def test_a_recorded_log(version, task_id):
 
 @every_version
 def test_the_recordings_name_no_folder_of_the_machine_that_made_them(version):
-    files = re.findall(rb'(?:File |"filename":)"(/\w+/\w+)', b"".join(recorded_logs(version).values()))
+    files = re.findall(rb'(?:File \\?|"filename":)"(/\w+/\w+)', b"".join(recorded_logs(version).values()))
     assert set(files) == {b"/opt/airflow", b"/opt/venv", b"/opt/project", b"/usr/local"}
 
 

@@ -26,6 +26,11 @@ def long_log():
     return recorded_logs()["in_library"] * 50 + recorded_logs()["chained"]
 
 
+def wait_for_the_threads():
+    """Those that a request gave up on."""
+    wait_for(lambda: all(each.name != "diagnostics-source" for each in threading.enumerate()), "the threads to end")
+
+
 @pytest.fixture(autouse=True)
 def settings(monkeypatch):
     """The workers' port is one that nothing listens on, until a test gives its own."""
@@ -100,6 +105,7 @@ def test_only_the_log_of_a_try_that_has_just_ended_is_soon_fetched_again(read, o
     for file in (old_file, new_file):
         file.write_bytes(recorded_logs()["secret"])
     later(11)
+    assert said(read(new, reach=Reach.LOCAL)) == "RuntimeError"
     assert [said(each) for each in read(old, new)] == ["RuntimeError", "WarehouseDown"]
 
 
@@ -119,6 +125,8 @@ def test_a_silent_worker_is_asked_once_and_holds_up_no_other_log(read, odd_worke
     write_log(here := failed("here"), "chained")
     *silent, local = read(*(failed(f"t{n}", host=HOST) for n in range(50)), here)
     assert ({said(each) for each in silent}, said(local), len(server.requests)) == ({"unavailable"}, "RuntimeError", 1)
+    wait_for_the_threads()
+    assert (said(read(failed(host=HOST))), len(server.requests)) == ("unavailable", 1)
 
 
 @pytest.mark.parametrize(
@@ -212,8 +220,7 @@ def test_a_silent_s3_is_not_asked_for_each_log(read, use_s3, scripted_server, mo
         ("unavailable", Store.S3)
     }
     wait_for(lambda: server.requests, "a request")
-    # A thread that was given up on must not outlive this test's settings.
-    wait_for(lambda: all(each.name != "diagnostics-source" for each in threading.enumerate()), "the threads to end")
+    wait_for_the_threads()
     assert len(server.requests) <= 4
 
 

@@ -5,7 +5,7 @@ import json
 import socket
 import sys
 
-from tests.support.environment import AIRFLOW_3
+from tests.support.environment import AIRFLOW_3, ROOT
 from tests.support.processes import Daemon, free_port, wait_for
 
 BUCKET = "task-logs"
@@ -14,7 +14,7 @@ _KEYS = {"aws_access_key_id": "dummy", "aws_secret_access_key": "dummy", "region
 
 @contextlib.contextmanager
 def _listening(command, port, log, env):
-    daemon = Daemon([sys.executable, *command], log, env=env)
+    daemon = Daemon([sys.executable, *command], log, env=env, cwd=ROOT)
 
     def is_up():
         daemon.check_alive()
@@ -40,12 +40,12 @@ def log_server(folder, env):
 
 
 @contextlib.contextmanager
-def s3_server(log, env, module="moto.server"):
+def s3_server(log, env):
     """Gives a client of a server that has the empty BUCKET."""
     import boto3
 
     port = free_port()
-    with _listening(["-m", module, "-H", "127.0.0.1", "-p", str(port)], port, log, env):
+    with _listening(["-m", "tests.support.moto_server", "-H", "127.0.0.1", "-p", str(port)], port, log, env):
         client = boto3.client("s3", endpoint_url=f"http://127.0.0.1:{port}", **_KEYS)
         client.create_bucket(Bucket=BUCKET)
         yield client

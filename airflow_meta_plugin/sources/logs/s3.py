@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import importlib
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import lru_cache
 from typing import Any
 
@@ -13,6 +14,12 @@ from airflow_meta_plugin.sources.logs.tails import LogRefused, Tail
 # A client takes longer to make than to use. A changed connection takes effect after this long, or after an error.
 _CLIENT_SECONDS = 300
 _making_a_client = threading.Lock()
+
+
+def import_provider() -> None:
+    """Takes seconds in a new process, which must not be counted as waiting for S3."""
+    with suppress(ImportError):
+        importlib.import_module("airflow.providers.amazon.aws.hooks.s3")
 
 
 def read_tail(folder: str, connection_id: str, path: str, most_bytes: int, seconds: float) -> Tail | None:

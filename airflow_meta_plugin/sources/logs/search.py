@@ -58,8 +58,10 @@ class Kept(Generic[Content]):
     file: tuple[str, local.FileVersion] | None = None
     expires: float = 0
 
-    def holds(self) -> bool:
-        return local.version_of(self.file[0]) == self.file[1] if self.file else time.monotonic() < self.expires
+    def holds(self, grace: float) -> bool:
+        if self.file:
+            return local.version_of(self.file[0]) == self.file[1]
+        return time.monotonic() < self.expires + grace
 
 
 @dataclass
@@ -92,11 +94,15 @@ class LogSearch(Generic[Content]):
         self._paths: dict[FailedTry, str] = {}
 
     def find(self, tries: Sequence[FailedTry], reach: Reach) -> dict[FailedTry, LogReading[Content]]:
-        here = {each: self._kept(each) or self._from_folder(each) for each in tries}
+        # A request that cannot fetch a log again is better off with what it last said.
+        grace = _KEEP_SETTLED_SECONDS if reach is Reach.LOCAL else 0
+        here = {each: self._kept(each, grace=grace) or self._from_folder(each) for each in tries}
         absent = [each for each, reading in here.items() if reading is None]
         found = {each: reading for each, reading in here.items() if reading}
         if not absent:
             return found
+        if self._setup.s3_folder and reach is not Reach.LOCAL:
+            s3.import_provider()
         deadline = min(self._deadline, time.monotonic() + self._wait)
         stored = self._from_store(absent, reach, tries[0], deadline)
         elsewhere = [each for each in absent if self._ran_elsewhere(each) and not _is_read(stored.get(each))]
@@ -106,10 +112,10 @@ class LogSearch(Generic[Content]):
             found[each] = min(answers, key=_decisiveness, default=LogReading(LogStatus.MISSING))
         return found
 
-    def _kept(self, wanted: FailedTry, store: Store | None = None) -> LogReading[Content] | None:
+    def _kept(self, wanted: FailedTry, store: Store | None = None, grace: float = 0) -> LogReading[Content] | None:
         """With a store, whether that store is known to lack the log."""
         kept = self._cache.get((wanted, store, self._key))
-        return kept.reading if kept and kept.holds() else None
+        return kept.reading if kept and kept.holds(grace) else None
 
     def _keep(self, wanted: FailedTry, kept: Kept[Content], store: Store | None = None) -> None:
         content = kept.reading.content

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import socket
 import time
 from contextlib import closing, suppress
 from email.utils import parsedate_to_datetime
@@ -14,18 +15,32 @@ from urllib.parse import quote
 from airflow.configuration import conf
 
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
+from airflow_meta_plugin.sources.cache import BoundedCache
 from airflow_meta_plugin.sources.logs.tails import LogRefused, Tail
 
 _NAME_OR_IPV4 = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}")
 _RANGE = re.compile(r"bytes (\d{1,18})-(\d{1,18})/(\d{1,18})")
 _AUDIENCE = "task-instance-logs"
+# Otherwise many vanished workers would take every thread of every request, and the others would never be asked.
+_LEAVE_ALONE_SECONDS = 30
+_silent_until: BoundedCache[float] = BoundedCache(2**20)
 
 
 def read_tail(host: str, port: int, path: str, most_bytes: int, seconds: float) -> Tail | None:
-    """Uses http.client, since it follows no redirect and takes no proxy or credentials from the environment."""
     # A task can write its own host name, and must not choose the port or the path with it.
     if not _is_host(host):
         raise LogRefused("not a host name")
+    if time.monotonic() < (_silent_until.get((host, port)) or 0):
+        raise TimeoutError
+    try:
+        return _get(host, port, path, most_bytes, seconds)
+    except socket.timeout:
+        _silent_until.put((host, port), time.monotonic() + _LEAVE_ALONE_SECONDS, size=500)
+        raise
+
+
+def _get(host: str, port: int, path: str, most_bytes: int, seconds: float) -> Tail | None:
+    """Uses http.client, since it follows no redirect and takes no proxy or credentials from the environment."""
     url, headers = f"/log/{quote(path)}", {"Authorization": _token(path)}
     deadline = time.monotonic() + seconds
     # Some versions refuse a range that is longer than the file.

@@ -1,0 +1,1 @@
+"""What reading task logs costs: `python -m benchmarks.task_logs`."""
