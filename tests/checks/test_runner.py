@@ -56,7 +56,7 @@ def test_a_check_that_times_out_is_unknown_and_the_others_still_show(stage, ask,
     with locked(stage.engine, "xcom"):
         answer = ask("checks", only="schema_version,large_xcoms,secrets_at_rest")
     assert statuses(answer) == {"schema_version": "ok", "large_xcoms": "unknown", "secrets_at_rest": "ok"}
-    assert "statement_timeout_seconds" in answer["checks"][1]["summary"]
+    assert answer["checks"][1]["error"] == "too_slow" and "blocking_locks" in answer["checks"][1]["summary"]
 
 
 def test_a_check_of_many_statements_has_one_limit_for_all(check, configure, altered_schema):

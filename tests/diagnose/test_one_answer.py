@@ -217,7 +217,8 @@ def spoil_retry(scene):
     scene.set("up_for_retry", end_date=datetime(9999, 12, 31, 23, 59, tzinfo=timezone.utc))
 
 
-@pytest.mark.parametrize("spoil", [spoil_pool, spoil_run, spoil_retry])
+# Airflow 3.3 has a NOT NULL constraint on `slots`.
+@pytest.mark.parametrize("spoil", [pytest.param(spoil_pool, marks=pytest.mark.airflow(below="3")), spoil_run, spoil_retry])
 def test_a_damaged_row_makes_its_subject_unknown_and_the_rest_stands(scene, spoil):
     scene.pool("p", 1)
     scene.pool("closed", 0)
