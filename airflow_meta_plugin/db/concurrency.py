@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from contextlib import contextmanager
 from typing import Callable, Iterator
 
@@ -40,3 +41,8 @@ class ConcurrencyLimiter:
             with self._changed:
                 self._line.remove(place)
                 self._changed.notify_all()
+
+
+def let_other_threads_run() -> None:
+    """Call it often in long work. Else Airflow's own requests wait 5 ms for the GIL after each read or write."""
+    time.sleep(0)

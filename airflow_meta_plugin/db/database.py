@@ -23,7 +23,7 @@ from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.settings import CONCURRENT_REQUESTS, REQUEST_TIMEOUT, SECTION, STATEMENT_TIMEOUT, Settings
 from airflow_meta_plugin.core.viewer import Viewer
 from airflow_meta_plugin.db import failures
-from airflow_meta_plugin.db.concurrency import ConcurrencyLimiter
+from airflow_meta_plugin.db.concurrency import ConcurrencyLimiter, let_other_threads_run
 from airflow_meta_plugin.db.readonly import READ_ONLY, SetTimeout
 from airflow_meta_plugin.db.schema import LiveSchema, SchemaCache
 from airflow_meta_plugin.db.tables import Tables
@@ -34,6 +34,7 @@ _GRACE_SECONDS = 0.5
 # By default, what is left is one statement's timeout.
 _SHARE_FOR_WAITING = 0.75
 _BRIEF_LOCK_SECONDS = 1
+_ROWS_AT_A_TIME = 100
 
 
 @dataclass
@@ -58,6 +59,12 @@ class Reader:
 
     def rows(self, statement: Any) -> list[Row]:
         return self._execute(statement).all()
+
+    def each(self, statement: Any) -> Iterator[tuple[Any, ...]]:
+        """For many rows. The garbage collector ignores plain tuples, and its full passes stop the whole process."""
+        for rows in self._execute(statement).partitions(_ROWS_AT_A_TIME):
+            yield from map(tuple, rows)
+            let_other_threads_run()
 
     def first(self, statement: Any) -> Row | None:
         return self._execute(statement.limit(1)).first()

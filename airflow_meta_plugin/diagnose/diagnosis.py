@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import time
 from contextlib import closing, contextmanager
+from itertools import count
 from typing import Iterable, Iterator, Sequence
 
 from airflow_meta_plugin.core.errors import TooSlow, Unreadable
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.db.concurrency import let_other_threads_run
 from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.db.shared_read import SharedRead
 from airflow_meta_plugin.diagnose.causes import Cause, Node, Role, Wait
@@ -25,6 +27,7 @@ from airflow_meta_plugin.model.facts.loading import Loader
 _SHARE_OF_TIME = 0.7
 # After this many steps from one run to another, all runs that could continue the chain are loaded at once.
 _MOST_SINGLE_STEPS = 10
+_STEPS_AT_A_TIME = 20
 
 
 class Diagnosis:
@@ -38,6 +41,7 @@ class Diagnosis:
         # Why something was not examined.
         self.stopped: Unreadable | None = None
         self._out_of_time: TooSlow | None = None
+        self._steps = count(1)
         self.renew_time()
 
     def renew_time(self) -> None:
@@ -46,6 +50,9 @@ class Diagnosis:
         self._stop_at = now + _SHARE_OF_TIME * (self.transaction.db.deadline - now)
 
     def check_time(self) -> None:
+        """Call it between steps of the work. Raises TooSlow once the time is up."""
+        if next(self._steps) % _STEPS_AT_A_TIME == 0:
+            let_other_threads_run()
         if time.monotonic() > self._stop_at:
             self._out_of_time = self._out_of_time or self.transaction.db.past_deadline()
             raise self._out_of_time

@@ -7,10 +7,10 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
-from typing import Hashable, Iterator
+from typing import Hashable
 
 from airflow_meta_plugin.core.messages import Message
-from airflow_meta_plugin.core.refs import Ref, TaskRef
+from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.diagnose.codes import CLEARS, NEEDS_ACTION, SEVERITY, Outlook
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
@@ -116,7 +116,7 @@ class _Tally:
     def shown(self) -> Group:
         reason = self._diagnosis.reason(self._root)
         since = self._since() or reason.since
-        longest_first = heapq.merge(*map(self._affected, self._parts[:MOST_AFFECTED]), key=self._order)
+        longest_first = heapq.merge(*map(self._survey.waiters, self._parts[:MOST_AFFECTED]), key=self._order)
         return Group(
             reason,
             self.outlook,
@@ -133,13 +133,6 @@ class _Tally:
     def _order(self, waiter: Waiter) -> tuple[datetime, str, str, str, int]:
         ref = waiter.subject
         return waiter.since or self._now, ref.dag_id or "", ref.run_id or "", ref.task_id or "", ref.map_index or 0
-
-    def _affected(self, held: Held) -> Iterator[Waiter]:
-        yield from held.waiters
-        for run in held.other_runs:
-            for ref, _ in held.waiters:
-                like_it = Ref.task(*run.key, ref.task_id, ref.map_index) if isinstance(ref, TaskRef) else run.ref
-                yield Waiter(like_it, self._survey.waiting_since(run))
 
 
 def _headline(outlooks: Counter[Outlook], total: int, *, every_dag: bool, complete: bool) -> Message:

@@ -217,8 +217,15 @@ def spoil_retry(scene):
     scene.set("up_for_retry", end_date=datetime(9999, 12, 31, 23, 59, tzinfo=timezone.utc))
 
 
-# Airflow 3.3 has a NOT NULL constraint on `slots`.
-@pytest.mark.parametrize("spoil", [pytest.param(spoil_pool, marks=pytest.mark.airflow(below="3")), spoil_run, spoil_retry])
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        # Airflow 3.3 refuses a NULL size, and MySQL a year past 2038.
+        pytest.param(spoil_pool, marks=pytest.mark.airflow(below="3")),
+        pytest.param(spoil_retry, marks=pytest.mark.database("postgres", "sqlite")),
+        spoil_run,
+    ],
+)
 def test_a_damaged_row_makes_its_subject_unknown_and_the_rest_stands(scene, spoil):
     scene.pool("p", 1)
     scene.pool("closed", 0)

@@ -36,16 +36,8 @@ def roots_on_the_overview(request):
         survey = Survey(diagnosis)
         survey.run()
     assert not diagnosis.gaps
-    return {
-        subject: (held.root.group_key, held.outlook)
-        for held in survey.held
-        for waiter, _ in held.waiters
-        for subject in (waiter, *(in_run(run, waiter) for run in held.other_runs))
-    }, len({run for held in survey.held for run in held.other_runs})
-
-
-def in_run(run, subject):
-    return Ref.task(*run.key, subject.task_id, subject.map_index) if subject.kind == "task" else run.ref
+    roots = {each.subject: (held.root.group_key, held.outlook) for held in survey.held for each in survey.waiters(held)}
+    return roots, len({run for held in survey.held for run in held.other_runs})
 
 
 def roots_judged_one_by_one(request, subjects):

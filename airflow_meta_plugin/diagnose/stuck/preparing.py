@@ -58,7 +58,7 @@ class Preparer:
             if task.state not in _NEVER_WAITS
         ]
         linked = [links.Link(run, task, structure) for run, task, structure in started if structure and structure.link]
-        load.decisions(run for run, task in tasks if task.state in FINISHED)
+        load.decisions(run.id for run, task in tasks if task.state in FINISHED)
         load.pokes(
             task
             for _, task, structure in started

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from datetime import timedelta
 from functools import cached_property, partial
-from typing import Callable, Container, Hashable, Iterable, Iterator, List, Mapping
+from typing import Callable, Container, Hashable, Iterator, List, Mapping
 
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.states import FINISHED
@@ -17,52 +17,51 @@ from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 from airflow_meta_plugin.diagnose.stuck.rules.tasks.order import delay_range
 from airflow_meta_plugin.model.facts import progress, slots
 from airflow_meta_plugin.model.facts.reading import waiting
-from airflow_meta_plugin.model.facts.reading.backlog import RunSummary
+from airflow_meta_plugin.model.facts.reading.backlog import Backlog
 from airflow_meta_plugin.model.facts.rows import Run, RunKey, Task, every_task
 from airflow_meta_plugin.model.facts.store import GRACE
 from airflow_meta_plugin.model.structure import TaskStructure
 
-# Runs in the same situation, the one that has waited longest first.
-Situation = List[Run]
+# The `dag_run.id` of runs in the same situation, the one that has waited longest first.
+Situation = List[int]
 # Gives a run's value for one thing that the rules read, or `run.id` where the run must be judged on its own.
 _Trait = Callable[[Run], Hashable]
 
 _COMPARABLE_STATES = {None, "scheduled", "queued", "running", "up_for_retry", "up_for_reschedule", *FINISHED}
 
 
-def split(runs: Iterable[Run], key: _Trait) -> list[Situation]:
-    groups: dict[Hashable, Situation] = defaultdict(list)
-    for run in runs:
-        groups[key(run)].append(run)
-    return list(groups.values())
-
-
 class Situations:
-    def __init__(self, diagnosis: Diagnosis, summaries: Mapping[int, RunSummary]) -> None:
+    def __init__(self, diagnosis: Diagnosis, backlog: Backlog) -> None:
         self._diagnosis, self._facts, self._load = diagnosis, diagnosis.facts, diagnosis.load
-        self._summaries = summaries
+        self._backlog = backlog
         self._dag_keys: dict[str, Hashable] = {}
 
-    def by_tasks(self, runs: Iterable[Run]) -> list[Situation]:
+    def split(self, runs: Situation, trait: _Trait) -> list[Situation]:
+        groups: dict[Hashable, Situation] = defaultdict(list)
+        for run in self._backlog.runs(runs):
+            groups[trait(run)].append(run.id)
+        return list(groups.values())
+
+    def by_tasks(self, runs: Situation) -> list[Situation]:
         """The first step: runs with the same structure, the same states of their tasks, and no gate of their own."""
-        return split(runs, self._first_key)
+        return self.split(runs, self._first_key)
 
     def refined(self, situations: list[Situation]) -> list[Situation]:
         """The second step, once each first run is prepared: its tasks tell what else can differ between the runs."""
-        shared = [(runs, every_task(self._facts.tasks[runs[0].id])) for runs in situations if len(runs) > 1]
+        shared = [(runs, every_task(self._facts.tasks[runs[0]])) for runs in situations if len(runs) > 1]
         self._load_for(shared)
         found = [runs for runs in situations if len(runs) == 1]
         for runs, tasks in shared:
             parts = [runs]
-            for trait in self._traits(runs[0], tasks):
-                parts = [part for each in parts for part in split(each, trait)]
+            for trait in self._traits(self._backlog.run(runs[0]), tasks):
+                parts = [part for each in parts for part in self.split(each, trait)]
             found += parts
         return found
 
     def _first_key(self, run: Run) -> Hashable:
-        facts, summary = self._facts, self._summaries.get(run.id)
-        is_ahead = any(date and date > facts.now for date in (run.logical_date, run.run_after))
-        if run.state != "running" or summary is None or is_ahead:
+        facts, summary = self._facts, self._backlog.summary(run.id)
+        is_ahead = max(run.logical_date or facts.now, run.run_after or facts.now) > facts.now
+        if run.state != "running" or summary.digest is None or is_ahead:
             return run.id
         if run.dag_id not in self._dag_keys:
             self._dag_keys[run.dag_id] = self._dag_key(run)
@@ -78,14 +77,14 @@ class Situations:
         return dag.max_active_tasks, dag.bundle_name, may_read_tasks
 
     def _load_for(self, shared: list[tuple[Situation, list[Task]]]) -> None:
-        load, facts = self._load, self._facts
-        load.decisions(run for runs, tasks in shared if any(task.state in FINISHED for task in tasks) for run in runs)
+        load, facts, backlog = self._load, self._facts, self._backlog
+        load.decisions(key for runs, tasks in shared if any(task.state in FINISHED for task in tasks) for key in runs)
         watched = {
             (sensor.target.dag_id, date)
             for runs, tasks in shared
-            for sensor in self._started_links(runs[0], tasks)
+            for sensor in self._started_links(backlog.run(runs[0]), tasks)
             if sensor.target and sensor.link == "sensor"
-            for run in runs
+            for run in backlog.runs(runs)
             if (date := run.logical_date or run.run_after)
         }
         load.dags(dag_id for dag_id, _ in watched)
@@ -142,7 +141,7 @@ class Situations:
         shortest, longest = min(each[0] for each in ranges), max(each[1] for each in ranges)
 
         def phase(run: Run) -> Hashable:
-            summary = self._summaries[run.id]
+            summary = self._backlog.summary(run.id)
             if summary.own_delays or not (summary.first_failure and summary.last_failure):
                 return run.id
             if timedelta(0) <= facts.now - summary.last_failure and facts.now - summary.first_failure <= shortest:

@@ -6,10 +6,11 @@ from collections import deque
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
+from operator import attrgetter
 from typing import Hashable, Iterator, NamedTuple, Sequence
 
 from airflow_meta_plugin.core.errors import Unreadable
-from airflow_meta_plugin.core.refs import DagRef, Ref
+from airflow_meta_plugin.core.refs import DagRef, Ref, TaskRef
 from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.diagnose.causes import Cause, Role
@@ -18,10 +19,9 @@ from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 from airflow_meta_plugin.diagnose.stuck.likeness import examples
 from airflow_meta_plugin.diagnose.stuck.rules import components, dags
 from airflow_meta_plugin.diagnose.stuck.rules.tasks import waits
-from airflow_meta_plugin.diagnose.stuck.situations import Situation, Situations, split
+from airflow_meta_plugin.diagnose.stuck.situations import Situation, Situations
 from airflow_meta_plugin.model.facts import progress
 from airflow_meta_plugin.model.facts.reading.assets import is_scheduled_on_assets
-from airflow_meta_plugin.model.facts.reading.backlog import RunSummary, run_summaries
 from airflow_meta_plugin.model.facts.rows import Dag, Run, Task, every_task
 from airflow_meta_plugin.model.facts.store import GRACE
 
@@ -42,14 +42,14 @@ class Held(NamedTuple):
     outlook: Outlook
     # The longest waiting first.
     waiters: list[Waiter]
-    other_runs: Sequence[Run] = ()
+    # By `dag_run.id`.
+    other_runs: Sequence[int] = ()
 
 
 class Survey:
     def __init__(self, diagnosis: Diagnosis) -> None:
         self._diagnosis, self._facts, self._load = diagnosis, diagnosis.facts, diagnosis.load
         self._may_read = diagnosis.redactor.may_read
-        self._summaries: dict[int, RunSummary] = {}
         self.held: list[Held] = []
         # How many tasks, runs and DAGs were counted but not judged.
         self.not_examined = 0
@@ -60,9 +60,17 @@ class Survey:
             with self._part():
                 part()
 
-    def waiting_since(self, run: Run) -> datetime:
-        summary = self._summaries.get(run.id)
-        return min(filter(None, (summary and summary.since, run.waiting_since)), default=self._facts.now)
+    def waiters(self, held: Held) -> Iterator[Waiter]:
+        """All of them, the longest waiting run first."""
+        yield from held.waiters
+        for run in self._load.backlog().runs(held.other_runs) if held.other_runs else ():
+            for ref, _ in held.waiters:
+                like_it = Ref.task(*run.key, ref.task_id, ref.map_index) if isinstance(ref, TaskRef) else run.ref
+                yield Waiter(like_it, self._waiting_since(run))
+
+    def _waiting_since(self, run: Run) -> datetime:
+        of_tasks, own = self._load.backlog().summary(run.id).since, run.waiting_since
+        return min(of_tasks, own) if of_tasks and own else of_tasks or own or self._facts.now
 
     @contextmanager
     def _part(self) -> Iterator[None]:
@@ -82,7 +90,7 @@ class Survey:
             self.held += [Held(cause, cause.own_outlook, []) for cause in components.down(self._facts, name)]
 
     def _dags(self) -> None:
-        self._load.all_live_runs()
+        self._load.backlog()
         waiters = []
         for dag in dags_owed_a_run(self._diagnosis):
             due = dag.next_dagrun_create_after
@@ -90,40 +98,40 @@ class Survey:
         self._judge_singly(waiters)
 
     def _runs(self) -> None:
-        load, facts = self._load, self._facts
-        load.all_dags()
-        readable = {dag_id for dag_id, runs in facts.live_runs.items() if runs and self._may_read(runs[0].ref)}
-        runs = [run for run in load.all_live_runs() if run.dag_id in readable]
-        if not runs:
+        load, facts, backlog = self._load, self._facts, self._load.backlog()
+        readable = [dag_id for dag_id in backlog.by_dag if self._may_read(Ref.run(dag_id, ""))]
+        keys = [key for dag_id in readable for key in backlog.by_dag[dag_id]]
+        if not keys:
             return
         scope = self._diagnosis.request.viewer.scope(Resource.RUNS)
-        self._summaries = load.reads.needed(
-            "task_instance", partial(run_summaries, dags=scope, recently=facts.now - GRACE)
-        )
-        unrefined: deque[Situation] = deque([runs])
+        load.reads.needed("task_instance", partial(backlog.read_summaries, dags=scope, recently=facts.now - GRACE))
+        unrefined: deque[Situation] = deque([keys])
         refined: deque[Situation] = deque()
         try:
             load.dags(readable)
-            load.structures(map(facts.structure_key, runs))
+            since, structures = {}, set()
+            for run in backlog.runs(keys):
+                since[run.id] = self._waiting_since(run)
+                structures.add(facts.structure_key(run))
+            load.structures(structures)
             load.tasks_under_way()
-            situations = Situations(self._diagnosis, self._summaries)
+            situations = Situations(self._diagnosis, backlog)
             # The largest first, so that a late answer covers the most.
-            unrefined = deque(sorted(situations.by_tasks(sorted(runs, key=self.waiting_since)), key=len, reverse=True))
+            unrefined = deque(sorted(situations.by_tasks(sorted(keys, key=since.__getitem__)), key=len, reverse=True))
             while unrefined or refined:
                 if not refined:
                     batch = self._next_batch(unrefined)
-                    self._prepare(batch)
+                    self._prepare_first_runs(batch)
                     refined += situations.refined(batch)
                     _drop(unrefined, len(batch))
                 batch = self._next_batch(refined)
-                refined += self._judge_situations(batch)
+                refined += self._judge_situations(situations, batch)
                 _drop(refined, len(batch))
         finally:
-            self.not_examined += sum(self._size(run) for runs in (*unrefined, *refined) for run in runs)
+            self.not_examined += sum(self._size(key) for runs in (*unrefined, *refined) for key in runs)
 
-    def _size(self, run: Run) -> int:
-        summary = self._summaries.get(run.id)
-        return (summary and summary.unfinished) or 1
+    def _size(self, run_key: int) -> int:
+        return self._load.backlog().summary(run_key).unfinished or 1
 
     def _next_batch(self, pending: deque[Situation]) -> list[Situation]:
         self._diagnosis.check_time()
@@ -135,11 +143,13 @@ class Survey:
                 break
         return batch
 
-    def _prepare(self, batch: list[Situation]) -> None:
-        running = [runs[0] for runs in batch if runs[0].state == "running"]
+    def _prepare_first_runs(self, batch: list[Situation]) -> list[Run]:
+        firsts = [self._load.backlog().run(runs[0]) for runs in batch]
+        running = [run for run in firsts if run.state == "running"]
         self._diagnosis.prepare.runs_with_tasks(running)
         tasks = (task for run in running for task in every_task(self._facts.tasks[run.id]))
         self._diagnosis.prepare.tasks([task for task in tasks if task.state not in FINISHED])
+        return firsts
 
     def _waiters_in(self, run: Run) -> list[Waiter]:
         tasks = every_task(self._facts.tasks[run.id]) if run.state == "running" else []
@@ -158,33 +168,35 @@ class Survey:
             return self._diagnosis.redactor.shown(waits.sensing_since(self._facts, task)) or run.start_date
         return (task.queued_dttm if task.state == "queued" else task.start_date) or run.start_date
 
-    def _judge_situations(self, batch: list[Situation]) -> list[Situation]:
+    def _judge_situations(self, situations: Situations, batch: list[Situation]) -> list[Situation]:
         """Returns the parts of those whose runs turn out to have root causes of their own."""
-        self._prepare(batch)
-        waiters = [self._waiters_in(runs[0]) for runs in batch]
+        firsts = self._prepare_first_runs(batch)
+        waiters = [self._waiters_in(run) for run in firsts]
         example_of = examples(self._facts, [waiter.subject for each in waiters for waiter in each])
         self._diagnosis.judge(example_of.values())
         again = []
-        for (first, *others), each in zip(batch, waiters):
-            found = self._by_root(each, example_of)
+        for runs, first, each in zip(batch, firsts, waiters):
+            found, parts = self._by_root(each, example_of), [runs]
             named = {part for held in found for part in _named_by(held.root, first)}
-            if others and "run" in named:
-                again += [[run] for run in (first, *others)]
-            elif "dag" in named and any(run.dag_id != first.dag_id for run in others):
-                again += split([first, *others], lambda run: run.dag_id)
+            if named:
+                parts = situations.split(runs, attrgetter("id" if "run" in named else "dag_id"))
+            if len(parts) > 1:
+                again += parts
             else:
-                self._keep([held._replace(other_runs=others) for held in found])
+                self._keep([held._replace(other_runs=runs[1:]) for held in found])
         return again
 
     def _tasks_outside_running_runs(self) -> None:
         """They hold a slot, whatever the state of their runs."""
         self._load.tasks_under_way()
-        self._load.all_live_runs()
-        handed_on = (task for task in self._facts.tasks_under_way if task.state in _HANDED_ON)
-        outside = [
-            task for task in handed_on if not ((run := self._facts.runs.get(task[:2])) and run.state == "running")
-        ]
-        self._judge_singly([Waiter(task.ref, task.queued_dttm) for task in outside if self._may_read(task.ref)])
+        backlog, tasks = (
+            self._load.backlog(),
+            [task for task in self._facts.tasks_under_way if task.state in _HANDED_ON],
+        )
+        live = backlog.runs(key for dag_id in {task.dag_id for task in tasks} for key in backlog.by_dag.get(dag_id, ()))
+        running = {run.key for run in live if run.state == "running"}
+        outside = (task for task in tasks if task[:2] not in running and self._may_read(task.ref))
+        self._judge_singly([Waiter(task.ref, task.queued_dttm) for task in outside])
 
     def _judge_singly(self, waiters: list[Waiter]) -> None:
         self._diagnosis.judge(waiter.subject for waiter in waiters)
@@ -234,8 +246,14 @@ def _named_by(root: Cause, run: Run) -> Iterator[str]:
 def dags_owed_a_run(diagnosis: Diagnosis) -> list[Dag]:
     """The readable DAGs that may be overdue, or whose file is broken."""
     load, facts = diagnosis.load, diagnosis.facts
-    unpaused = [dag for dag in load.all_dags() if not dag.is_paused and diagnosis.redactor.may_read(dag.ref)]
-    load.live_runs(dag.dag_id for dag in unpaused)
+    unpaused = [dag for dag in load.all_dags() if not dag.is_paused]
     if any(map(is_scheduled_on_assets, unpaused)):
         load.queued_updates()
-    return [dag for dag in unpaused if dag.is_broken or dags.may_be_due(facts, dag)]
+    due = [
+        dag
+        for dag in unpaused
+        if (dag.is_broken or dags.may_be_due(facts, dag)) and diagnosis.redactor.may_read(dag.ref)
+    ]
+    load.live_runs(dag.dag_id for dag in due)
+    # At its limit, the DAG's runs speak for it.
+    return [dag for dag in due if dag.is_broken or not dags.is_at_run_limit(facts, dag)]

@@ -20,6 +20,7 @@ from airflow_meta_plugin.model import liveness
 from airflow_meta_plugin.model.facts import links, next_pass, progress, rows, slots
 from airflow_meta_plugin.model.facts.links import Link
 from airflow_meta_plugin.model.facts.reading import assets, past, waiting
+from airflow_meta_plugin.model.facts.reading.backlog import Backlog
 from airflow_meta_plugin.model.facts.reads import Reads, in_batches
 from airflow_meta_plugin.model.facts.rows import Dag, Pool, Run, RunKey, RunTasks, Task, Trigger
 from airflow_meta_plugin.model.facts.store import Facts
@@ -47,7 +48,8 @@ class Loader:
         self.facts = Facts(now, queued or progress.USUAL_QUEUED_LIMIT, limit(progress.RUNNING), limit(STALL))
         self._asked: dict[str, set[Hashable]] = {}
         self._import_errors: dict[str, datetime | None] | None = None
-        self._has_every_dag = self._has_every_live_run = False
+        self._has_every_dag = False
+        self._backlog: Backlog | None = None
 
     @property
     def gaps(self) -> list[Message]:
@@ -86,17 +88,20 @@ class Loader:
     def structures(self, keys: Iterable[StructureKey]) -> None:
         self._fill(self.facts.structures, keys, "serialized_dag", load_structures, NoStructure.MISSING)
 
-    def all_live_runs(self) -> list[Run]:
-        if not self._has_every_live_run:
-            self._keep_live_runs(self.reads.needed("dag_run", partial(rows.live_runs, None)))
-            self._has_every_live_run = True
-        return [run for runs in self.facts.live_runs.values() for run in runs]
+    def backlog(self) -> Backlog:
+        self._backlog = self._backlog or self.reads.needed("dag_run", Backlog)
+        return self._backlog
 
     def live_runs(self, dag_ids: Iterable[str]) -> None:
         for batch in in_batches(set(dag_ids).difference(self.facts.live_runs)):
-            found = [] if self._has_every_live_run else self.reads.needed("dag_run", partial(rows.live_runs, batch))
+            if self._backlog:
+                found = [self._backlog.run(key) for dag_id in batch for key in self._backlog.by_dag.get(dag_id, ())]
+            else:
+                found = self.reads.needed("dag_run", partial(rows.live_runs, batch))
             self.facts.live_runs.update({dag_id: [] for dag_id in batch})
-            self._keep_live_runs(found)
+            for run in found:
+                self.facts.live_runs[run.dag_id].append(run)
+                self.facts.runs[run.key] = run
 
     def runs(self, keys: Iterable[RunKey]) -> None:
         self._fill(self.facts.runs, keys, "dag_run", rows.runs_by_key, None)
@@ -132,8 +137,8 @@ class Loader:
                 found[unread[task[:2]]].setdefault(task.task_id, {})[task.map_index] = task
             self.facts.tasks.update(found)
 
-    def decisions(self, runs: Iterable[Run]) -> None:
-        self._refine(self.facts.decisions, (run.id for run in runs), "xcom", waits.decisions)
+    def decisions(self, run_keys: Iterable[int]) -> None:
+        self._refine(self.facts.decisions, run_keys, "xcom", waits.decisions)
 
     def pokes(self, sensors: Iterable[Task]) -> None:
         self._refine(self.facts.pokes, sensors, "task_reschedule", waiting.pokes)
@@ -145,7 +150,7 @@ class Loader:
         if any(each.task.state == "deferred" for each in linked):
             self.triggers()
         others = [each for each in linked if each.structure.link != "sensor"]
-        self.decisions(each.run for each in others)
+        self.decisions(each.run.id for each in others)
         self.runs(filter(None, (links.child_run_key(self.facts, *each) for each in others)))
 
     def earlier_rows(self, tasks: Iterable[tuple[int, str]]) -> None:
@@ -204,8 +209,8 @@ class Loader:
                 "task_instance", partial(next_pass.read_front, full_pools=full_pools, length=length)
             )
             self.dags(task.dag_id for task in tasks)
-            self.runs(task[:2] for task in tasks)
-            front = [(run, task) for task in tasks if (run := facts.runs[task[:2]]) and run.is_live]
+            self.live_runs(task.dag_id for task in tasks)
+            front = [(run, task) for task in tasks if (run := facts.runs.get(task[:2])) and run.is_live]
             limited = (run for run, _ in front if (dag := facts.dags[run.dag_id]) and dag.has_task_concurrency_limits)
             self.structures(map(facts.structure_key, limited))
             result = next_pass.simulate(facts, front)
@@ -252,13 +257,6 @@ class Loader:
         self._fill(known, wanted, "dag_run", find, None)
         for run in filter(None, map(known.get, wanted)):
             self.facts.runs.setdefault(run.key, run)
-
-    def _keep_live_runs(self, runs: list[Run]) -> None:
-        by_dag: dict[str, list[Run]] = {}
-        for run in runs:
-            by_dag.setdefault(run.dag_id, []).append(run)
-            self.facts.runs[run.key] = run
-        self.facts.live_runs.update(by_dag)
 
     def _with_errors(self, dags: list[Dag]) -> dict[str, Dag]:
         if self._import_errors is None:

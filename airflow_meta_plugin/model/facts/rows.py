@@ -191,7 +191,7 @@ R = TypeVar("R", Dag, Pool, Backfill, BackfillJob, Trigger)
 def read_rows(reader: Reader, table: str, kind: type[R], *conditions: Any) -> list[R]:
     """For a row type whose fields, but for those with a default, are named as the table's columns."""
     names = tuple(name for name in kind._fields if name not in kind._field_defaults)
-    return [kind(*row) for row in reader.rows(sa.select(*columns(reader.tables[table], names)).where(*conditions))]
+    return [kind(*row) for row in reader.each(sa.select(*columns(reader.tables[table], names)).where(*conditions))]
 
 
 def import_error_times(reader: Reader) -> dict[str, datetime | None]:
@@ -232,7 +232,7 @@ def select_tasks(reader: Reader) -> Any:
 
 def tasks_from(reader: Reader, statement: Any) -> list[Task]:
     """For a statement that starts with `select_tasks`."""
-    rows = map(tuple, reader.rows(statement))
+    rows = reader.each(statement)
     return [Task._make((*row, row[:4], TaskRef("task", *row[:4]))) for row in rows]
 
 
@@ -248,9 +248,9 @@ def dags_by_id(dag_ids: list[str], reader: Reader) -> list[Dag]:
     return read_rows(reader, "dag", Dag, reader.tables.dag.c.dag_id.in_(dag_ids))
 
 
-def live_runs(dag_ids: list[str] | None, reader: Reader) -> list[Run]:
+def live_runs(dag_ids: list[str], reader: Reader) -> list[Run]:
     run = reader.tables.dag_run
-    return read_runs(reader, is_live(run), sa.true() if dag_ids is None else run.c.dag_id.in_(dag_ids))
+    return read_runs(reader, is_live(run), run.c.dag_id.in_(dag_ids))
 
 
 def runs_by_key(reader: Reader, keys: list[RunKey]) -> dict[RunKey, Run]:

@@ -177,8 +177,8 @@ def is_at_run_limit(facts: Facts, dag: Dag) -> bool:
 
 
 def may_be_due(facts: Facts, dag: Dag) -> bool:
-    """Whether its schedule may call for a run that it does not have. At its limit, the DAG's runs speak for it."""
-    if not dag.is_active or dag.is_manual or is_at_run_limit(facts, dag):
+    """Whether its schedule may call for a run that it does not have."""
+    if not dag.is_active or dag.is_manual:
         return False
     due = dag.next_dagrun_create_after
     if is_scheduled_on_assets(dag):

@@ -1,20 +1,25 @@
-"""One summary for each running run, counted in SQL, so that a backlog's tasks need not be loaded."""
+"""All live runs, each with a summary of its tasks that SQL has counted.
+
+A backlog can have tens of thousands of runs. They are kept as plain tuples, which the garbage collector ignores.
+"""
 
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Any, Hashable, NamedTuple
+from typing import Any, Hashable, Iterable, Iterator, NamedTuple
 
 import sqlalchemy as sa
 
 from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.core.viewer import Scope
+from airflow_meta_plugin.db.concurrency import let_other_threads_run
 from airflow_meta_plugin.db.database import Reader
-from airflow_meta_plugin.db.records import in_run_state
+from airflow_meta_plugin.db.records import in_run_state, is_live, run_date
 from airflow_meta_plugin.db.sql.conditions import in_scope, same_run
 from airflow_meta_plugin.db.sql.digest import digest
 from airflow_meta_plugin.db.sql.hints import through_runs
 from airflow_meta_plugin.db.tables import Table
+from airflow_meta_plugin.model.facts.rows import Run, select_runs
 
 
 class RunSummary(NamedTuple):
@@ -29,8 +34,44 @@ class RunSummary(NamedTuple):
     own_delays: int = 0
 
 
-def run_summaries(reader: Reader, dags: Scope, recently: datetime) -> dict[int, RunSummary]:
-    """By `dag_run.id`. A run without tasks has none."""
+_NO_TASKS = RunSummary()
+_RUNS_AT_A_TIME = 100
+
+
+class Backlog:
+    """Runs are known by `dag_run.id`."""
+
+    def __init__(self, reader: Reader) -> None:
+        run = reader.tables.dag_run
+        # Oldest first.
+        self.by_dag: dict[str, list[int]] = {}
+        self._runs: dict[int, tuple[Any, ...]] = {}
+        self._summaries: dict[int, tuple[Any, ...]] = {}
+        # Apart from the rest, since a UUID would make the collector track its tuple.
+        self._versions: dict[int, Hashable] = {}
+        distinct: dict[Hashable, Hashable] = {}
+        for row in reader.each(select_runs(reader).where(is_live(run)).order_by(run_date(run), run.c.id)):
+            self.by_dag.setdefault(row[1], []).append(row[0])
+            self._runs[row[0]], self._versions[row[0]] = row[:-1], distinct.setdefault(row[-1], row[-1])
+
+    def read_summaries(self, reader: Reader, dags: Scope, recently: datetime) -> None:
+        self._summaries = {row[0]: row[1:] for row in reader.each(_summaries(reader, dags, recently))}
+
+    def run(self, run_key: int) -> Run:
+        return Run._make((*self._runs[run_key], self._versions[run_key]))
+
+    def runs(self, run_keys: Iterable[int]) -> Iterator[Run]:
+        for position, key in enumerate(run_keys, 1):
+            yield self.run(key)
+            if position % _RUNS_AT_A_TIME == 0:
+                let_other_threads_run()
+
+    def summary(self, run_key: int) -> RunSummary:
+        """Empty for a run that is queued, or has no tasks."""
+        return RunSummary._make(self._summaries.get(run_key, _NO_TASKS))
+
+
+def _summaries(reader: Reader, dags: Scope, recently: datetime) -> Any:
     ti, run = reader.tables.task_instance, reader.tables.dag_run
     finished, retrying = ti.c.state.in_(FINISHED), ti.c.state == "up_for_retry"
     scheduled = _first_of(ti, "scheduled_dttm", "updated_at")
@@ -63,7 +104,7 @@ def run_summaries(reader: Reader, dags: Scope, recently: datetime) -> dict[int, 
         .where(same_run(ti, run), in_run_state(run, "running"), in_scope(run.c.dag_id, dags))
         .group_by(run.c.id)
     )
-    return {row[0]: RunSummary._make(row[1:]) for row in reader.rows(through_runs(statement, run))}
+    return through_runs(statement, run)
 
 
 def _first_of(ti: Table, *names: str) -> Any:
