@@ -13,7 +13,7 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.diagnose.stuck.rules.components import down
 from airflow_meta_plugin.model.liveness import Component
-from airflow_meta_plugin.model.stall import STALL
+from airflow_meta_plugin.model.stall import STALL, STALL_READ
 
 SILENCE = Gauge("component_silence_seconds", "Time since the newest sign of life of an Airflow component.", "component")
 
@@ -35,7 +35,7 @@ def scheduler(context: CheckContext) -> CheckOutcome:
     outcome = _by_heartbeat(context, _component(context, "scheduler"), advice)
     if outcome.status != OK:
         return outcome
-    context.diagnosis.load.reads.require("dag_run")
+    context.diagnosis.load.reads.require(STALL_READ)
     causes = down(facts, "scheduler")
     if not causes:
         return outcome

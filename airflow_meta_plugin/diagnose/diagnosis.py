@@ -116,7 +116,7 @@ class Diagnosis:
         return refs if is_enough else wait.members
 
     def _doubt_cycles(self, graph: WaitGraph) -> None:
-        watched = cycles.guesses_on_cycles(self.facts, graph)
+        watched = cycles.guesses_on_cycles(self.facts, graph, self.check_time)
         self.load.previous_runs(watched.values(), with_manual=True)
         for guess, run in watched.items():
             if self.facts.previous[run.id]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from typing import Any, Sequence
 
 from airflow_meta_plugin.core.messages import Code, Message, sentences
@@ -17,6 +18,7 @@ from airflow_meta_plugin.diagnose.codes import CODES, Outlook
 from airflow_meta_plugin.model.facts.store import Facts
 
 MOST_CULPRITS = 100
+_MOST_EVIDENCE = 30
 _MOST_IN_A_SENTENCE = 5
 _NEEDED_FOR_REF = {
     "dag": (Resource.DAGS,),
@@ -81,6 +83,7 @@ class Redactor:
         since = None if source and source.resource is not Resource.POOLS and not self.may_read(source) else cause.since
         advice, command = self.shown(cause.advice) or code.advice, self.shown(cause.command)
         readable, hidden = self._split(cause.culprits)
+        evidence = (each for each in cause.evidence if self._may_see(each, cause.subject))
         return Reason(
             code=cause.code,
             subject=cause.subject,
@@ -90,7 +93,7 @@ class Redactor:
             later=cause.role is Role.LATER,
             since=self.shown(since),
             until=self.shown(cause.until),
-            evidence=[self._as_stored(each) for each in cause.evidence if self._may_see(each, cause.subject)],
+            evidence=[self._as_stored(each) for each in islice(evidence, _MOST_EVIDENCE)],
             culprits=[*readable[:MOST_CULPRITS], *hidden],
             more_culprits=max(0, len(readable) - MOST_CULPRITS),
             fix=Message("{advice} Command: {command}", advice=advice, command=command) if command else advice,

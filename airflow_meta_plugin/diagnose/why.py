@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from typing import Iterator, NamedTuple
 
+from airflow_meta_plugin.core.errors import Unreadable
 from airflow_meta_plugin.core.messages import Message, left_out
 from airflow_meta_plugin.core.refs import DagRef, Ref, RunRef, TaskRef
 from airflow_meta_plugin.core.states import FINISHED
@@ -118,14 +120,13 @@ def _load_subject(diagnosis: Diagnosis, asked: Ref) -> _Subject:
     run = facts.runs[dag_id, asked.run_id]
     if run is None:
         return _Subject(asked, None, None, {})
-    diagnosis.prepare.runs_with_tasks([run])
+    load.tasks([run])
     tasks = facts.rows_of(run, asked) if isinstance(asked, TaskRef) else every_task(facts.tasks[run.id])
     if isinstance(asked, TaskRef) and len(tasks) == 1:
         return _Subject(tasks[0].ref, tasks[0].state, run, {})
     open_tasks = [
         task for task in tasks if (task.state not in FINISHED or task.state == "failed") and may_read(task.ref)
     ]
-    diagnosis.prepare.tasks(open_tasks)
     states = {task.state for task in tasks} if isinstance(asked, TaskRef) else {run.state}
     return _Subject(
         asked, states.pop() if len(states) == 1 else "mixed", run, {task.ref: task.state for task in open_tasks}
@@ -134,7 +135,11 @@ def _load_subject(diagnosis: Diagnosis, asked: Ref) -> _Subject:
 
 def _explain(diagnosis: Diagnosis, subject: _Subject) -> Why:
     facts, chains = diagnosis.facts, diagnosis.chains
-    example_of = examples(facts, subject.parts)
+    example_of = {ref: ref for ref in subject.parts}
+    # Judging then says what could not be examined.
+    with suppress(Unreadable):
+        diagnosis.prepare.subjects([subject.ref, *subject.parts])
+        example_of = examples(facts, subject.parts)
     diagnosis.judge([subject.ref, *example_of.values()])
     answering = {ref: _answering_for(diagnosis, example) for ref, example in example_of.items()}
     if isinstance(subject.ref, DagRef):
@@ -181,11 +186,13 @@ def _severity(diagnosis: Diagnosis, subject: Ref) -> int:
 
 
 def _answering_for(diagnosis: Diagnosis, subject: Ref) -> Ref:
-    """A failed task does not hold up its run, but it comes before anything in the run that will clear."""
+    """A failed task does not hold up its run, but it comes before anything in the run that may yet clear."""
     run = diagnosis.facts.runs.get((subject.dag_id, subject.run_id)) if isinstance(subject, RunRef) else None
-    if run is None or run.state != "running" or _severity(diagnosis, subject):
+    if run is None or run.state != "running" or _severity(diagnosis, subject) == SEVERITY[NEEDS_ACTION]:
         return subject
-    failed = next((task.ref for task in every_task(diagnosis.facts.tasks[run.id]) if task.state == "failed"), None)
+    failed = next(
+        (task.ref for task in every_task(diagnosis.facts.tasks.get(run.id, {})) if task.state == "failed"), None
+    )
     if failed is None or not diagnosis.redactor.may_read(failed):
         return subject
     diagnosis.judge([failed])
@@ -197,7 +204,7 @@ def _answering_for_dag(diagnosis: Diagnosis, dag: DagRef, live: list[Ref]) -> Re
     candidates = [dag, *live]
     if max(_severity(diagnosis, each) for each in candidates) < SEVERITY[NEEDS_ACTION]:
         read = partial(past.last_runs, dag_ids=[dag.dag_id], finished=True)
-        last = (diagnosis.load.reads.optional("dag_run", read) or {}).get(dag.dag_id)
+        last = (diagnosis.load.reads.optional(Message("Its latest finished run"), read) or {}).get(dag.dag_id)
         if last and last.state == "failed" and diagnosis.redactor.may_read(last.ref):
             diagnosis.judge([last.ref])
             candidates.append(last.ref)
@@ -221,7 +228,7 @@ def _with_place_in_line(diagnosis: Diagnosis, cause: Cause) -> Cause:
     if run is None or not isinstance(ref, TaskRef) or not limits.is_in_line(facts, run):
         return cause
     read = partial(next_pass.count_ahead_in_pool, run=run, task=facts.rows_of(run, ref)[0])
-    ahead = diagnosis.load.reads.optional("task_instance", read)
+    ahead = diagnosis.load.reads.optional(Message("Its place in line"), read)
     return cause if ahead is None else replace(cause, summary=limits.with_place(cause, ahead))
 
 
@@ -237,6 +244,8 @@ def _gaps(diagnosis: Diagnosis, subject: Ref, links: list[ChainLink]) -> Iterato
             )
     if isinstance(subject, DagRef) and not diagnosis.redactor.may_read(Ref.run(subject.dag_id, "")):
         yield left_out(Message("Its runs"), missing_permission(Resource.RUNS))
+    elif not isinstance(subject, TaskRef) and not diagnosis.redactor.may_read(Ref.task(subject.dag_id or "", "", "")):
+        yield left_out(Message("Its tasks"), missing_permission(Resource.TASKS))
     if links[-1].cut:
         yield Message("The chain stops here: it leads on to something that you may not read. An admin can follow it.")
 

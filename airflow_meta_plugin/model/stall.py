@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import Ref, RunRef
 from airflow_meta_plugin.core.settings import seconds
 from airflow_meta_plugin.db.database import Reader
@@ -19,6 +20,7 @@ from airflow_meta_plugin.model.liveness import Component
 STALL = seconds(
     "scheduler_stall_seconds", 300, "How long a scheduler with a heartbeat may leave all runs that are ready untouched."
 )
+STALL_READ = Message("Whether the scheduler is stalled")
 _MOST_DAGS_SEARCHED = 500
 
 

@@ -1,11 +1,16 @@
 """Locked tables, slow reads and a spent deadline each cost only their own part of an answer."""
 
 import time
+from functools import reduce
+from operator import rshift
 
 import pytest
 import sqlalchemy as sa
 
-from tests.diagnose.scenes import ago, codes
+from airflow_meta_plugin.core.errors import TooSlow
+from airflow_meta_plugin.core.messages import Message
+from tests.diagnose.scenes import ago, bash, codes
+from tests.support.airflow_api import DAG, ExternalTaskSensor
 from tests.support.faults import locked
 
 on_a_server = pytest.mark.database("postgres", "mysql")
@@ -14,6 +19,8 @@ on_a_server = pytest.mark.database("postgres", "mysql")
 @pytest.fixture
 def trouble(scene):
     """Its diagnosis reads `log`, `xcom`, `task_reschedule` and `import_error`."""
+    # Old enough to be searched for a stall.
+    scene.update("job", {}, start_date=ago(days=1))
     scene.pool("closed", 0)
     scene.simple(tasks=("done", "t", "queued", "asleep"), pool="closed")
     scene.set("success", "done")
@@ -113,3 +120,45 @@ def test_a_deadline_that_the_database_used_up_says_so(trouble, clock):
     finally:
         sa.event.remove(trouble.engine, "after_cursor_execute", read_slowly)
     assert "database is slow" in overview["gaps"][0]
+
+
+@on_a_server
+@pytest.mark.parametrize("table", ["serialized_dag", "slot_pool"])
+def test_why_answers_without_a_table_that_its_rules_need(trouble, table):
+    with locked(trouble.engine, table):
+        answer = trouble.ask("why", dag_id="d", run_id="r")
+    assert answer["outlook"] == "unknown" and table in answer["gaps"][0]
+
+
+def test_a_failed_search_for_a_stall_spoils_only_the_scheduler_check(trouble, monkeypatch):
+    def too_slow(reader, *arguments):
+        raise TooSlow(Message("Too slow."))
+
+    monkeypatch.setattr("airflow_meta_plugin.model.facts.loading.neglected_runs", too_slow)
+    overview = trouble.ask("")
+    assert len(overview["groups"]) == 2 and len(overview["gaps"]) == 1
+    assert {check["name"]: check["status"] for check in overview["checks"]}["scheduler"] == "unknown"
+
+
+def test_a_long_cycle_gives_a_short_answer(scene):
+    length = 150
+    with DAG("d") as dag:
+        sensor = ExternalTaskSensor(task_id="t", external_dag_id="other", external_task_id="t")
+        reduce(rshift, (bash(f"step{number}") for number in range(length)), sensor)
+    scene.add(dag)
+    scene.set("running")
+    with DAG("other") as other:
+        ExternalTaskSensor(task_id="t", external_dag_id="d", external_task_id=f"step{length - 1}")
+    scene.add(other)
+    scene.set("running", dag_id="other")
+    root = scene.why()["chain"][-1]
+    assert (root["code"], len(root["evidence"])) == ("deadlock", 30)
+    assert scene.ask.html("why", dag_id="d", run_id="r", task_id="t").count("<li value=") == 20
+
+
+def test_the_middle_of_a_very_long_chain_is_counted(scene):
+    scene.simple(tasks=[f"t{number:03}" for number in range(250)], chain=True, pool="absent")
+    scene.set("scheduled", "t000")
+    answer = scene.why("d", "r", "t249")
+    assert (len(answer["chain"]), answer["chain_left_out"], answer["chain"][-1]["code"]) == (200, 50, "pool_missing")
+    assert "230" in scene.ask.command("why", "d", "r", "t249").out

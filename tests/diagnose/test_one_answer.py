@@ -7,6 +7,12 @@ import pytest
 from airflow_meta_plugin.core.viewer import Resource
 from tests.diagnose.scenes import DAY_1, ago, ahead, codes, names
 from tests.support.asking import viewer
+from tests.support.environment import AIRFLOW_3
+
+if AIRFLOW_3:
+    from airflow.providers.standard.triggers.temporal import DateTimeTrigger
+else:
+    from airflow.triggers.temporal import DateTimeTrigger
 
 AGREEING_OUTLOOKS = {"fail": {"needs_action"}, "warn": {"unknown", "clears_itself"}, "ok": {"fine", "clears_itself"}}
 
@@ -247,3 +253,61 @@ def test_a_run_that_somebody_marked_as_failed_needs_action(scene):
     scene.update("dag_run", {}, state="failed", logical_date=DAY_1)
     assert scene.why("d")["outlook"] == "needs_action"
     assert names([scene.why("d")["chain"][0]["subject"]]) == ["r"]
+
+
+def test_a_failed_task_comes_before_one_that_only_runs_long(scene):
+    scene.simple(tasks="tu")
+    scene.set("failed")
+    scene.set("running", "u", start_date=ago(hours=9), queued_dttm=ago(hours=10))
+    assert scene.chain("d") == scene.chain("d", "r") == (["task_failed"], "needs_action")
+
+
+def test_a_failed_run_is_not_fine_because_a_task_of_it_still_runs(scene):
+    scene.simple()
+    scene.set("running")
+    scene.update("dag_run", {}, state="failed")
+    assert scene.why("d")["outlook"] == scene.why("d", "r")["outlook"] == "needs_action"
+
+
+def test_a_viewer_without_tasks_is_not_told_that_a_stuck_run_is_fine(scene):
+    scene.simple(pool="absent")
+    scene.set("scheduled")
+    who = viewer(without=[Resource.TASKS])
+    for ids in (["d"], ["d", "r"]):
+        answer = scene.why(*ids, who=who)
+        assert answer["outlook"] == "needs_action" and Resource.TASKS.value in answer["gaps"][0]
+        assert "absent" not in str(answer)
+    assert scene.groups(who=who) == [("running", 1)]
+
+
+@pytest.mark.parametrize("state", ["up_for_retry", "up_for_reschedule"])
+def test_a_hopeless_sensor_stays_listed_in_a_retry_delay_or_with_a_late_poke(scene, state):
+    scene.simple("other")
+    scene.set("failed", dag_id="other")
+    scene.sensor(mode="reschedule")
+    scene.reschedule("d", "r", "t", until=ago(minutes=6))
+    scene.set(state)
+    assert scene.chain() == (["external_failed", "task_failed"], "needs_action")
+    assert scene.groups() == [("task_failed", 1)]
+
+
+def test_a_dead_scheduler_holds_a_manual_dag_too(scene):
+    scene.simple(run=None)
+    scene.kill("SchedulerJob")
+    assert scene.chain("d") == (["scheduler_down"], "needs_action")
+
+
+def test_a_paused_run_is_listed_while_its_last_task_runs(scene):
+    scene.simple()
+    scene.set("running")
+    scene.update("dag", {}, is_paused=True)
+    assert scene.chain("d", "r") == (["dag_paused"], "needs_action")
+    assert scene.groups() == [("dag_paused", 1)]
+
+
+def test_when_a_trigger_fires_needs_the_permission_for_triggers(scene):
+    moment = ahead(days=3).replace(microsecond=0)
+    scene.simple()
+    scene.defer(DateTimeTrigger(moment))
+    assert scene.why()["chain"][0]["until"] == moment.isoformat()
+    assert scene.why(who=viewer(without=[Resource.TRIGGERS]))["chain"][0]["until"] is None

@@ -58,7 +58,7 @@ class Chains:
 
     def outlook(self, cause: Cause) -> Outlook:
         own = cause.own_outlook
-        if own is FINE or cause.wait is None or cause.role is Role.LATER:
+        if cause.wait is None or cause.role is Role.LATER or (own is FINE and cause.role is not Role.DELEGATES):
             return own
         return max(own, self.outlook_of_wait(cause.wait), key=SEVERITY.__getitem__)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import Mapping, Sequence
+from typing import Callable, Mapping, Sequence
 
 from airflow_meta_plugin.core.messages import Message, sentences
 from airflow_meta_plugin.core.refs import RunRef, TaskRef
@@ -18,7 +18,7 @@ from airflow_meta_plugin.model.facts.store import Facts
 _BY_DESIGN = ("external_pending", "child_run_pending", "upstream_pending", "running")
 
 
-def guesses_on_cycles(facts: Facts, graph: WaitGraph) -> dict[Cause, Run]:
+def guesses_on_cycles(facts: Facts, graph: WaitGraph, check_time: Callable[[], None]) -> dict[Cause, Run]:
     """The sensors with an assumed date that wait, in the end, for themselves; and the run that each watches."""
     holding = [cause for causes in graph.causes.values() for cause in causes if cause.role is not Role.LATER]
     guesses = [cause for cause in holding if cause.code == "external_pending" and cause.inferred]
@@ -32,7 +32,7 @@ def guesses_on_cycles(facts: Facts, graph: WaitGraph) -> dict[Cause, Run]:
     return {
         cause: run
         for cause in guesses
-        if isinstance(watched := cause.culprits[0], (RunRef, TaskRef)) and _leads_back(cyclic, cause)
+        if isinstance(watched := cause.culprits[0], (RunRef, TaskRef)) and _leads_back(cyclic, cause, check_time)
         if (run := facts.runs[watched.dag_id, watched.run_id])
     }
 
@@ -53,7 +53,8 @@ def _without_dead_ends(edges: Mapping[Node, Sequence[Node]]) -> dict[Node, Seque
     return {node: targets for node, targets in edges.items() if open_ends[node]}
 
 
-def _leads_back(edges: Mapping[Node, Sequence[Node]], sensor: Cause) -> bool:
+def _leads_back(edges: Mapping[Node, Sequence[Node]], sensor: Cause, check_time: Callable[[], None]) -> bool:
+    check_time()
     seen: set[Node] = set()
     frontier: set[Node] = set(edges.get(sensor.subject, ()))
     while frontier and sensor.subject not in frontier:

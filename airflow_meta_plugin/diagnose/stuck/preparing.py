@@ -15,7 +15,7 @@ from airflow_meta_plugin.model.facts.reading.assets import is_scheduled_on_asset
 from airflow_meta_plugin.model.facts.rows import Run, RunKey, Task, every_task
 from airflow_meta_plugin.model.structure import TaskStructure
 
-_NEVER_WAITS = (None, "success", "skipped", "upstream_failed", "removed", "up_for_retry")
+_NEVER_WAITS = (None, "success", "skipped", "upstream_failed", "removed")
 
 
 class Preparer:

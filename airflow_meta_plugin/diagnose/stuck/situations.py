@@ -79,6 +79,8 @@ class Situations:
     def _load_for(self, shared: list[tuple[Situation, list[Task]]]) -> None:
         load, facts, backlog = self._load, self._facts, self._backlog
         load.decisions(key for runs, tasks in shared if any(task.state in FINISHED for task in tasks) for key in runs)
+        if any(task.state == "queued" for task in facts.tasks_under_way):
+            load.requeues()
         watched = {
             (sensor.target.dag_id, date)
             for runs, tasks in shared

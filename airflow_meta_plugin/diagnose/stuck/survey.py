@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from contextlib import contextmanager
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from operator import attrgetter
@@ -18,6 +18,7 @@ from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION, SEVERITY, Outlook
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 from airflow_meta_plugin.diagnose.stuck.likeness import examples
 from airflow_meta_plugin.diagnose.stuck.rules import components, dags
+from airflow_meta_plugin.diagnose.stuck.rules.runs import gates
 from airflow_meta_plugin.diagnose.stuck.rules.tasks import waits
 from airflow_meta_plugin.diagnose.stuck.situations import Situation, Situations
 from airflow_meta_plugin.model.facts import progress
@@ -57,7 +58,7 @@ class Survey:
     def run(self) -> None:
         """Each part stands if another cannot be read."""
         for part in (self._components, self._dags, self._runs, self._tasks_outside_running_runs):
-            with self._part():
+            with suppress(Unreadable):
                 part()
 
     def waiters(self, held: Held) -> Iterator[Waiter]:
@@ -71,13 +72,6 @@ class Survey:
     def _waiting_since(self, run: Run) -> datetime:
         of_tasks, own = self._load.backlog().summary(run.id).since, run.waiting_since
         return min(of_tasks, own) if of_tasks and own else of_tasks or own or self._facts.now
-
-    @contextmanager
-    def _part(self) -> Iterator[None]:
-        try:
-            yield
-        except Unreadable as error:
-            self._diagnosis.stopped = error
 
     def _components(self) -> None:
         """These matter before anything waits for them."""
@@ -154,9 +148,14 @@ class Survey:
     def _waiters_in(self, run: Run) -> list[Waiter]:
         tasks = every_task(self._facts.tasks[run.id]) if run.state == "running" else []
         unfinished = [task for task in tasks if task.state not in FINISHED]
+        # A pause does not stop tasks that are under way, but it keeps their run from ending.
+        only_run_is_held = (
+            unfinished and all(task.state in _HANDED_ON for task in unfinished) and gates(self._facts, run)
+        )
         if unfinished and self._may_read(unfinished[0].ref):
             waiters = (Waiter(task.ref, self._task_waiting_since(run, task)) for task in unfinished)
-            return sorted(waiters, key=lambda waiter: waiter.since or self._facts.now)
+            own = [Waiter(run.ref, run.waiting_since)] if only_run_is_held else []
+            return sorted([*waiters, *own], key=lambda waiter: waiter.since or self._facts.now)
         return [Waiter(run.ref, run.waiting_since)]
 
     def _task_waiting_since(self, run: Run, task: Task) -> datetime | None:

@@ -25,14 +25,14 @@ from airflow_meta_plugin.model.facts.reads import Reads, in_batches
 from airflow_meta_plugin.model.facts.rows import Dag, Pool, Run, RunKey, RunTasks, Task, Trigger
 from airflow_meta_plugin.model.facts.store import Facts
 from airflow_meta_plugin.model.serialized import NoStructure, StructureKey, load_structures
-from airflow_meta_plugin.model.stall import STALL, neglected_runs
+from airflow_meta_plugin.model.stall import STALL, STALL_READ, neglected_runs
 from airflow_meta_plugin.model.tries import failed_without_starting
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
 UNDER_WAY = ("queued", "running", "restarting", "shutdown", "deferred", "awaiting_input")
-_SHORTEST_FRONT = 200
+_SHORTEST_FRONT, _LONGEST_FRONT = 200, 10_000
 # As evidence of a stalled scheduler.
 _NEGLECTED_RUNS_LOADED = 5
 
@@ -61,7 +61,7 @@ class Loader:
             facts.components = self.reads.needed("job", lambda reader: liveness.components(reader, facts.now))
             scheduler, cutoff = facts.components["scheduler"], facts.now - facts.longest_stall
             facts.neglected_runs = (
-                self.reads.optional("dag_run", lambda reader: neglected_runs(reader, scheduler, cutoff)) or {}
+                self.reads.optional(STALL_READ, lambda reader: neglected_runs(reader, scheduler, cutoff)) or {}
             )
             self.runs((run.dag_id, run.run_id) for run in islice(facts.neglected_runs, _NEGLECTED_RUNS_LOADED))
             if facts.settings.executor_blocks_scheduler and not scheduler.alive:
@@ -214,7 +214,8 @@ class Loader:
             limited = (run for run, _ in front if (dag := facts.dags[run.dag_id]) and dag.has_task_concurrency_limits)
             self.structures(map(facts.structure_key, limited))
             result = next_pass.simulate(facts, front)
-            if len(tasks) < length or not result.reached_the_end:
+            result.is_cut_short = result.reached_the_end and len(tasks) == length
+            if not result.is_cut_short or length >= _LONGEST_FRONT:
                 facts.next_pass = result
             length *= 8
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
-from typing import Any, Collection, Iterator, NamedTuple
+from typing import Any, Collection, Iterable, Iterator, NamedTuple
 
 import sqlalchemy as sa
 
@@ -94,6 +94,8 @@ class NextPass:
     pools_with_a_line: set[str] = field(default_factory=set)
     # The last batch was not full, so tasks further back would have been looked at too.
     reached_the_end: bool = False
+    # And the line goes on past what was read, so the fate of the tasks further back is unknown.
+    is_cut_short: bool = False
 
     @cached_property
     def runs(self) -> set[RunKey]:
@@ -112,7 +114,7 @@ def simulate(facts: Facts, front: list[tuple[Run, Task]]) -> NextPass:
             slots.lacks_executor(facts, task) or slots.is_in_foreign_pool(facts, task),
         )
         for run, task in front
-        if task.pool_slots is not None
+        if task.pool_slots is not None and (dag := facts.dags[run.dag_id]) and dag.max_active_tasks is not None
     ]
     used, free_slots = slots.usage(facts).used, sum(slots.free_slots(facts, name) for name in facts.pools)
     batch_size = min(facts.settings.batch_size or math.inf, slots.executors(facts).free, free_slots)
@@ -120,9 +122,14 @@ def simulate(facts: Facts, front: list[tuple[Run, Task]]) -> NextPass:
     left_out: set[LimitKey] = set()
     _count_blocked(result, line)
     # While a whole batch is turned down, the scheduler leaves out its like and takes another.
+    waiting = deque(
+        each for each in line if not RULES.ranks_within_run or used[each.limits[1].key] < each.limits[1].size
+    )
     while batch_size and not result.queued:
         known = len(left_out)
-        batch = list(islice(_admitted(line, used, left_out), None if batch_size == math.inf else int(batch_size)))
+        while waiting and _is_left_out(waiting[0], left_out):
+            waiting.popleft()
+        batch = list(islice(_admitted(waiting, left_out), None if batch_size == math.inf else int(batch_size)))
         for candidate in batch:
             left_out.update(_consider(result, candidate))
         result.reached_the_end = len(batch) < batch_size
@@ -140,15 +147,19 @@ def _count_blocked(result: NextPass, line: list[_Candidate]) -> None:
     result.blocked_in_front = len(trial.rejected)
 
 
-def _admitted(line: list[_Candidate], used: Counter[LimitKey], left_out: set[LimitKey]) -> Iterator[_Candidate]:
+def _is_left_out(candidate: _Candidate, left_out: set[LimitKey]) -> bool:
+    task = candidate.task
+    return not left_out.isdisjoint((candidate.limits[0].key, task[:1], (task.dag_id, None, task.task_id), task[:3]))
+
+
+def _admitted(line: Iterable[_Candidate], left_out: set[LimitKey]) -> Iterator[_Candidate]:
     taken: Counter[LimitKey] = Counter()
     for candidate in line:
-        task, (pool, dag, *_) = candidate.task, candidate.limits
-        if not left_out.isdisjoint((pool.key, task[:1], (task.dag_id, None, task.task_id), task[:3])):
-            continue
-        taken[dag.key] += 1
-        if not RULES.ranks_within_run or (used[dag.key] < dag.size and taken[dag.key] <= dag.size):
-            yield candidate
+        if not _is_left_out(candidate, left_out):
+            of_dag = candidate.limits[1]
+            taken[of_dag.key] += 1
+            if not RULES.ranks_within_run or taken[of_dag.key] <= of_dag.size:
+                yield candidate
 
 
 def _consider(result: NextPass, candidate: _Candidate) -> list[LimitKey]:

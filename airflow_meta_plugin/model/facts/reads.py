@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Callable, Iterable, Iterator, TypeVar
+from typing import Callable, Iterable, Iterator, TypeVar, Union
 
 from airflow_meta_plugin.core.errors import Unavailable
 from airflow_meta_plugin.core.messages import Message, left_out
@@ -12,6 +12,8 @@ from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.shared_read import SharedRead
 
 T = TypeVar("T")
+# A table; or the title of a read whose failure says nothing about other reads of its tables.
+Part = Union[str, Message]
 
 # Few enough for every database's limit on parameters, and for other threads to get a turn between statements.
 _MOST_KEYS = 5000
@@ -20,41 +22,44 @@ _MOST_KEYS = 5000
 class Reads:
     def __init__(self, transaction: SharedRead) -> None:
         self._transaction = transaction
-        # By table. It is not waited for a second time.
-        self.failures: dict[str, Unavailable] = {}
+        # What has failed is not waited for a second time.
+        self.failures: dict[Part, Unavailable] = {}
 
-    def needed(self, table: str, read: Callable[[Reader], T]) -> T:
+    def needed(self, part: Part, read: Callable[[Reader], T]) -> T:
         """Raises as `Database.read` does."""
-        self.require(table)
+        self.require(part)
         try:
             with self._transaction.part() as reader:
                 return read(reader)
         except Unavailable as error:
-            self.failures[table] = error
+            self.failures[part] = error
             raise
 
-    def require(self, table: str) -> None:
-        """Raises the error with which a read of this table has failed, if one has."""
-        if table in self.failures:
-            raise self.failures[table]
+    def require(self, part: Part) -> None:
+        """Raises the error with which a read of this part has failed, if one has."""
+        if part in self.failures:
+            raise self.failures[part]
 
-    def optional(self, table: str, read: Callable[[Reader], T]) -> T | None:
+    def optional(self, part: Part, read: Callable[[Reader], T]) -> T | None:
         """For a fact that only refines the answer. None if it cannot be read."""
         with suppress(Unavailable):
-            return self.needed(table, read)
+            return self.needed(part, read)
         return None
 
     @property
     def gaps(self) -> list[Message]:
-        by_cause: dict[str, list[str]] = {}
-        for table, error in self.failures.items():
-            by_cause.setdefault(error.message.msgid, []).append(table)
-        return [
-            left_out(
-                Message("What {tables} would tell", tables=[*map(Ref.table, tables)]), self.failures[tables[0]].message
-            )
-            for tables in by_cause.values()
-        ]
+        tables_by_cause: dict[Message, list[Ref]] = {}
+        titled = []
+        for part, error in self.failures.items():
+            if isinstance(part, Message):
+                titled.append(left_out(part, error.message))
+            else:
+                alike = next((each for each in tables_by_cause if each.msgid == error.message.msgid), error.message)
+                tables_by_cause.setdefault(alike, []).append(Ref.table(part))
+        by_table = (
+            left_out(Message("What {tables} would tell", tables=each), why) for why, each in tables_by_cause.items()
+        )
+        return [*by_table, *titled]
 
 
 def in_batches(keys: Iterable[T]) -> Iterator[list[T]]:

@@ -44,7 +44,7 @@ def judge_dag(facts: Facts, dag_id: str) -> list[Cause]:
         summary = Message("{dag} has no schedule, so it runs only when triggered.", dag=dag.ref)
         evidence = [Evidence("dag", "timetable_description", dag.timetable_description)]
         manual = Cause("no_schedule", dag.ref, summary, evidence, command=fix_commands.trigger(dag_id))
-        return [*gates, manual, *_at_run_limit(facts, dag)]
+        return [*gates, manual, *_at_run_limit(facts, dag), *down(facts, "scheduler")]
     gates += [*_scheduling_off(facts, dag), *_at_run_limit(facts, dag)]
     causes = [*gates, *_schedule(facts, dag, is_held=bool(gates))]
     return causes if causes[0].code == "schedule_ended" else [*causes, *down(facts, "scheduler")]

@@ -18,6 +18,9 @@ from airflow_meta_plugin.diagnose.stuck.rules.tasks import trigger_rules
 from airflow_meta_plugin.model.facts.rows import Run, Task, every_task
 from airflow_meta_plugin.model.facts.store import Facts, memoized
 
+# A task that is still under way did not fail its run.
+_NOT_AT_FAULT = ("success", "skipped", "removed", "queued", "running", "restarting", "shutdown")
+
 
 def judge_run(facts: Facts, run: Run) -> list[Cause]:
     if run.state not in RUN_STATES:
@@ -128,7 +131,23 @@ def _running(facts: Facts, run: Run, unfinished: list[TaskRef]) -> list[Cause]:
             len(unfinished),
             run=run.ref,
         )
-        return [*held, Cause("running", run.ref, summary, evidence, unfinished, Wait(unfinished), role=Role.DELEGATES)]
+        # Shown only to a viewer who may not read its tasks.
+        advice = Message("If it does not go on, its tasks tell why. Ask somebody who may read them.")
+        wait = Wait(unfinished)
+        return [
+            *held,
+            Cause(
+                "running",
+                run.ref,
+                summary,
+                evidence,
+                unfinished,
+                wait,
+                Role.DELEGATES,
+                advice=advice,
+                group=(run.dag_id,),
+            ),
+        ]
     summary = Message("Every task of {run} has finished. The scheduler ends the run at its next look.", run=run.ref)
     return held or [Cause("running", run.ref, summary, evidence, since=run.start_date, role=Role.MOVING)]
 
@@ -172,7 +191,7 @@ def _failed(facts: Facts, run: Run, tasks: list[Task]) -> Cause:
         return found
     evidence = [Evidence("dag_run", "state", run.state)]
     failed = sorted((task for task in tasks if task.state == "failed"), key=lambda task: task.end_date or facts.now)
-    guilty = [task.ref for task in failed or tasks if task.state not in ("success", "skipped", "removed")]
+    guilty = [task.ref for task in failed or tasks if task.state not in _NOT_AT_FAULT]
     if guilty:
         summary = Message("{run} failed, and these tasks did not succeed: {tasks}.", run=run.ref, tasks=guilty)
         code = "task_failed" if failed else "unexplained"

@@ -75,17 +75,24 @@ def _unscheduled(
             return [*own, *runs.gates(facts, run), *runs.driver_down(facts, run)]
         found += [*own, *past.past_gates(facts, run, task, dag)]
     found += order.retry_delay(facts, run, task, structure)
+    sensing = waits.between_pokes(facts, run, task, structure) if task.state == "up_for_retry" else None
     if task.state == "up_for_reschedule":
-        pokes = facts.pokes.get(task.key)
+        pokes, asleep = facts.pokes.get(task.key), waits.while_rescheduled(facts, run, task, structure)
         if pokes is None or facts.is_recent(pokes.next) or found or runs.driver_down(facts, run):
-            found.append(waits.while_rescheduled(facts, run, task, structure))
+            found.append(asleep)
+        else:
+            sensing = asleep
+    # What it waits for in another DAG holds it whatever else does.
+    elsewhere = sensing if sensing and sensing.code != "sensor_waiting" else None
     found += runs.driver_down(facts, run)
     # An empty operator succeeds without a slot.
     ahead = [] if structure and structure.is_empty else list(limits.faults(facts, run, task))
     if not found:
         opened = [order.ready_since(facts, run, task, structure), past.last_change(facts, run, structure, dag)]
-        return ahead or [_no_gate(facts, task, max(filter(None, opened), default=None), structure)]
-    return [*found, *(replace(cause, role=Role.LATER) for cause in ahead)]
+        return _or_still_sensing(
+            ahead or [_no_gate(facts, task, max(filter(None, opened), default=None), structure)], elsewhere
+        )
+    return [*_or_still_sensing(found, elsewhere), *(replace(cause, role=Role.LATER) for cause in ahead)]
 
 
 def scheduled_gates(facts: Facts, run: Run, task: Task) -> list[Cause]:

@@ -34,7 +34,7 @@ def passed_over(facts: Facts, run: Run, task: Task) -> Cause | None:
         same_run = _rejected_by_run(facts).get(task[:2], [])
         if RULES.ranks_within_run and len(same_run) >= limits[1].size:
             return _hidden_in_run(task, same_run, since)
-        if len(coming.rejected) > len(coming.queued):
+        if len(coming.rejected) > len(coming.queued) and not coming.is_cut_short:
             return _starved(facts, task, since)
     return None if facts.is_recent(since) else _waiting_turn(task, limit, since)
 

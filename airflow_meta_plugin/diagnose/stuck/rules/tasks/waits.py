@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from airflow_meta_plugin.core.messages import Code, Message, sentences
+from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.diagnose.causes import Access, Cause, Evidence, Redactable, Role, row_evidence
 from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION, UNKNOWN
@@ -35,7 +36,7 @@ def while_running(facts: Facts, run: Run, task: Task, structure: TaskStructure |
 
 
 def between_pokes(facts: Facts, run: Run, task: Task, structure: TaskStructure | None) -> Cause | None:
-    """For a scheduled or queued task: what it still waits for, if it is a sensor on its way to another poke."""
+    """For a task that is about to start: what it still waits for, if it is a sensor on its way to another poke."""
     if structure is None or not structure.is_sensor or task.start_date is None:
         return None
     found = _other_dag(facts, run, task, structure)
@@ -112,12 +113,14 @@ def _child(facts: Facts, run: Run, task: Task, structure: TaskStructure) -> Caus
 def _sensor(
     facts: Facts, task: Task, structure: TaskStructure | None, summary: Message, met_since: datetime | None
 ) -> Cause:
-    note = None
-    if met_since:
-        note = Message(
+    run = facts.runs[task[:2]]
+    note: Message | Redactable | None = None
+    if met_since and run and structure and (target := links.target_of(facts, run, task, structure)):
+        met = Message(
             "What it watches has succeeded for its own logical date. Unless it passes at its next look, it wants "
             "another date or state, which Airflow does not store."
         )
+        note = Redactable(Ref.task(target.dag_id, "", ""), met)
     elif structure and structure.link == "sensor" and structure.target and structure.target.dag_id == task.dag_id:
         note = Message("It watches its own DAG, most likely an earlier run. Airflow does not store which.")
     elif structure and structure.link == "sensor":
@@ -157,7 +160,7 @@ def _stalled(facts: Facts, run: Run, task: Task, structure: TaskStructure | None
         Message(
             "{task} is still deferred under a live triggerer, though what it waits for has happened.", task=task.ref
         ),
-        Redactable(watched.ref, when) if watched else when,
+        Redactable(watched.ref if watched else Access(Resource.TRIGGERS), when),
     )
     evidence = [Evidence("task_instance", "state", task.state)]
     if child:
@@ -168,6 +171,7 @@ def _stalled(facts: Facts, run: Run, task: Task, structure: TaskStructure | None
 
 def _deferred(facts: Facts, task: Task, fires_at: datetime | None, *, is_served: bool) -> Cause:
     trigger = facts.triggers.get(task.trigger_id or -1)
+    wakes_at = min(filter(None, [fires_at, task.trigger_timeout]), default=None)
     cause = Cause(
         "deferred",
         task.ref,
@@ -177,7 +181,7 @@ def _deferred(facts: Facts, task: Task, fires_at: datetime | None, *, is_served:
             Evidence("task_instance", "trigger_timeout", task.trigger_timeout),
         ],
         since=task.start_date,
-        until=min(filter(None, [fires_at, task.trigger_timeout]), default=None),
+        until=Redactable(Access(Resource.TRIGGERS), wakes_at, task.trigger_timeout),
         has_log=True,
     )
     if trigger is None:
