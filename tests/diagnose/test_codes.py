@@ -384,6 +384,8 @@ def external_failed(s, patch):
     s.sensor()
     yield ["external_failed", "task_failed"], NEEDS
     s.set("up_for_retry", dag_id="other")
+    yield ["external_pending", "external_pending", "deadlock"], NEEDS
+    s.set(None, dag_id="other")
     yield "external_pending"
 
 
@@ -435,6 +437,8 @@ def deadlock__of_two_sensors(s, patch):
     s.sensor()
     yield ["external_pending", "external_pending", "deadlock"], NEEDS
     s.set("up_for_retry", dag_id="other")
+    yield ["external_pending", "external_pending", "deadlock"], NEEDS
+    s.set(None, dag_id="other")
     yield "external_pending"
 
 
