@@ -103,7 +103,7 @@ class _Tally:
         self._counts: Counter[str] = Counter()
         for held in parts:
             if held.waiters:
-                self._counts[held.waiters[0].subject.kind] += len(held.waiters) * (1 + len(held.other_runs))
+                self._counts[held.waiters[0].subject.kind] += survey.count(held)
 
     def urgency(self) -> tuple[int, bool, int, datetime]:
         return (

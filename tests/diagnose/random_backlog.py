@@ -21,6 +21,7 @@ def random_design(random, targets):
     target = random.choice([None, *targets])
     has_branch, rule = random.random() < 0.4, random.choice(["all_success"] * 3 + ["one_success", "all_done"])
     unusual = random.choice([{}] * 5 + [{"depends_on_past": True}, {"max_active_tis_per_dag": 2}])
+    same_tails = random.random() < 0.5
     retry = {"retry_delay": timedelta(minutes=30), "retry_exponential_backoff": random.random() < 0.3}
 
     def build(dag_id):
@@ -30,14 +31,17 @@ def random_design(random, targets):
                 heads.append(ExternalTaskSensor(task_id="sensor", external_dag_id=target, external_task_id="head"))
             if has_branch:
                 heads.append(BranchPythonOperator(task_id="branch", python_callable=print))
-            heads >> bash("join", trigger_rule=rule) >> bash("next") >> bash("last")
+            last = heads >> bash("join", trigger_rule=rule)
+            # Half of the pairs differ in their tails.
+            for step in range(2 if same_tails else random.randint(0, 3)):
+                last = last >> bash(f"{'' if same_tails else dag_id}_step{step}")
         return dag
 
     return build
 
 
 def random_states(random):
-    states = {"head": random.choice(HEAD_STATES), "side": random.choice(["success"] * 6 + HEAD_STATES)}
+    states = {"head": random.choice(HEAD_STATES), "side": random.choice(["success"] * 18 + HEAD_STATES)}
     return {**states, "sensor": random.choice(SENSOR_STATES), "branch": "success"}
 
 
@@ -64,8 +68,8 @@ def columns_for(random, state, now):
     }
 
 
-def stage_dag(scene, random, dag, patterns):
-    scene.dag(dag, paused=random.random() < 0.15)
+def stage_dag(scene, random, dag, patterns, paused=0.15):
+    scene.dag(dag, paused=random.random() < paused)
     run = scene.run(dag.dag_id, "template", logical_date=DAY_1 + timedelta(days=100))
     templates = scene.rows("task_instance", dag_id=dag.dag_id)
     scene.delete("task_instance", dag_id=dag.dag_id)
@@ -96,6 +100,38 @@ def stage_backlog(scene, random):
         build, patterns = random_design(random, [*dag_ids, "nowhere"]), [random_states(random) for _ in range(2)]
         for dag_id in pair:
             stage_dag(scene, random, build(dag_id), patterns)
+    if random.random() < 0.15:
+        scene.kill("SchedulerJob")
+    return dag_ids
+
+
+def stage_unlike_dags(scene, random):
+    """Each DAG has a structure of its own, but their runs are stuck in only a few ways."""
+    for name, slots in POOLS.items():
+        scene.pool(name, slots)
+    scene.simple("watched", tasks=["head"], run=None)
+    scene.update("dag", {"dag_id": "watched"}, is_paused=True)
+    ways = [
+        ("scheduled", random.choice(["closed", "small", "absent"])),
+        (random.choice(["queued", "running", "up_for_retry"]), "small"),
+        ("up_for_reschedule", "roomy"),
+    ]
+    dag_ids = [f"d{number}" for number in range(12)]
+    for dag_id in dag_ids:
+        state, pool = random.choice(ways)
+        with DAG(dag_id, max_active_runs=100, max_active_tasks=100) as dag:
+            if state == "up_for_reschedule":
+                head = ExternalTaskSensor(task_id="sensor", external_dag_id="watched", external_task_id="head")
+            else:
+                head = bash(f"{dag_id}_head", pool=pool)
+            made = [bash("first") >> head]
+            for number in range(random.randint(1, 4)):
+                rule = random.choice(["all_success"] * 12 + random_cases.RULES)
+                step = bash(f"{dag_id}_{number}", trigger_rule=rule, depends_on_past=random.random() < 0.05)
+                # One that follows only the finished task is ready to run.
+                upstream = [dag.get_task("first")] if random.random() < 0.1 else random.sample(made, min(len(made), 2))
+                made.append(upstream >> step)
+        stage_dag(scene, random, dag, [{"first": "success", head.task_id: state}], paused=0.05)
     if random.random() < 0.15:
         scene.kill("SchedulerJob")
     return dag_ids

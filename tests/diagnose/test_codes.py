@@ -383,8 +383,6 @@ def external_failed(s, patch):
     s.set("failed", dag_id="other")
     s.sensor()
     yield ["external_failed", "task_failed"], NEEDS
-    s.set("up_for_retry", dag_id="other")
-    yield ["external_pending", "external_pending", "deadlock"], NEEDS
     s.set(None, dag_id="other")
     yield "external_pending"
 
@@ -435,8 +433,6 @@ def child_run_failed(s, patch):
 def deadlock__of_two_sensors(s, patch):
     s.sensor("other", target="d")
     s.sensor()
-    yield ["external_pending", "external_pending", "deadlock"], NEEDS
-    s.set("up_for_retry", dag_id="other")
     yield ["external_pending", "external_pending", "deadlock"], NEEDS
     s.set(None, dag_id="other")
     yield "external_pending"

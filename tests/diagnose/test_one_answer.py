@@ -291,6 +291,13 @@ def test_a_hopeless_sensor_stays_listed_in_a_retry_delay_or_with_a_late_poke(sce
     assert scene.groups() == [("task_failed", 1)]
 
 
+def test_two_sensors_stay_deadlocked_while_one_waits_for_its_retry(scene):
+    scene.sensor("other", target="d")
+    scene.sensor()
+    scene.set("up_for_retry", dag_id="other")
+    assert scene.groups() == [("deadlock", 2)]
+
+
 def test_a_dead_scheduler_holds_a_manual_dag_too(scene):
     scene.simple(run=None)
     scene.kill("SchedulerJob")

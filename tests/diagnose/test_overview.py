@@ -152,7 +152,7 @@ def test_statements_do_not_grow_with_waiting_tasks(scene, database, lasting_sche
     scene.sensor("misdated", target="nowhere")
     scene.ask("")
     counts = []
-    for dag_ids, with_run in ((range(2), 2), (range(2, 1000), 276)):
+    for dag_ids, with_run in ((range(12), 12), (range(12, 1000), 266)):
         add_dags_like_d(scene, [f"copy_{number}" for number in dag_ids], with_run)
         with recorded_statements(database.engine) as seen:
             groups = scene.ask("")["groups"]

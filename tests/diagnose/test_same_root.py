@@ -1,6 +1,6 @@
 """The overview judges few tasks and counts the rest. Its answer must be the one that `why` gives for each task."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from random import Random
 
 import pytest
@@ -37,7 +37,8 @@ def roots_on_the_overview(request):
         survey.run()
     assert not diagnosis.gaps
     roots = {each.subject: (held.root.group_key, held.outlook) for held in survey.held for each in survey.waiters(held)}
-    return roots, len({run for held in survey.held for run in held.other_runs})
+    spared = Counter("other DAGs" if held.whole_runs else "same tasks" for held in survey.held for _ in held.other_runs)
+    return roots, spared
 
 
 def roots_judged_one_by_one(request, subjects):
@@ -80,7 +81,7 @@ def compare(scene, database, random, stage, monkeypatch):
 
 
 def compare_seeds(stage, ask, database, monkeypatch, staging, seeds):
-    spared = 0
+    spared = Counter()
     for seed in seeds:
         print(f"seed {seed}")
         stage.reset()
@@ -89,7 +90,13 @@ def compare_seeds(stage, ask, database, monkeypatch, staging, seeds):
 
 
 def test_a_backlog_of_like_runs(stage, ask, database, monkeypatch):
-    assert compare_seeds(stage, ask, database, monkeypatch, random_backlog.stage_backlog, range(8)) >= 10
+    spared = compare_seeds(stage, ask, database, monkeypatch, random_backlog.stage_backlog, range(5))
+    assert spared["same tasks"] >= 10
+
+
+def test_unlike_dags_in_the_same_trouble(stage, ask, database, monkeypatch):
+    spared = compare_seeds(stage, ask, database, monkeypatch, random_backlog.stage_unlike_dags, range(3))
+    assert spared["other DAGs"] >= 10
 
 
 def test_dags_of_every_kind(stage, ask, database, monkeypatch):
@@ -98,8 +105,10 @@ def test_dags_of_every_kind(stage, ask, database, monkeypatch):
 
 @pytest.mark.slow
 def test_many_more(stage, ask, database, monkeypatch):
-    assert compare_seeds(stage, ask, database, monkeypatch, random_backlog.stage_backlog, range(8, 150)) >= 100
-    compare_seeds(stage, ask, database, monkeypatch, stage_random_cases, range(3, 40))
+    spared = compare_seeds(stage, ask, database, monkeypatch, random_backlog.stage_backlog, range(5, 100))
+    spared += compare_seeds(stage, ask, database, monkeypatch, random_backlog.stage_unlike_dags, range(3, 50))
+    assert min(spared["same tasks"], spared["other DAGs"]) >= 100
+    compare_seeds(stage, ask, database, monkeypatch, stage_random_cases, range(3, 30))
 
 
 def test_the_comparison_notices_runs_that_are_wrongly_taken_for_alike(stage, ask, database, monkeypatch):

@@ -8,16 +8,18 @@ from __future__ import annotations
 from collections import defaultdict
 from datetime import timedelta
 from functools import cached_property, partial
-from typing import Callable, Container, Hashable, Iterator, List, Mapping
+from typing import Callable, Container, Hashable, Iterator, List, Mapping, Sequence
 
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
+from airflow_meta_plugin.diagnose.stuck.heads import way_of_waiting
 from airflow_meta_plugin.diagnose.stuck.rules.tasks.order import delay_range
 from airflow_meta_plugin.model.facts import progress, slots
 from airflow_meta_plugin.model.facts.reading import waiting
-from airflow_meta_plugin.model.facts.reading.backlog import Backlog
+from airflow_meta_plugin.model.facts.reading.backlog import Backlog, task_patterns
+from airflow_meta_plugin.model.facts.reads import in_batches
 from airflow_meta_plugin.model.facts.rows import Run, RunKey, Task, every_task
 from airflow_meta_plugin.model.facts.store import GRACE
 from airflow_meta_plugin.model.structure import TaskStructure
@@ -27,6 +29,9 @@ Situation = List[int]
 # Gives a run's value for one thing that the rules read, or `run.id` where the run must be judged on its own.
 _Trait = Callable[[Run], Hashable]
 
+# Joining takes a statement, which a few situations do not repay.
+_FEWEST_WORTH_JOINING = 10
+_RUNS_IN_A_BATCH = 1500
 _COMPARABLE_STATES = {None, "scheduled", "queued", "running", "up_for_retry", "up_for_reschedule", *FINISHED}
 
 
@@ -35,6 +40,7 @@ class Situations:
         self._diagnosis, self._facts, self._load = diagnosis, diagnosis.facts, diagnosis.load
         self._backlog = backlog
         self._dag_keys: dict[str, Hashable] = {}
+        self._unfinished: dict[Hashable, tuple[tuple[str, int], ...]] = {}
 
     def split(self, runs: Situation, trait: _Trait) -> list[Situation]:
         groups: dict[Hashable, Situation] = defaultdict(list)
@@ -45,6 +51,37 @@ class Situations:
     def by_tasks(self, runs: Situation) -> list[Situation]:
         """The first step: runs with the same structure, the same states of their tasks, and no gate of their own."""
         return self.split(runs, self._first_key)
+
+    def across_dags(self, situations: list[Situation]) -> list[Situation]:
+        """Joins those whose runs wait in the same way. `same_tasks` tells their runs apart again."""
+        comparable = {runs[0]: runs for runs in situations if self._backlog.summary(runs[0]).digest is not None}
+        if len(comparable) < _FEWEST_WORTH_JOINING:
+            return situations
+        joined: dict[Hashable, Situation] = defaultdict(list)
+        for batch in in_batches(comparable, _RUNS_IN_A_BATCH):
+            self._diagnosis.check_time()
+            read = partial(task_patterns, run_keys=batch, recently=self._facts.now - GRACE)
+            for key, tasks in self._load.reads.needed("task_instance", read).items():
+                run = self._backlog.run(key)
+                structure, own = self._facts.structure(run), self._own_key(run)
+                way = way_of_waiting(structure, tasks) if structure else None
+                joined[(way, own) if way else key] += comparable[key]
+                if way:
+                    self._unfinished[self.same_tasks(run)] = tuple(
+                        sorted(task[:2] for task in tasks if task[2] != "success")
+                    )
+        return [*joined.values(), *(runs for runs in situations if runs[0] not in comparable)]
+
+    @property
+    def has_joined(self) -> bool:
+        return bool(self._unfinished)
+
+    def same_tasks(self, run: Run) -> tuple[Hashable, Hashable]:
+        return self._backlog.summary(run.id).digest, self._facts.structure(run) or self._facts.structure_key(run)
+
+    def unfinished_tasks(self, run: Run) -> Sequence[tuple[str, int]]:
+        """The ids and map indexes, for a run that `across_dags` has joined with others."""
+        return self._unfinished[self.same_tasks(run)]
 
     def refined(self, situations: list[Situation]) -> list[Situation]:
         """The second step, once each first run is prepared: its tasks tell what else can differ between the runs."""
@@ -59,15 +96,18 @@ class Situations:
         return found
 
     def _first_key(self, run: Run) -> Hashable:
-        facts, summary = self._facts, self._backlog.summary(run.id)
-        is_ahead = max(run.logical_date or facts.now, run.run_after or facts.now) > facts.now
-        if run.state != "running" or summary.digest is None or is_ahead:
+        digest, structure = self.same_tasks(run)
+        return run.id if digest is None else (digest, structure, self._own_key(run))
+
+    def _own_key(self, run: Run) -> Hashable:
+        """All that the rules read of the run's row and its DAG's."""
+        facts = self._facts
+        if run.state != "running" or max(run.logical_date or facts.now, run.run_after or facts.now) > facts.now:
             return run.id
         if run.dag_id not in self._dag_keys:
             self._dag_keys[run.dag_id] = self._dag_key(run)
         backfill = run.run_type == "backfill" and (run.dag_id, run.backfill_id, run.creating_job_id)
-        structure = facts.structure(run) or facts.structure_key(run)
-        return summary.digest, structure, self._dag_keys[run.dag_id], backfill, facts.is_recent(run.waiting_since)
+        return self._dag_keys[run.dag_id], backfill, facts.is_recent(run.waiting_since)
 
     def _dag_key(self, run: Run) -> Hashable:
         dag = self._facts.dags[run.dag_id]
@@ -108,7 +148,7 @@ class Situations:
             yield lambda run: run.id
             return
         if states.intersection(FINISHED):
-            yield lambda run: frozenset(facts.decisions_of(run).branches.items())
+            yield self._branch_choices
         if states & {"queued", "running"}:
             yield self._progress
         if "scheduled" in states:
@@ -119,6 +159,10 @@ class Situations:
             yield lambda run: {0: "on time", asleep: "late"}.get(self._overslept.get(run.key, 0), run.id)
         for dag_id in {task.target.dag_id for task in links if task.target}:
             yield partial(self._watched_run, dag_id)
+
+    def _branch_choices(self, run: Run) -> Hashable:
+        choices = self._facts.decisions_of(run).branches
+        return (frozenset(choices.items()), self.same_tasks(run)) if choices else None
 
     def _progress(self, run: Run) -> Hashable:
         facts, tasks = self._facts, self._under_way.get(run.key, [])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from operator import attrgetter
 from typing import Hashable, Iterator, NamedTuple, Sequence
 
@@ -45,6 +45,8 @@ class Held(NamedTuple):
     waiters: list[Waiter]
     # By `dag_run.id`.
     other_runs: Sequence[int] = ()
+    # The other runs' tasks differ from `waiters`, and all their unfinished ones are held.
+    whole_runs: bool = False
 
 
 class Survey:
@@ -65,9 +67,24 @@ class Survey:
         """All of them, the longest waiting run first."""
         yield from held.waiters
         for run in self._load.backlog().runs(held.other_runs) if held.other_runs else ():
-            for ref, _ in held.waiters:
-                like_it = Ref.task(*run.key, ref.task_id, ref.map_index) if isinstance(ref, TaskRef) else run.ref
-                yield Waiter(like_it, self._waiting_since(run))
+            refs: Iterator[Ref]
+            if held.whole_runs:
+                refs = (Ref.task(*run.key, *task) for task in self._situations.unfinished_tasks(run))
+            else:
+                own = (waiter.subject for waiter in held.waiters)
+                refs = (
+                    Ref.task(*run.key, ref.task_id, ref.map_index) if isinstance(ref, TaskRef) else run.ref
+                    for ref in own
+                )
+            yield from (Waiter(ref, self._waiting_since(run)) for ref in refs)
+
+    def count(self, held: Held) -> int:
+        own = len(held.waiters)
+        return own + (sum(map(self._size, held.other_runs)) if held.whole_runs else own * len(held.other_runs))
+
+    @cached_property
+    def _situations(self) -> Situations:
+        return Situations(self._diagnosis, self._load.backlog())
 
     def _waiting_since(self, run: Run) -> datetime:
         of_tasks, own = self._load.backlog().summary(run.id).since, run.waiting_since
@@ -109,17 +126,17 @@ class Survey:
                 structures.add(facts.structure_key(run))
             load.structures(structures)
             load.tasks_under_way()
-            situations = Situations(self._diagnosis, backlog)
+            found = self._situations.across_dags(self._situations.by_tasks(keys))
             # The largest first, so that a late answer covers the most.
-            unrefined = deque(sorted(situations.by_tasks(sorted(keys, key=since.__getitem__)), key=len, reverse=True))
+            unrefined = deque(sorted((sorted(runs, key=since.__getitem__) for runs in found), key=len, reverse=True))
             while unrefined or refined:
                 if not refined:
                     batch = self._next_batch(unrefined)
                     self._prepare_first_runs(batch)
-                    refined += situations.refined(batch)
+                    refined += self._situations.refined(batch)
                     _drop(unrefined, len(batch))
                 batch = self._next_batch(refined)
-                refined += self._judge_situations(situations, batch)
+                refined += self._judge_situations(batch)
                 _drop(refined, len(batch))
         finally:
             self.not_examined += sum(self._size(key) for runs in (*unrefined, *refined) for key in runs)
@@ -167,7 +184,7 @@ class Survey:
             return self._diagnosis.redactor.shown(waits.sensing_since(self._facts, task)) or run.start_date
         return (task.queued_dttm if task.state == "queued" else task.start_date) or run.start_date
 
-    def _judge_situations(self, situations: Situations, batch: list[Situation]) -> list[Situation]:
+    def _judge_situations(self, batch: list[Situation]) -> list[Situation]:
         """Returns the parts of those whose runs turn out to have root causes of their own."""
         firsts = self._prepare_first_runs(batch)
         waiters = [self._waiters_in(run) for run in firsts]
@@ -175,15 +192,25 @@ class Survey:
         self._diagnosis.judge(example_of.values())
         again = []
         for runs, first, each in zip(batch, firsts, waiters):
-            found, parts = self._by_root(each, example_of), [runs]
-            named = {part for held in found for part in _named_by(held.root, first)}
-            if named:
-                parts = situations.split(runs, attrgetter("id" if "run" in named else "dag_id"))
-            if len(parts) > 1:
-                again += parts
-            else:
-                self._keep([held._replace(other_runs=runs[1:]) for held in found])
+            again += self._keep_or_split(runs, first, each, self._by_root(each, example_of))
         return again
+
+    def _keep_or_split(self, runs: Situation, first: Run, waiters: list[Waiter], found: list[Held]) -> list[Situation]:
+        """Takes what was found in the first run for the others too, or else returns the parts to judge apart."""
+        named = {part for held in found for part in _named_by(held.root, first)}
+        parts = self._situations.split(runs, attrgetter("id" if "run" in named else "dag_id")) if named else [runs]
+        if len(parts) > 1:
+            return parts
+        parts = self._situations.split(runs, self._situations.same_tasks) if self._situations.has_joined else parts
+        if len(parts) == 1:
+            self._keep([held._replace(other_runs=runs[1:]) for held in found])
+            return []
+        verdicts = {(held.root.group_key, held.outlook) for held in found}
+        held_tasks = sum(isinstance(waiter.subject, TaskRef) for held in found for waiter in held.waiters)
+        if found and (len(verdicts) > 1 or held_tasks < len(waiters)):
+            return parts
+        self._keep([held._replace(waiters=waiters, other_runs=runs[1:], whole_runs=True) for held in found[:1]])
+        return []
 
     def _tasks_outside_running_runs(self) -> None:
         """They hold a slot, whatever the state of their runs."""
@@ -223,7 +250,7 @@ class Survey:
     def _keep(self, found: list[Held]) -> None:
         for held in found:
             if held.root.role is Role.NOT_EXAMINED:
-                self.not_examined += len(held.waiters) * (1 + len(held.other_runs))
+                self.not_examined += self.count(held)
             else:
                 self.held.append(held)
 

@@ -62,7 +62,7 @@ class Reads:
         return [*by_table, *titled]
 
 
-def in_batches(keys: Iterable[T]) -> Iterator[list[T]]:
+def in_batches(keys: Iterable[T], size: int = _MOST_KEYS) -> Iterator[list[T]]:
     """Nothing for no keys, so that a loop over it then runs no statement."""
     listed = list(keys)
-    return (listed[start : start + _MOST_KEYS] for start in range(0, len(listed), _MOST_KEYS))
+    return (listed[start : start + size] for start in range(0, len(listed), size))

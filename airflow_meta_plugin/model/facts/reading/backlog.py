@@ -6,7 +6,7 @@ A backlog can have tens of thousands of runs. They are kept as plain tuples, whi
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Any, Hashable, Iterable, Iterator, NamedTuple
+from typing import Any, Hashable, Iterable, Iterator, NamedTuple, Tuple
 
 import sqlalchemy as sa
 
@@ -20,6 +20,9 @@ from airflow_meta_plugin.db.sql.digest import digest
 from airflow_meta_plugin.db.sql.hints import through_runs
 from airflow_meta_plugin.db.tables import Table
 from airflow_meta_plugin.model.facts.rows import Run, select_runs
+
+# A task's id, map index and state; then all else that the rules read of its row, with times as flags.
+TaskPattern = Tuple[Any, ...]
 
 
 class RunSummary(NamedTuple):
@@ -71,21 +74,43 @@ class Backlog:
         return RunSummary._make(self._summaries.get(run_key, _NO_TASKS))
 
 
-def _summaries(reader: Reader, dags: Scope, recently: datetime) -> Any:
+def task_patterns(reader: Reader, run_keys: list[int], recently: datetime) -> dict[int, list[TaskPattern]]:
+    """What the digests of these runs are made of."""
     ti, run = reader.tables.task_instance, reader.tables.dag_run
-    finished, retrying = ti.c.state.in_(FINISHED), ti.c.state == "up_for_retry"
+    runs = sa.select(run.c.id, run.c.dag_id, run.c.run_id).where(run.c.id.in_(run_keys)).distinct().subquery("runs")
+    found: dict[int, list[TaskPattern]] = {key: [] for key in run_keys}
+    for row in reader.each(through_runs(sa.select(runs.c.id, *_pattern(ti, recently)).where(same_run(ti, runs)), runs)):
+        found[row[0]].append(row[1:])
+    return found
+
+
+def _pattern(ti: Table, recently: datetime) -> list[Any]:
     scheduled = _first_of(ti, "scheduled_dttm", "updated_at")
     touched = (_first_of(ti, "updated_at") > recently) | (ti.c.end_date > recently)
     recency = sa.case(
-        (finished, sa.case((ti.c.end_date > recently, 1), else_=0)),
+        (ti.c.state.in_(FINISHED), sa.case((ti.c.end_date > recently, 1), else_=0)),
         (ti.c.state == "scheduled", sa.case((scheduled > recently, 1), (scheduled <= recently, 0))),
         else_=sa.case((touched, 1), else_=0),
     )
     has_started = sa.case((ti.c.start_date.is_(None), 0), else_=1)
-    pattern = (ti.c.task_id, ti.c.map_index, ti.c.state, ti.c.pool, ti.c.pool_slots, ti.optional("executor"))
+    return [
+        ti.c.task_id,
+        ti.c.map_index,
+        ti.c.state,
+        ti.c.pool,
+        ti.c.pool_slots,
+        ti.optional("executor"),
+        recency,
+        has_started,
+    ]
+
+
+def _summaries(reader: Reader, dags: Scope, recently: datetime) -> Any:
+    ti, run = reader.tables.task_instance, reader.tables.dag_run
+    finished, retrying = ti.c.state.in_(FINISHED), ti.c.state == "up_for_retry"
     waiting_since = sa.case(
         (finished | ti.c.state.is_(None), sa.null()),
-        (ti.c.state == "scheduled", scheduled),
+        (ti.c.state == "scheduled", _first_of(ti, "scheduled_dttm", "updated_at")),
         (ti.c.state == "queued", ti.c.queued_dttm),
         else_=ti.c.start_date,
     )
@@ -94,7 +119,7 @@ def _summaries(reader: Reader, dags: Scope, recently: datetime) -> Any:
     statement = (
         sa.select(
             run.c.id,
-            digest(reader, *pattern, recency, has_started),
+            digest(reader, *_pattern(ti, recently)),
             sa.func.count(sa.case((finished, sa.null()), else_=1)),
             sa.func.min(waiting_since, type_=ti.c.start_date.type),
             sa.func.min(failure),

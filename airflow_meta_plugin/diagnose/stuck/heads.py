@@ -1,0 +1,57 @@
+"""Recognises runs that are in the same trouble although their DAGs differ.
+
+In most of a backlog, the tasks that have a state and are unfinished, the run's heads, all wait in the same way. Every
+other unfinished task only waits for them, and so shares their root cause whatever the DAG looks like.
+"""
+
+from __future__ import annotations
+
+from typing import Hashable
+
+from airflow_meta_plugin.diagnose.stuck.rules.tasks.trigger_rules import waits_only_by_rule
+from airflow_meta_plugin.model.facts.reading.backlog import TaskPattern
+from airflow_meta_plugin.model.structure import DagStructure, TaskStructure
+
+_HANDED_ON = ("scheduled", "queued", "running")
+_CHECKED_AGAIN = ("up_for_retry", "up_for_reschedule")
+# After upstream tasks that have succeeded or are unfinished, these wait for all of them and then let the task run.
+_PATIENT_RULES = ("all_success", "all_done", "none_failed", "none_failed_min_one_success", "none_skipped")
+
+
+def way_of_waiting(structure: DagStructure, tasks: list[TaskPattern]) -> Hashable:
+    """Equal for runs whose heads the rules cannot tell apart. None unless the run is as simple as described above."""
+    present = {task[0] for task in tasks}
+    unfinished = {task[0] for task in tasks if task[2] != "success"}
+    if not present <= structure.tasks.keys():
+        return None
+    heads: set[Hashable] = set()
+    asleep, has_followers, succeeded = 0, False, present - unfinished
+    for task_id, _, state, *rest in tasks:
+        task = structure.tasks[task_id]
+        if state is None:
+            if not _follows_its_upstream(structure, task) or unfinished.isdisjoint(task.upstream):
+                return None
+            has_followers = True
+        elif state in _HANDED_ON or (state in _CHECKED_AGAIN and _may_run(structure, task, succeeded)):
+            heads.add((state, *rest, *_settings_of(task)))
+            asleep += state == "up_for_reschedule"
+        elif state != "success":
+            return None
+    return (
+        (heads.pop(), asleep, has_followers, any(task[2] == "success" for task in tasks)) if len(heads) == 1 else None
+    )
+
+
+def _follows_its_upstream(structure: DagStructure, task: TaskStructure) -> bool:
+    return task.trigger_rule in _PATIENT_RULES and not task.depends_on_past and waits_only_by_rule(structure, task)
+
+
+def _may_run(structure: DagStructure, task: TaskStructure, succeeded: set[str]) -> bool:
+    if not task.upstream:
+        return not task.depends_on_past
+    return _follows_its_upstream(structure, task) and succeeded.issuperset(task.upstream)
+
+
+def _settings_of(task: TaskStructure) -> tuple[Hashable, ...]:
+    retries = task.retry_delay, task.backoff, task.max_retry_delay
+    return *retries, task.depends_on_past, task.is_empty, task.is_sensor, task.link, task.target
