@@ -12,6 +12,7 @@ from airflow_meta_plugin.diagnose.stuck.rules.tasks.trigger_rules import waits_o
 from airflow_meta_plugin.model.facts.reading.backlog import TaskPattern
 from airflow_meta_plugin.model.structure import DagStructure, TaskStructure
 
+_IS_RECENT = -2
 _HANDED_ON = ("scheduled", "queued", "running")
 _CHECKED_AGAIN = ("up_for_retry", "up_for_reschedule")
 # After upstream tasks that have succeeded or are unfinished, these wait for all of them and then let the task run.
@@ -24,6 +25,7 @@ def way_of_waiting(structure: DagStructure, tasks: list[TaskPattern]) -> Hashabl
     unfinished = {task[0] for task in tasks if task[2] != "success"}
     if not present <= structure.tasks.keys():
         return None
+    just_ended = {task[0] for task in tasks if task[2] == "success" and task[_IS_RECENT]}
     heads: set[Hashable] = set()
     asleep, has_followers, succeeded = 0, False, present - unfinished
     for task_id, _, state, *rest in tasks:
@@ -33,7 +35,8 @@ def way_of_waiting(structure: DagStructure, tasks: list[TaskPattern]) -> Hashabl
                 return None
             has_followers = True
         elif state in _HANDED_ON or (state in _CHECKED_AGAIN and _may_run(structure, task, succeeded)):
-            heads.add((state, *rest, *_settings_of(task)))
+            just_freed = state in _CHECKED_AGAIN and not just_ended.isdisjoint(task.upstream)
+            heads.add((state, *rest, just_freed, *_settings_of(task)))
             asleep += state == "up_for_reschedule"
         elif state != "success":
             return None

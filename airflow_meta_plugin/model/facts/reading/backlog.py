@@ -21,7 +21,7 @@ from airflow_meta_plugin.db.sql.hints import through_runs
 from airflow_meta_plugin.db.tables import Table
 from airflow_meta_plugin.model.facts.rows import Run, select_runs
 
-# A task's id, map index and state; then all else that the rules read of its row, with times as flags.
+# A task's id, map index, state, pool, slots and executor, whether it changed recently, and whether it has started.
 TaskPattern = Tuple[Any, ...]
 
 
