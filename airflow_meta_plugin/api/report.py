@@ -21,7 +21,8 @@ from airflow_meta_plugin.db.release.installed import VERSION
 from airflow_meta_plugin.db.release.revisions import live_revision
 from airflow_meta_plugin.db.statistics.server import server_version
 from airflow_meta_plugin.diagnose.diagnosis import diagnosing
-from airflow_meta_plugin.diagnose.overview import Overview, stuck_groups
+from airflow_meta_plugin.diagnose.failed.overview import FullOverview, with_what_failed
+from airflow_meta_plugin.diagnose.overview import stuck_groups
 from airflow_meta_plugin.guide.tables import ListedTable, list_tables
 from airflow_meta_plugin.lineage.results import Lineage
 from airflow_meta_plugin.lineage.run import run_lineage
@@ -43,7 +44,7 @@ class Versions:
 class Report:
     now: datetime
     versions: Versions
-    stuck: Overview | None
+    stuck: FullOverview | None
     checks: list[CheckResult]
     tables: list[ListedTable] | None
     lineage: Lineage | None
@@ -67,8 +68,11 @@ def _report(request: RequestContext, dag_id: str | None, run_id: str | None) -> 
     revision = part(Message("Schema revision"), lambda: _revision(request))
     lineage = None
     if dag_id and run_id:
-        lineage = part(Message("Lineage"), lambda: run_lineage(request, dag_id, run_id, None, None, MAX_LIMIT, 0))
-    stuck = part(Message("Stuck work"), lambda: _stuck_work(request))
+        lineage = part(
+            Message("Lineage"),
+            lambda: run_lineage(request, dag_id, run_id, None, None, MAX_LIMIT, 0, with_log_text=False),
+        )
+    stuck = part(Message("Stuck and failed work"), lambda: _stuck_work(request))
     tables = part(Message("Table sizes"), lambda: _largest_first(request, notes))
     # Last, since they take whatever time is left.
     checks = Runner(request, _FINDINGS).run(list(CHECKS.values()))
@@ -83,9 +87,10 @@ def _revision(request: RequestContext) -> str | None:
         return live_revision(reader)
 
 
-def _stuck_work(request: RequestContext) -> Overview:
+def _stuck_work(request: RequestContext) -> FullOverview:
     with diagnosing(request) as diagnosis:
-        return stuck_groups(diagnosis)
+        stuck = stuck_groups(diagnosis)
+    return with_what_failed(request, stuck, with_log_text=False)
 
 
 def _largest_first(request: RequestContext, notes: list[Message]) -> list[ListedTable]:

@@ -1,4 +1,4 @@
-"""The overview: all that is stuck, and the checks that need attention."""
+"""The overview: all that is stuck or has failed, and the checks that need attention."""
 
 from __future__ import annotations
 
@@ -14,18 +14,20 @@ from airflow_meta_plugin.core.parameters import (
 )
 from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.diagnose.diagnosis import diagnosing
-from airflow_meta_plugin.diagnose.overview import Overview, stuck_groups
+from airflow_meta_plugin.diagnose.failed.overview import FullOverview, with_what_failed
+from airflow_meta_plugin.diagnose.overview import stuck_groups
 
 
 @dataclass(frozen=True)
-class Status(Overview):
+class Status(FullOverview):
     checks: list[CheckResult]
 
 
 def _status(request: RequestContext, limit: int, offset: int) -> Status:
     with diagnosing(request) as diagnosis:
-        overview = stuck_groups(diagnosis, limit=limit, offset=offset)
+        stuck = stuck_groups(diagnosis, limit=limit, offset=offset)
         checks = failing_checks(diagnosis)
+    overview = with_what_failed(request, stuck)
     status = Status(**vars(overview), checks=checks)
     failing = sum(check.status == FAIL for check in checks)
     if overview.needing_action or not failing:
@@ -40,5 +42,5 @@ STATUS = Operation(
     results=(Status,),
     parameters=(LIMIT, OFFSET),
     tab=Message("Overview"),
-    command=Command("status", Message("Show all that is stuck now, grouped by root cause")),
+    command=Command("status", Message("Show all that is stuck or has failed, grouped by root cause")),
 )

@@ -74,7 +74,7 @@ def _actions_on(reader: Reader, run: Run) -> list[Action]:
 
 def _last_request(actions: list[Action], run: Run, subject: Ref) -> list[Message]:
     """The latest clear or mark that names this run or task."""
-    action = next((each for each in reversed(actions) if _is_for(each, subject)), None)
+    action = next((each for each in reversed(actions) if each.is_for(subject)), None)
     if action is None:
         return []
     values: dict[str, Any] = {
@@ -85,8 +85,3 @@ def _last_request(actions: list[Action], run: Run, subject: Ref) -> list[Message
     if action.verb == "clear":
         return [Message("At {time}, {owner} asked to clear {target}.", **values)]
     return [Message("At {time}, {owner} asked to mark {target} as {state}.", state=Code(action.state or ""), **values)]
-
-
-def _is_for(action: Action, subject: Ref) -> bool:
-    names_it = any(task_id == subject.task_id and index in (None, subject.map_index) for task_id, index in action.tasks)
-    return action.names_the_run and (action.whole_run or names_it)

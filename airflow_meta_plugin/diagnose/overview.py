@@ -18,6 +18,7 @@ from airflow_meta_plugin.diagnose.redaction import Reason
 from airflow_meta_plugin.diagnose.stuck.survey import Held, Survey, Waiter
 
 MOST_AFFECTED = 100
+NOT_ALL_EXAMINED = Message("No problem was found, but not everything could be examined.")
 
 
 @dataclass(frozen=True)
@@ -135,11 +136,15 @@ class _Tally:
         return waiter.since or self._now, ref.dag_id or "", ref.run_id or "", ref.task_id or "", ref.map_index or 0
 
 
+def headline_for_action(problems: int) -> Message:
+    return Message.counted("{count} problem needs action.", "{count} problems need action.", problems)
+
+
 def _headline(outlooks: Counter[Outlook], total: int, *, every_dag: bool, complete: bool) -> Message:
     if outlooks[NEEDS_ACTION]:
-        return Message.counted("{count} problem needs action.", "{count} problems need action.", outlooks[NEEDS_ACTION])
+        return headline_for_action(outlooks[NEEDS_ACTION])
     if not complete:
-        return Message("No problem was found, but not everything could be examined.")
+        return NOT_ALL_EXAMINED
     if total > outlooks[CLEARS]:
         return Message("Nothing is known to need action, but some waits may never end.")
     if total:

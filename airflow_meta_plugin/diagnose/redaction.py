@@ -15,6 +15,7 @@ from airflow_meta_plugin.db.release.ui_paths import airflow_path
 from airflow_meta_plugin.db.tables import stored_names
 from airflow_meta_plugin.diagnose.causes import Access, Cause, Evidence, Joined, Redactable, Role
 from airflow_meta_plugin.diagnose.codes import CODES, Outlook
+from airflow_meta_plugin.diagnose.failed.results import Failure
 from airflow_meta_plugin.model.facts.store import Facts
 
 MOST_CULPRITS = 100
@@ -49,11 +50,17 @@ class Reason:
     log: str | None
     # Who paused, cleared or marked the subject.
     history: Sequence[Message] = ()
+    # How its task failed. Added once the transaction has closed, as it takes the log.
+    failure: Failure | None = None
 
     @property
     def advice(self) -> Message:
         """The fix without its command."""
         return self.fix.params["advice"] if self.command else self.fix
+
+
+def fix_of(advice: Message, command: Code | None) -> Message:
+    return Message("{advice} Command: {command}", advice=advice, command=command) if command else advice
 
 
 class Redactor:
@@ -96,7 +103,7 @@ class Redactor:
             evidence=[self._as_stored(each) for each in islice(evidence, _MOST_EVIDENCE)],
             culprits=[*readable[:MOST_CULPRITS], *hidden],
             more_culprits=max(0, len(readable) - MOST_CULPRITS),
-            fix=Message("{advice} Command: {command}", advice=advice, command=command) if command else advice,
+            fix=fix_of(advice, command),
             command=command,
             log=self._log(cause.subject) if cause.has_log else None,
         )

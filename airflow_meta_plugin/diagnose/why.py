@@ -18,6 +18,7 @@ from airflow_meta_plugin.diagnose import history
 from airflow_meta_plugin.diagnose.causes import Cause, Role
 from airflow_meta_plugin.diagnose.codes import FINE, NEEDS_ACTION, SEVERITY, Outlook
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis, diagnosing
+from airflow_meta_plugin.diagnose.failed.reasons import with_failures
 from airflow_meta_plugin.diagnose.impact import Impact, impact_of
 from airflow_meta_plugin.diagnose.lookup import find_subject
 from airflow_meta_plugin.diagnose.redaction import Reason
@@ -31,6 +32,7 @@ from airflow_meta_plugin.model.facts.reading import past
 from airflow_meta_plugin.model.facts.rows import Run, every_task
 from airflow_meta_plugin.model.facts.store import Facts
 from airflow_meta_plugin.model.serialized import NoStructure
+from airflow_meta_plugin.sources.logs.tails import Reach
 
 # Of a long chain, how many links are kept at each end: in the data, and where a person reads it.
 _LINKS_KEPT, _LINKS_SHOWN = 100, 10
@@ -101,7 +103,10 @@ def why(request: RequestContext, address: Address) -> Why:
     with diagnosing(request) as diagnosis:
         with diagnosis.transaction.part() as reader:
             asked = find_subject(reader, request.viewer, address)
-        return _explain(diagnosis, _load_subject(diagnosis, asked))
+        answer = _explain(diagnosis, _load_subject(diagnosis, asked))
+    told, gaps = with_failures(request, [*answer.reasons, *reversed(answer.chain)], Reach.ANY_STORE, answer.subject)
+    own = len(answer.reasons)
+    return replace(answer, reasons=told[:own], chain=told[own:][::-1], gaps=list(dict.fromkeys([*answer.gaps, *gaps])))
 
 
 def _load_subject(diagnosis: Diagnosis, asked: Ref) -> _Subject:

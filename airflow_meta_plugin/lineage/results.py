@@ -8,6 +8,7 @@ from typing import Sequence
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import Ref, RunRef
+from airflow_meta_plugin.diagnose.failed.results import Failure
 from airflow_meta_plugin.lineage.chart.shapes import Chart
 from airflow_meta_plugin.lineage.comparison.changes import Comparison
 from airflow_meta_plugin.lineage.comparison.durations import Durations
@@ -44,6 +45,7 @@ class Attempt:
     source: str
     # Every table that records this attempt.
     sources: list[str]
+    failure: Failure | None = None
 
     @property
     def name(self) -> Message:
@@ -111,6 +113,14 @@ class TaskLineage:
     produces_length: int | None
     timeline: list[Moment]
     gaps: list[Message]
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [each.failure for each in self.attempts if each.failure]
+
+    @property
+    def may_have_a_log(self) -> bool:
+        return any(each.failure.log_path if each.failure else each.start for each in self.attempts)
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ from airflow_meta_plugin.lineage.results import Lineage, RunFacts, TaskSummary
 from airflow_meta_plugin.lineage.rows import Instance
 from airflow_meta_plugin.lineage.sections import Sections
 from airflow_meta_plugin.lineage.tasks.assemble import read_records, task_lineage
+from airflow_meta_plugin.lineage.tasks.failures import with_failures
 from airflow_meta_plugin.lineage.tasks.records import Selection
 from airflow_meta_plugin.lineage.tasks.requests import run_requests
 from airflow_meta_plugin.model.durations import SlowThreshold, TimedTask, slow_tasks
@@ -63,6 +64,8 @@ def run_lineage(
     map_index: int | None,
     limit: int,
     offset: int,
+    *,
+    with_log_text: bool = True,
 ) -> Lineage:
     """`limit` and `offset` page the task instances or, when there is just one, its reschedules."""
     dags = request.viewer.require(Resource.RUNS, Resource.TASKS)
@@ -70,7 +73,8 @@ def run_lineage(
         with reads.part() as reader:
             subject = find_ref(reader, dags, dag_id, run_id, task_id, map_index)
             run = _load_run(reader, subject)
-        return _assembled(Sections(request, reads, run.facts.dag_id), subject, run, limit, offset)
+        lineage = _assembled(Sections(request, reads, run.facts.dag_id), subject, run, limit, offset)
+    return with_failures(request, lineage, with_log_text=with_log_text)
 
 
 def _assembled(sections: Sections, subject: Ref, run: _Run, limit: int, offset: int) -> Lineage:

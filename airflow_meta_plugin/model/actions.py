@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, Mapping
 
 import sqlalchemy as sa
 
+from airflow_meta_plugin.core.refs import Ref, RunRef
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.payloads.requests import RequestFacts, request_facts
 from airflow_meta_plugin.db.records import logged_for_run
@@ -15,6 +16,7 @@ from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.db.sql.hints import by_one_index
 
 MAX_ACTIONS = 200
+_MOST_MARKS = 2000
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,10 @@ class Action:
     # False if the log names only the DAG, so that it may have been for another run.
     names_the_run: bool
 
+    def is_for(self, subject: Ref) -> bool:
+        names_it = any(task == subject.task_id and index in (None, subject.map_index) for task, index in self.tasks)
+        return self.names_the_run and (self.whole_run or names_it)
+
 
 def actions_on_run(
     reader: Reader, dag_id: str, run_id: str, logical_date: datetime | None, ended: datetime | None, recent: Any
@@ -103,6 +109,31 @@ def actions_on_run(
     facts = request_facts(reader, [row.id for row in rows if row.event not in _COMMANDS])
     actions = (_action(row, facts.get(row.id, _NO_FACTS), run_id) for row in reversed(rows))
     return [action for action in actions if action is not None]
+
+
+def marks_as_failed(reader: Reader, runs: Mapping[RunRef, datetime | None], period: Any) -> dict[RunRef, list[Action]]:
+    """Requests to mark these runs or their tasks as failed, the latest first. `runs` gives their logical dates."""
+    log = reader.tables.log
+    events = [event for event, each in _REQUESTS.items() if each.verb == "mark" and each.state in (None, "failed")]
+    named = (log.c.dag_id, log.optional("run_id"), log.c.logical_date)
+    rows = reader.rows(
+        by_one_index(sa.select(log.c.id, log.c.dttm, log.c.event, log.c.owner, log.c.task_id, *named), log)
+        .add_columns(sa.literal_column("1").label("of_run"))
+        .where(log.c.event.in_(events), log.c.map_index.is_(None), period)
+        .where(log.c.dag_id.in_({run.dag_id for run in runs}))
+        .order_by(log.c.dttm.desc())
+        .limit(_MOST_MARKS)
+    )
+    facts = request_facts(reader, [row.id for row in rows])
+    by_date = {(run.dag_id, date): run.run_id for run, date in runs.items() if date}
+    marks: dict[RunRef, list[Action]] = {}
+    for row in rows:
+        asked = facts.get(row.id, _NO_FACTS)
+        run = Ref.run(row.dag_id, row.run_id or asked.run_id or by_date.get((row.dag_id, row.logical_date), ""))
+        action = _action(row, asked, run.run_id) if run in runs else None
+        if action and action.state == "failed":
+            marks.setdefault(run, []).append(action)
+    return marks
 
 
 _NO_FACTS = RequestFacts(

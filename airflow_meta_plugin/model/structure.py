@@ -43,6 +43,8 @@ class TaskStructure:
     depends_on_past: bool
     ignore_first_depends_on_past: bool
     wait_for_downstream: bool
+    execution_timeout: timedelta | None
+    retries: int
     retry_delay: timedelta
     # What each retry multiplies the delay by; 0 for none.
     backoff: float
@@ -172,6 +174,8 @@ def _task(
         depends_on_past=bool(task.get("depends_on_past")),
         ignore_first_depends_on_past=task.get("ignore_first_depends_on_past", defaults.ignore_first_depends_on_past),
         wait_for_downstream=bool(task.get("wait_for_downstream")),
+        execution_timeout=_duration(task.get("execution_timeout")),
+        retries=_limit(task.get("retries", defaults.retries)) or 0,
         retry_delay=_duration(task.get("retry_delay", defaults.retry_delay)) or timedelta(0),
         backoff=2 if backoff is True else float(backoff),
         max_retry_delay=_duration(task.get("max_retry_delay")),

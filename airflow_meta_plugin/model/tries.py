@@ -92,7 +92,7 @@ def _from_task_fail(reader: Reader, wanted: TaskFilter) -> Any:
     starts = sa.func.count(sa.func.coalesce(fail.c.start_date, fail.c.end_date).distinct())
     # Rows that share a start are either retries that failed in the queue, or one lost try that was reported again.
     # Only the try number tells which.
-    at_most = sa.select(_most_failures(tables)).where(same_task(fail, ti)).correlate(fail.source).scalar_subquery()
+    at_most = sa.select(most_failures(tables)).where(same_task(fail, ti)).correlate(fail.source).scalar_subquery()
     # The first case saves looking up the task instance for nearly every row.
     failures = sa.case(
         (reports == 1, reports),
@@ -109,7 +109,7 @@ def _from_task_fail(reader: Reader, wanted: TaskFilter) -> Any:
     return sa.union_all(recorded, _failed_now(ti, wanted).where(~sa.exists().where(same_task(fail, ti), same_try)))
 
 
-def _most_failures(tables: Tables) -> Any:
+def most_failures(tables: Tables) -> Any:
     """How many of a task instance's tries can have failed, by its try number."""
     ti = tables.task_instance
     if BEHAVIOUR.numbers_tries_when_scheduled:

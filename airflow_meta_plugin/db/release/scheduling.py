@@ -111,13 +111,15 @@ class DagDefaults:
     catchup: bool
     ignore_first_depends_on_past: bool
     retry_delay: float
+    retries: int
 
 
 def dag_defaults() -> DagDefaults:
     if RELEASE >= (3,):
-        return DagDefaults(catchup=False, ignore_first_depends_on_past=False, retry_delay=300)
+        return DagDefaults(catchup=False, ignore_first_depends_on_past=False, retry_delay=300, retries=0)
     return DagDefaults(
         conf.getboolean("scheduler", "catchup_by_default"),
         conf.getboolean("scheduler", "ignore_first_depends_on_past_by_default"),
         conf.getint("core", "default_task_retry_delay", fallback=300),
+        conf.getint("core", "default_task_retries", fallback=0),
     )

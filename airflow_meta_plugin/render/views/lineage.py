@@ -90,6 +90,7 @@ def _task_blocks(ref: Ref, task: TaskLineage) -> Iterator[Block]:
     )
     columns = [Message("Time"), Message("What happened"), Message("Source")]
     yield Grid(columns, [[moment.time, moment.text, moment.source] for moment in task.timeline])
+    yield from (Paragraph(failure.summary) for failure in task.failures)
     yield from map(Paragraph, task.gaps)
 
 

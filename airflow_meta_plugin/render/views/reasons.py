@@ -7,6 +7,7 @@ from typing import Iterator
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.diagnose.codes import FINE
+from airflow_meta_plugin.diagnose.failed.results import Failure
 from airflow_meta_plugin.diagnose.redaction import Reason
 from airflow_meta_plugin.render.terminal import Block, Facts, Grid, Paragraph
 
@@ -16,6 +17,8 @@ _CULPRITS_SHOWN = 5
 def reason_blocks(reason: Reason, *, with_evidence: bool) -> Iterator[Block]:
     yield Paragraph(reason.summary)
     yield from map(Paragraph, reason.history)
+    if reason.failure:
+        yield from failure_blocks(reason.failure, with_excerpt=with_evidence)
     named = [each for each in reason.culprits if each.kind != "hidden"]
     more = len(named[_CULPRITS_SHOWN:]) + reason.more_culprits
     culprits = [
@@ -44,6 +47,15 @@ def reason_blocks(reason: Reason, *, with_evidence: bool) -> Iterator[Block]:
         yield Paragraph(Message("Fix: {advice}", advice=reason.advice))
         if reason.command:
             yield Paragraph(reason.command)
+
+
+def failure_blocks(failure: Failure, *, with_excerpt: bool) -> Iterator[Block]:
+    for cause in failure.error.causes if failure.error else ():
+        yield Paragraph(Message("Caused by {error}", error=Code(" ".join(f"{cause.type}: {cause.message}".split()))))
+    if failure.history:
+        yield Paragraph(failure.history)
+    if with_excerpt:
+        yield from (Paragraph(f"  | {line}") for line in failure.excerpt)
 
 
 def why_command(ref: Ref) -> Code:

@@ -9,12 +9,20 @@ from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.render.terminal import Block, Facts, Heading, Paragraph, next_page
 from airflow_meta_plugin.render.view import View
 from airflow_meta_plugin.render.views.checks import check_blocks
+from airflow_meta_plugin.render.views.failures import group_blocks
 from airflow_meta_plugin.render.views.reasons import reason_blocks, why_command
+
+_FAILURES_SHOWN = 10
 
 
 def _status_blocks(result: Status) -> Iterator[Block]:
     yield Paragraph(result.headline)
     yield from map(Paragraph, result.gaps)
+    yield from map(Paragraph, result.failure_gaps)
+    for failed in result.failures[:_FAILURES_SHOWN]:
+        yield from group_blocks(failed)
+    if more := len(result.failures[_FAILURES_SHOWN:]) + result.more_failures:
+        yield Paragraph(Message("{count} more groups of failures: `airflow-meta failures`", count=more))
     for group in result.groups:
         yield Heading(Message("{code}: {outlook}", code=Code(group.root.code), outlook=group.outlook.value))
         if group.affected:
@@ -29,5 +37,5 @@ def _status_blocks(result: Status) -> Iterator[Block]:
 
 
 VIEWS: tuple[View, ...] = (
-    View(Status, lambda result: Message("What is stuck?"), "diagnose/status.html", _status_blocks),
+    View(Status, lambda result: Message("What is stuck or has failed?"), "diagnose/status.html", _status_blocks),
 )

@@ -1,0 +1,133 @@
+"""Gathers what the database and the logs say about failed tries, and decides the kind of each."""
+
+from __future__ import annotations
+
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Collection, Iterator, NamedTuple, Sequence
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.errors import BadSetting
+from airflow_meta_plugin.core.messages import Message, left_out
+from airflow_meta_plugin.core.times import is_plausible
+from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.db.database import Reader, RequestContext
+from airflow_meta_plugin.db.shared_read import SharedRead
+from airflow_meta_plugin.diagnose.failed.kinds import Verdict, decide, was_cut_off
+from airflow_meta_plugin.diagnose.failed.logs.endings import Ending
+from airflow_meta_plugin.diagnose.failed.logs.reading import LogReading, read_logs
+from airflow_meta_plugin.model.facts.reads import Reads
+from airflow_meta_plugin.model.failures.events import TryEvents, events_of, with_a_silent_job
+from airflow_meta_plugin.model.failures.rows import Try
+from airflow_meta_plugin.model.serialized import load_structures
+from airflow_meta_plugin.model.structure import DagStructure
+from airflow_meta_plugin.sources.logs.tails import FailedTry, LogStatus, Reach
+
+_NO_EVENTS = TryEvents()
+
+
+class DagFacts(NamedTuple):
+    file: str | None = None
+    owners: str | None = None
+    structure: DagStructure | None = None
+
+
+class Examined(NamedTuple):
+    """Holds only what the viewer may read."""
+
+    failed: Try
+    verdict: Verdict
+    log: LogStatus
+    ending: Ending | None
+    events: TryEvents
+    dag: DagFacts
+
+
+class Examiner:
+    """For one request. Logs are read between its transactions, never inside one."""
+
+    def __init__(self, request: RequestContext) -> None:
+        self.request = request
+        self._transaction = SharedRead(request.db, lock_seconds=request.db.brief_lock_wait)
+        self.reads = Reads(self._transaction)
+        self._log_gaps: list[Message] = []
+
+    @property
+    def gaps(self) -> list[Message]:
+        return [*self.reads.gaps, *self._log_gaps]
+
+    def examine(self, tries: Sequence[Try], reach: Reach) -> list[Examined]:
+        """Keeps the order, and drops a skipped task unless its run's timeout cut it off."""
+        if not tries:
+            return []
+        dags = self._dags({each.task.dag_id for each in tries})
+        tries = [
+            each
+            for each in tries
+            if not (each.is_latest and each.state == "skipped") or was_cut_off(each, dags[each.task.dag_id].structure)
+        ]
+        events = self.reads.optional("log", partial(events_of, tries=tries)) or {}
+        for each in self.reads.optional("job", partial(with_a_silent_job, tries=tries)) or ():
+            events.setdefault(each, TryEvents()).heartbeat_lost = True
+        self.close()
+        readings = self._logs(tries, dags, reach)
+        audited = self.request.viewer.scope(Resource.EVENTS)
+        examined = []
+        for each, reading in zip(tries, readings):
+            dag, own = dags[each.task.dag_id], events.get(each, _NO_EVENTS)
+            if own is not _NO_EVENTS and each.task.dag_id not in audited:
+                own = replace(own, pod_reason=None, mark=own.mark and replace(own.mark, owner=None))
+            verdict = decide(each, reading.content, own, dag.structure)
+            examined.append(Examined(each, verdict, reading.status, reading.content, own, dag))
+        return examined
+
+    def close(self) -> None:
+        self._transaction.close()
+
+    def _dags(self, dag_ids: Collection[str]) -> dict[str, DagFacts]:
+        def read_rows(reader: Reader) -> dict[str, DagFacts]:
+            dag = reader.tables.dag
+            rows = reader.rows(sa.select(dag.c.dag_id, dag.c.fileloc, dag.c.owners).where(dag.c.dag_id.in_(dag_ids)))
+            return {dag_id: DagFacts(file, owners) for dag_id, file, owners in rows}
+
+        dags = {**dict.fromkeys(dag_ids, DagFacts()), **(self.reads.optional("dag", read_rows) or {})}
+        latest = partial(load_structures, keys=[(dag_id, None) for dag_id in dag_ids])
+        for (dag_id, _), structure in (self.reads.optional("serialized_dag", latest) or {}).items():
+            if isinstance(structure, DagStructure):
+                dags[dag_id] = dags[dag_id]._replace(structure=structure)
+        return dags
+
+    def _logs(self, tries: Sequence[Try], dags: dict[str, DagFacts], reach: Reach) -> list[LogReading]:
+        wanted = [_log_of(each, dags[each.task.dag_id].file) for each in tries]
+        try:
+            readings = read_logs(self.request, filter(None, wanted), reach)
+        except BadSetting as error:
+            self._log_gaps.append(left_out(Message("Task logs"), error.message))
+            readings = {}
+        permitted = self.request.viewer.scope(Resource.TASK_LOGS)
+
+        def unread(failed: Try) -> LogReading:
+            if failed.task.dag_id not in permitted:
+                return LogReading(LogStatus.NOT_PERMITTED)
+            return LogReading(LogStatus.MISSING if failed.number == 0 else LogStatus.NOT_READ)
+
+        return [(log and readings.get(log)) or unread(each) for each, log in zip(tries, wanted)]
+
+
+def _log_of(failed: Try, dag_file: str | None) -> FailedTry | None:
+    if not failed.number:
+        return None
+    start = failed.start or (failed.queued if failed.is_latest else failed.end)
+    # Where an earlier try's host is not recorded, the latest one is the best place to look.
+    host = None if failed.never_started else failed.host or failed.latest_host
+    start = start if start and is_plausible(start) else None
+    interval = (failed.data_interval_start, failed.data_interval_end)
+    return FailedTry(failed.task, failed.number, failed.run_date, host, dag_file, start, failed.end, *interval)
+
+
+@contextmanager
+def examining(request: RequestContext) -> Iterator[Examiner]:
+    with closing(Examiner(request)) as examiner:
+        yield examiner

@@ -1,0 +1,110 @@
+"""What the scheduler and people did to failed tries, from the event log."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, Sequence
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.refs import Ref, TaskRef
+from airflow_meta_plugin.core.times import is_plausible
+from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.payloads import executor
+from airflow_meta_plugin.db.recency import written_since
+from airflow_meta_plugin.db.release.thresholds import thresholds
+from airflow_meta_plugin.db.sql.hints import by_one_index
+from airflow_meta_plugin.model.actions import Action, marks_as_failed
+from airflow_meta_plugin.model.failures.rows import MOST_TRIES, Try
+
+_HEARTBEAT_TIMEOUT, _STUCK_IN_THE_QUEUE = "heartbeat timeout", "stuck in queued tries exceeded"
+# An event is logged first, and the try ends when the worker or the DAG processor gets to it.
+_TO_TAKE_EFFECT = timedelta(minutes=15)
+_CLOCK_SKEW = timedelta(seconds=5)
+
+
+@dataclass
+class TryEvents:
+    heartbeat_lost: bool = False
+    stuck_in_the_queue: bool = False
+    # The executor reported its end while Airflow took it to be queued or running.
+    ended_unreported: bool = False
+    was_still_queued: bool = False
+    reached_a_worker: bool = False
+    pod_reason: str | None = None
+    mark: Action | None = None
+
+
+def events_of(reader: Reader, tries: Sequence[Try]) -> dict[Try, TryEvents]:
+    """Only for the tries that have any."""
+    dated = [(each, each.end) for each in tries if each.end and is_plausible(each.end)]
+    if not dated:
+        return {}
+    log, since = reader.tables.log, min(end for _, end in dated) - _TO_TAKE_EFFECT
+    period = (log.c.dttm >= since) & written_since(reader, log, "dttm", since)
+    reports = _scheduler_events(reader, tries, period)
+    marks = marks_as_failed(reader, {each.task.in_run: each.logical_date for each in tries}, period)
+    found: dict[Try, TryEvents] = {}
+    for each, end in dated:
+        for row in reports.get((each.task, each.number), ()):
+            # The log outlives a deleted run of the same id.
+            if row.dttm >= end - _TO_TAKE_EFFECT:
+                _note(found.setdefault(each, TryEvents()), row)
+        mark = next((mark for mark in marks.get(each.task.in_run, ()) if _ended(mark, each, end)), None)
+        if mark:
+            found.setdefault(each, TryEvents()).mark = mark
+    return found
+
+
+def _scheduler_events(reader: Reader, tries: Sequence[Try], period: Any) -> dict[tuple[TaskRef, int | None], list[Any]]:
+    log = reader.tables.log
+    if not log.has("try_number"):
+        return {}
+    names = ("dag_id", "run_id", "task_id", "map_index", "try_number", "event", "dttm")
+    rows = reader.rows(
+        by_one_index(sa.select(*(log.c[name] for name in names), executor.executor_report(log)), log)
+        .where(log.c.event.in_([_HEARTBEAT_TIMEOUT, _STUCK_IN_THE_QUEUE, executor.STATE_MISMATCH]), period)
+        .where(log.c.dag_id.in_({each.task.dag_id for each in tries}))
+        .where(log.c.run_id.in_({each.task.run_id for each in tries}))
+        .order_by(log.c.dttm.desc())
+        .limit(2 * MOST_TRIES)
+    )
+    by_try: dict[tuple[TaskRef, int | None], list[Any]] = {}
+    for row in rows:
+        by_try.setdefault((Ref.task(*row[:4]), row.try_number), []).append(row)
+    return by_try
+
+
+def _note(events: TryEvents, row: Any) -> None:
+    events.heartbeat_lost |= row.event == _HEARTBEAT_TIMEOUT
+    events.stuck_in_the_queue |= row.event == _STUCK_IN_THE_QUEUE
+    events.ended_unreported |= row.event == executor.STATE_MISMATCH
+    events.was_still_queued |= executor.was_still_queued(row.report)
+    events.reached_a_worker |= executor.reached_a_worker(row.report)
+    events.pod_reason = events.pod_reason or executor.pod_reason(row.report)
+
+
+def _ended(mark: Action, failed: Try, end: datetime) -> bool:
+    began = failed.start if failed.start != end else None
+    if not mark.is_for(failed.task) or mark.time < max(filter(None, (began, end - _TO_TAKE_EFFECT))):
+        return False
+    if mark.whole_run:
+        # It fails the tasks that are running, and leaves alone those that had ended.
+        return mark.time <= end
+    # Marking a task that has ended keeps its end date.
+    return mark.time <= end + _CLOCK_SKEW or (failed.is_latest and failed.state == "failed")
+
+
+def with_a_silent_job(reader: Reader, tries: Sequence[Try]) -> set[Try]:
+    """Before Airflow 2.10, all that a lost heartbeat leaves is a job that never ended."""
+    started = [each for each in tries if each.is_latest and each.job_id and each.start]
+    if not started or reader.tables.log.has("try_number"):
+        return set()
+    job, allowed = reader.tables.job, thresholds().task_heartbeat.length
+    job_ids = {each.job_id for each in started}
+    unended = sa.select(job.c.id, job.c.latest_heartbeat).where(job.c.end_date.is_(None))
+    last_beats = {row.id: row.latest_heartbeat for row in reader.rows(unended.where(job.c.id.in_(job_ids)))}
+    return {
+        each for each in started if each.end and (beat := last_beats.get(each.job_id)) and each.end - beat >= allowed
+    }

@@ -1,0 +1,157 @@
+"""How a failed task did in the runs before: is the failure new, recurring or flaky?"""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import takewhile
+from typing import Any, Collection, NamedTuple, Tuple
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.times import EARLIEST_PLAUSIBLE
+from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.sql.conditions import instant, same_run, same_task
+from airflow_meta_plugin.db.sql.hints import starting_from
+from airflow_meta_plugin.model.failures.rows import date_of
+from airflow_meta_plugin.model.tries import FAILED
+
+# `dag_run.id`, and a task id. A mapped task counts as one: an index means another item in each run.
+TaskInRun = Tuple[int, str]
+
+RECENT_RUNS = 10
+# How far back the last success is looked for: for one task, and for all tasks of an answer together.
+_MOST_RUNS, _MOST_RUNS_IN_ALL = 1000, 5000
+# So many separate bad spells among the recent runs make a task flaky.
+_SPELLS = 2
+_AT_ONCE = 200
+
+
+class Pattern(enum.Enum):
+    NEW = "new"
+    RECURRING = "recurring"
+    FLAKY = "flaky"
+
+
+class Outcome(NamedTuple):
+    """Of a task in one run."""
+
+    run_id: str
+    failed: bool
+    passed: bool
+    # It passed after a failed try.
+    retried: bool
+    max_tries: int | None
+    start: datetime | None
+    end: datetime | None
+    dag_hash: str | None
+
+
+@dataclass(frozen=True)
+class TaskHistory:
+    own: Outcome | None
+    # The earlier runs in which it passed or failed, the latest first.
+    earlier: list[Outcome]
+    # There are older runs than those that were read.
+    is_cut: bool
+
+    @property
+    def last_success(self) -> Outcome | None:
+        return next((each for each in self.earlier if each.passed), None)
+
+    @property
+    def failed_in_a_row(self) -> list[Outcome]:
+        return list(takewhile(lambda each: each.failed, self.earlier))
+
+    def pattern(self, retries: int | None) -> Pattern:
+        """`retries` is the task's setting. A clear raises `max_tries` above it, and a pass after that is no retry's."""
+
+        def needed_a_retry(each: Outcome) -> bool:
+            return each.retried and (retries is None or (each.max_tries or 0) <= retries)
+
+        if self.own and needed_a_retry(self.own):
+            return Pattern.FLAKY
+        if self.failed_in_a_row:
+            return Pattern.RECURRING
+        recent = self.earlier[:RECENT_RUNS]
+        spells = sum(each.failed and not after.failed for after, each in zip(recent, recent[1:]))
+        spells += sum(map(needed_a_retry, recent))
+        may_pass_again = bool(recent) and needed_a_retry(recent[0]) and not (self.own and self.own.failed)
+        return Pattern.FLAKY if spells >= _SPELLS or may_pass_again else Pattern.NEW
+
+
+def histories(reader: Reader, tasks: Collection[TaskInRun]) -> dict[TaskInRun, TaskHistory]:
+    """Reads the recent runs of each, and further back only for those that passed in none of them."""
+    found = _read(reader, list(tasks), RECENT_RUNS)
+    lacking = [key for key, history in found.items() if history.is_cut and not history.last_success]
+    depth = min(_MOST_RUNS, _MOST_RUNS_IN_ALL // max(1, len(lacking)))
+    return {**found, **_read(reader, lacking, depth)} if depth > RECENT_RUNS else found
+
+
+def _read(reader: Reader, tasks: list[TaskInRun], depth: int) -> dict[TaskInRun, TaskHistory]:
+    rows: dict[TaskInRun, list[Any]] = {}
+    for start in range(0, len(tasks), _AT_ONCE):
+        for row in reader.rows(_outcomes(reader, tasks[start : start + _AT_ONCE], depth)):
+            rows.setdefault((row.of_run, row.task_id), []).append(row)
+    found = {}
+    for key, own_and_earlier in rows.items():
+        outcomes = {row.id: _outcome(row) for row in own_and_earlier}
+        own = outcomes.pop(key[0], None)
+        earlier = [each for each in outcomes.values() if each.failed or each.passed]
+        found[key] = TaskHistory(own, earlier, is_cut=bool(own_and_earlier[0].is_cut))
+    return found
+
+
+def _outcome(row: Any) -> Outcome:
+    passed = bool(row.passed and not row.failed and not row.unfinished)
+    retried = passed and bool(row.retried)
+    return Outcome(row.run_id, bool(row.failed), passed, retried, row.max_tries, row.start, row.end, row.dag_hash)
+
+
+def _outcomes(reader: Reader, tasks: list[TaskInRun], depth: int) -> Any:
+    tables = reader.tables
+    run, ti, asked = tables.dag_run, tables.task_instance, _asked(reader, tasks, depth)
+    record = tables["task_fail" if tables.has("task_fail") else "task_instance_history"]
+    failed_before = sa.exists().where(same_task(record, ti), *([record.c.state.in_(FAILED)] * record.has("state")))
+
+    def any_row(condition: Any) -> Any:
+        return sa.func.max(sa.case((condition, 1), else_=0))
+
+    of_task = (
+        any_row(ti.c.state == "failed").label("failed"),
+        any_row(ti.c.state == "success").label("passed"),
+        any_row(ti.c.state.notin_(["success", "skipped", "removed"])).label("unfinished"),
+        any_row((ti.c.try_number > 1) & (ti.c.state == "success") & failed_before).label("retried"),
+        sa.func.max(ti.c.max_tries).label("max_tries"),
+        sa.func.max(ti.c.start_date).label("start"),
+        sa.func.max(ti.c.end_date).label("end"),
+        (sa.func.max(run.c.dag_hash) if run.has("dag_hash") else sa.null()).label("dag_hash"),
+        any_row(asked.c.oldest.isnot(None)).label("is_cut"),
+    )
+    in_range = date_of(run).between(sa.func.coalesce(asked.c.oldest, instant(EARLIEST_PLAUSIBLE)), asked.c.date)
+    keys = (asked.c.of_run, asked.c.task_id, run.c.id, run.c.run_id)
+    statement = (
+        sa.select(*keys, *of_task)
+        .join_from(asked, run, (run.c.dag_id == asked.c.dag_id) & in_range)
+        .join(ti, same_run(ti, run) & (ti.c.task_id == asked.c.task_id))
+        .group_by(*keys)
+        .order_by(sa.func.max(date_of(run)).desc(), run.c.id.desc())
+    )
+    return starting_from(statement, asked)
+
+
+def _asked(reader: Reader, tasks: list[TaskInRun], depth: int) -> Any:
+    """Each task with the range of dates to read. The limit makes the database work these out once."""
+    run, ti = reader.tables.dag_run.alias("asked_run"), reader.tables.task_instance.alias("asked_task")
+    before = reader.tables.dag_run.alias("before_it")
+    pairs = (
+        sa.select(run.c.id.label("of_run"), run.c.dag_id, ti.c.task_id, date_of(run).label("date"))
+        .join_from(run, ti, same_run(run, ti))
+        .where(run.c.id.in_({key for key, _ in tasks}), sa.tuple_(run.c.id, ti.c.task_id).in_(tasks))
+        .distinct()
+        .subquery("pairs")
+    )
+    dates = sa.select(date_of(before)).where(before.c.dag_id == pairs.c.dag_id, date_of(before) <= pairs.c.date)
+    oldest = dates.order_by(date_of(before).desc()).offset(depth).limit(1).scalar_subquery()
+    return sa.select(pairs, oldest.label("oldest")).limit(len(tasks)).subquery("asked")

@@ -1,0 +1,240 @@
+"""Failed tries, one by one. `model/tries.py` counts them."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any, Collection, NamedTuple
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.refs import Ref, TaskRef
+from airflow_meta_plugin.core.states import UNFINISHED
+from airflow_meta_plugin.core.viewer import Scope
+from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.payloads.executor import STATE_MISMATCH
+from airflow_meta_plugin.db.sql.conditions import in_scope, same_run, same_task, task_key
+from airflow_meta_plugin.db.sql.hints import starting_from
+from airflow_meta_plugin.db.tables import Table, Tables
+from airflow_meta_plugin.model.task_filter import TaskFilter
+from airflow_meta_plugin.model.tries import FAILED, failed_in_the_queue, most_failures
+
+# Of the newest tries, how many are looked at to choose those that matter most.
+MOST_TRIES = 5000
+_YES, _NO = sa.literal_column("1"), sa.literal_column("0")
+
+
+class Try(NamedTuple):
+    task: TaskRef
+    # None if the remaining records do not tell.
+    number: int | None
+    start: datetime | None
+    end: datetime | None
+    host: str | None
+    never_started: bool
+    # No try has followed it.
+    is_latest: bool
+    passed_in_a_later_run: bool
+    # The rest describes its task instance and its run, as they are now.
+    state: str | None
+    max_tries: int | None
+    queue: str | None
+    queued: datetime | None
+    latest_end: datetime | None
+    latest_host: str | None
+    job_id: int | None
+    run_key: int
+    run_date: datetime | None
+    logical_date: datetime | None
+    run_state: str | None
+    run_start: datetime | None
+    run_end: datetime | None
+    data_interval_start: datetime | None
+    data_interval_end: datetime | None
+
+    @property
+    def is_unresolved(self) -> bool:
+        return self.is_latest and self.state != "up_for_retry" and not self.passed_in_a_later_run
+
+
+class Listing(NamedTuple):
+    # The unresolved first, then the newest.
+    tries: list[Try]
+    truncated: bool
+    has_every_unresolved: bool
+
+
+def date_of(run: Any) -> Any:
+    """What "the run before" goes by, and what a log's path holds. On Airflow 3 a run need not have a logical date."""
+    return sa.func.coalesce(run.c.logical_date, run.c.run_after) if run.has("run_after") else run.c.logical_date
+
+
+def latest_tries(reader: Reader, tasks: Collection[TaskRef]) -> dict[TaskRef, Try]:
+    """The last try of each task instance, whether or not it failed."""
+    ti, run = reader.tables.task_instance, reader.tables.dag_run
+    narrowed = [ti.c[name].in_({getattr(task, name) for task in tasks}) for name in ("dag_id", "run_id", "task_id")]
+    statement = sa.select(*_latest(reader.tables), _NO.label("passed"), *_context(ti, run))
+    statement = statement.join_from(ti, run, same_run(ti, run))
+    rows = reader.rows(statement.where(*narrowed, ti.c.map_index.in_({task.map_index for task in tasks})))
+    wanted = set(tasks)
+    return {each.task: each for each in map(_try, rows) if each.task in wanted}
+
+
+def failed_between(reader: Reader, wanted: TaskFilter, readable_events: Scope, most: int) -> Listing:
+    """Also has the tasks that a failed run may have cut off: only the DAG's `dagrun_timeout` tells."""
+    ti, run = reader.tables.task_instance, reader.tables.dag_run
+    failed = sa.select(*task_key(ti)).where(ti.c.state.in_(FAILED), *wanted.on_dags(ti), *wanted.on_time(ti.c.end_date))
+    cut_off = (
+        sa.select(*task_key(ti))
+        .join_from(run, ti, same_run(run, ti))
+        .where(run.c.state == "failed", *wanted.on_dags(run), *wanted.on_time(run.c.end_date), ti.c.state == "skipped")
+        .where(ti.c.start_date.isnot(None), ti.c.end_date.is_(None) | (ti.c.end_date > ti.c.start_date))
+    )
+    sources = [
+        failed.add_columns(ti.c.end_date.label("ended")),
+        starting_from(cut_off, run).add_columns(run.c.end_date.label("ended")),
+    ]
+    rows = reader.rows(_unresolved_first(reader.tables, sa.union_all(*sources).subquery("ended")).limit(most + 1))
+    tries = [_try(row[:-1]) for row in rows]
+    tries += _earlier_tries(reader, wanted, readable_events, most + 1)
+    tries.sort(key=lambda each: (each.is_unresolved, each.end), reverse=True)
+    past_the_newest = bool(rows) and rows[0].examined >= MOST_TRIES
+    complete = not past_the_newest and not any(each.is_unresolved for each in tries[most:])
+    return Listing(tries[:most], past_the_newest or len(tries) > most, complete)
+
+
+def _unresolved_first(tables: Tables, ended: Any) -> Any:
+    ti, run = tables.task_instance, tables.dag_run
+    newest = sa.select(ended).order_by(ended.c.ended.desc()).limit(MOST_TRIES).subquery("newest")
+    resolved = sa.case((ti.c.state == "up_for_retry", _YES), (_passed_later(tables, newest.c.ended), _YES), else_=_NO)
+    passed = resolved.label("passed")
+    statement = (
+        sa.select(*_latest(tables), passed, *_context(ti, run), sa.func.count().over().label("examined"))
+        .join_from(newest, ti, same_task(newest, ti))
+        .join(run, same_run(ti, run))
+        .order_by(passed, newest.c.ended.desc(), *task_key(ti))
+    )
+    return starting_from(statement, newest)
+
+
+def _passed_later(tables: Tables, failed_at: Any) -> Any:
+    """Scalar subqueries, so that every database walks the later runs and stops at the first pass."""
+    ti, run = tables.task_instance, tables.dag_run
+    later, its = tables.dag_run.alias("later"), tables.task_instance.alias("its")
+
+    def has(*conditions: Any) -> Any:
+        found = sa.select(_YES).select_from(its).where(same_run(its, later), its.c.task_id == ti.c.task_id, *conditions)
+        return found.limit(1).correlate_except(its.source).scalar_subquery().isnot(None)
+
+    # A manual run is dated after the next scheduled one, although it ran before it.
+    in_order = (later.c.run_type == run.c.run_type) | its.c.end_date.is_(None) | (its.c.end_date >= failed_at)
+    passed = has(its.c.state == "success", in_order) & ~has(its.c.state.in_(["failed", *UNFINISHED]))
+    # Apart, so that each can use the index on the logical date.
+    dated_later = [later.c.logical_date > date_of(run)]
+    if run.has("run_after"):
+        dated_later.append(later.c.logical_date.is_(None) & (later.c.run_after > date_of(run)))
+    walks = (
+        sa.select(_YES).select_from(later).where(later.c.dag_id == run.c.dag_id, each, passed) for each in dated_later
+    )
+    return sa.or_(*(walk.limit(1).correlate_except(later.source).scalar_subquery().isnot(None) for walk in walks))
+
+
+def _latest(tables: Tables) -> list[Any]:
+    ti, run = tables.task_instance, tables.dag_run
+    end = sa.case((ti.c.state == "skipped", run.c.end_date), else_=ti.c.end_date)
+    in_the_queue = sa.case((failed_in_the_queue(tables), _YES), else_=_NO)
+    return [*task_key(ti), most_failures(tables), ti.c.start_date, end, ti.c.hostname, in_the_queue, _YES.label("last")]
+
+
+def _context(ti: Table, run: Table) -> list[Any]:
+    of_task = (
+        ti.c.state,
+        ti.c.max_tries,
+        ti.c.queue,
+        ti.c.queued_dttm,
+        ti.c.end_date,
+        ti.c.hostname,
+        ti.optional("job_id"),
+    )
+    of_run = (run.c.id, date_of(run), run.c.logical_date, run.c.state, run.c.start_date, run.c.end_date)
+    columns = (*of_task, *of_run, run.c.data_interval_start, run.c.data_interval_end)
+    return [column.label(f"context_{position}") for position, column in enumerate(columns)]
+
+
+def _try(row: Any) -> Try:
+    dag_id, run_id, task_id, map_index, number, start, end, host, never_started, is_latest, passed, *context = row
+    # A try that never starts keeps the start and the host of the try before.
+    start, host = (None, None) if never_started else (start, host or None)
+    task = Ref.task(dag_id, run_id, task_id, map_index)
+    return Try(task, number, start, end, host, bool(never_started), bool(is_latest), bool(passed), *context)
+
+
+def _earlier_tries(reader: Reader, wanted: TaskFilter, readable_events: Scope, most: int) -> list[Try]:
+    """Those that another try, or a clear, has followed."""
+    tables = reader.tables
+    ti, run = tables.task_instance, tables.dag_run
+    if tables.has("task_fail"):
+        sources = [_from_task_fail(reader, wanted)]
+    else:
+        sources = [_from_history(tables, wanted)]
+        sources += [_from_the_log(tables, wanted, readable_events)] if readable_events.permitted else []
+    tries: list[Try] = []
+    for table, (number, start, end, host, never_started), conditions in sources:
+        own = (*task_key(ti), number, start, end, host, never_started, _NO.label("last"), _NO.label("passed"))
+        statement = sa.select(*own, *_context(ti, run)).join_from(table, ti, same_task(table, ti))
+        statement = statement.join(run, same_run(ti, run)).where(*wanted.on_dags(table), *conditions)
+        tries += map(_try, reader.rows(starting_from(statement, table).order_by(end.desc()).limit(most)))
+    # The scheduler can report one try twice.
+    return list({(each.task, each.number or each.end): each for each in tries}.values())
+
+
+def _from_history(tables: Tables, wanted: TaskFilter) -> tuple[Table, list[Any], list[Any]]:
+    history, ti = tables.task_instance_history, tables.task_instance
+    in_the_queue = history.c.start_date.is_(None) & history.c.queued_dttm.isnot(None)
+    columns = [history.c[name] for name in ("try_number", "start_date", "end_date", "hostname")]
+    is_latest = ti.c.state.in_(FAILED) & (ti.c.try_number == history.c.try_number)
+    conditions = [history.c.state.in_(FAILED), history.c.try_number > 0, *wanted.on_time(history.c.end_date)]
+    conditions.append(sa.case((is_latest, _YES), else_=_NO) == _NO)
+    return history, [*columns, sa.case((in_the_queue, _YES), else_=_NO)], conditions
+
+
+def _from_the_log(tables: Tables, wanted: TaskFilter, readable: Scope) -> tuple[Table, list[Any], list[Any]]:
+    """A try that fails in the queue, and is retried, may not be copied to the history."""
+    log, history, ti = tables.log, tables.task_instance_history, tables.task_instance
+    archived = sa.exists().where(same_task(history, log), history.c.try_number == log.c.try_number)
+    conditions = [log.c.event == STATE_MISMATCH, in_scope(log.c.dag_id, readable), *wanted.on_time(log.c.dttm)]
+    columns = [log.c.try_number, sa.null().label("start"), log.c.dttm, sa.null().label("host"), _YES.label("queue")]
+    return log, columns, [*conditions, log.c.try_number < ti.c.try_number, ~archived]
+
+
+def _from_task_fail(reader: Reader, wanted: TaskFilter) -> tuple[Table, list[Any], list[Any]]:
+    """Its rows have no try number. They can be numbered if no try between them succeeded or was reported twice."""
+    tables = reader.tables
+    fail, other, ti = tables.task_fail, tables.task_fail.alias("other"), tables.task_instance
+
+    def others(*conditions: Any) -> Any:
+        counted = sa.select(sa.func.count()).select_from(other).where(same_task(other, fail), *conditions)
+        return counted.correlate_except(other.source).scalar_subquery()
+
+    number = sa.case((others() == most_failures(tables), others(other.c.end_date <= fail.c.end_date)))
+    host = sa.null().label("host")
+    if tables.has("task_instance_history"):
+        history = tables.task_instance_history
+        its_copy = (same_task(history, fail), history.c.start_date == fail.c.start_date)
+
+        def archived(column: Any) -> Any:
+            found = sa.select(sa.func.min(column)).where(*its_copy, history.c.end_date >= fail.c.end_date)
+            return found.correlate_except(history.source).scalar_subquery()
+
+        number, host = sa.func.coalesce(archived(history.c.try_number), number), archived(history.c.hostname)
+    # Rows that share a start are either retries that failed in the queue, or one lost try that was reported again.
+    repeats_a_start = others(other.c.start_date == fail.c.start_date, other.c.end_date < fail.c.end_date) > 0
+    since_queued = ti.c.queued_dttm.is_(None) | (ti.c.queued_dttm <= fail.c.end_date)
+    same_try = (ti.c.end_date == fail.c.end_date) | ((ti.c.start_date == fail.c.start_date) & since_queued)
+    is_listed = sa.case(
+        (ti.c.state.in_(FAILED) & same_try, _NO),
+        (repeats_a_start & (others() > most_failures(tables)), _NO),
+        else_=_YES,
+    )
+    in_the_queue = sa.case((fail.c.start_date.is_(None) | repeats_a_start, _YES), else_=_NO)
+    conditions = [*wanted.on_time_of_writing(reader, fail, "end_date"), is_listed == _YES]
+    return fail, [number, fail.c.start_date, fail.c.end_date, host, in_the_queue], conditions
