@@ -57,6 +57,8 @@ def test_each_dag_has_its_tasks_in_order(loaded):
         "crm_sync": chain("push_contacts"),
         "ledger_close": chain("post_entries"),
         "partner_export": chain("upload"),
+        **dict.fromkeys(("invoices", "refunds", "revenue_daily", "tax_export"), chain("extract")),
+        "feature_store": chain("build_features"),
     }
 
 

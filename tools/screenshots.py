@@ -29,7 +29,7 @@ def take_screenshots(page: Page, url: str, password: str) -> None:
     page.fill("[name=username]", "admin")
     page.fill("[name=password]", password)
     page.press("[name=password]", "Enter")
-    page.wait_for_selector(".diag .cause")
+    page.wait_for_selector(".diag [data-failure]")
     page.screenshot(path=IMAGES / "overview.png")
     page.goto(f"{url}run?dag_id=flaky_api")
     page.locator(".data a[href*='run_id=']").first.click()

@@ -9,11 +9,13 @@ from sqlalchemy.engine import Row
 
 from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check
 from airflow_meta_plugin.checks.results import NOT_APPLICABLE, OK, WARN, CheckOutcome, Finding
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting, seconds
 from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.diagnose.failed.wording import PATTERNS
 from airflow_meta_plugin.model.durations import SLOWER, SLOWER_BY, SlowThreshold, TimedTask, slow_tasks
+from airflow_meta_plugin.model.failures.history import Pattern
 from airflow_meta_plugin.model.task_filter import TaskFilter
 from airflow_meta_plugin.model.tries import failed_tries
 from airflow_meta_plugin.queries import history, lateness
@@ -88,22 +90,20 @@ def failure_spike(context: CheckContext) -> CheckOutcome:
     return CheckOutcome(
         WARN,
         summary,
-        [
-            Finding(
-                WARN,
-                Ref.dag(row.dag_id),
-                Message.counted(
-                    "{task} failed once.", "{task} failed {count} times.", row.failures, task=Code(row.task_id)
-                ),
-            )
-            for row in rows
-        ],
+        list(map(_often_failing, rows, history.patterns_in_ranking(context.reader, rows))),
         Message(
-            "Look for what the tasks share, such as a connection, a host or a deployment. {query} leads to their logs.",
-            query=Ref.named("query", "failed_tasks"),
+            "Look for what the tasks share, such as a connection, a host or a deployment. The Failures page, or "
+            "`airflow-meta failures --since 1h`, groups them by cause."
         ),
         count=count,
     )
+
+
+def _often_failing(row: Row, pattern: Pattern | None) -> Finding:
+    failed = Message.counted(
+        "{task} failed once.", "{task} failed {count} times.", row.failures, task=Code(row.task_id)
+    )
+    return Finding(WARN, Ref.dag(row.dag_id), sentences(failed, pattern and PATTERNS[pattern]))
 
 
 def _failures(context: CheckContext, since: datetime, until: datetime) -> int:

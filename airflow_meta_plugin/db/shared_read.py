@@ -30,4 +30,6 @@ class SharedRead:
             self._reader, self._transaction = reader, transaction.pop_all()
 
     def close(self) -> None:
+        """A later part starts a new transaction."""
+        self._reader = None
         self._transaction.close()

@@ -14,7 +14,7 @@ from typing import NoReturn
 
 from airflow_meta_plugin.demo.configuration import write_configuration
 from airflow_meta_plugin.demo.errors import DemoFailed, Interrupted
-from airflow_meta_plugin.demo.examples import FINISHING_DAGS
+from airflow_meta_plugin.demo.examples import FAILING_DAGS, FINISHING_DAGS
 from airflow_meta_plugin.demo.home import DATABASE, demo_home
 from airflow_meta_plugin.demo.installation import Installation, python_module
 from airflow_meta_plugin.demo.logins import describe_logins, new_passwords
@@ -87,7 +87,7 @@ class Demo:
 
     def _follow_example_runs(self) -> None:
         runs = self._select("SELECT id, dag_id FROM dag_run")
-        unfinished = {run: dag_id for run, dag_id in runs if dag_id in FINISHING_DAGS}
+        unfinished = {run: dag_id for run, dag_id in runs if dag_id in (*FINISHING_DAGS, *FAILING_DAGS)}
         while unfinished:
             states = dict(self._select("SELECT id, state FROM dag_run"))
             for run, dag_id in list(unfinished.items()):

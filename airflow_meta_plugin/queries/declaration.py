@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any, Callable, Dict
+from typing import Any, Callable, Dict, Mapping, Sequence
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import DAG_ID, RUN_ID, SINCE, TASK_ID, UNTIL, Parameter
@@ -91,6 +91,8 @@ class Query:
     configured: Callable[[Settings], dict[str, Any]] = lambda settings: {}
     # What is done to each row after SQL.
     finish: Callable[[ResultRow], ResultRow] = lambda row: row
+    # Columns that take statements of their own: each function gives a value for every row of the page.
+    added: Mapping[str, Callable[[Reader, Sequence[Any]], Sequence[object]]] = field(default_factory=dict)
 
     @property
     def tables(self) -> tuple[str, ...]:

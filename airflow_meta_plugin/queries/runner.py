@@ -78,11 +78,12 @@ def run_query(request: RequestContext, query: Query, typed: Mapping[str, str]) -
             statement = query.select(context).offset(offset or None)
             result = replace(result, sql=pasteable_sql(reader, statement.limit(limit)), notes=context.notes)
             fetched = reader.rows(statement.limit(limit + 1))
+            added = [read(reader, fetched[:limit]) for read in query.added.values()]
     except DiagnosticsError as error:
         error.partial = result
         raise
-    names = list(statement.selected_columns.keys())
-    rows = [query.finish(dict(zip(names, map(_plain, row)))) for row in fetched[:limit]]
+    names = [*statement.selected_columns.keys(), *query.added]
+    rows = [query.finish(dict(zip(names, map(_plain, [*row, *more])))) for row, *more in zip(fetched[:limit], *added)]
     if not scope.everything and PER_DAG.intersection(query.needs):
         context.notes.append(ONLY_READABLE_DAGS)
     return replace(

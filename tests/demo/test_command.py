@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from airflow_meta_plugin.demo.examples import FAILING_DAGS, OUTAGE_DAGS
 from tests.support.demo import RunningDemo, dags_seen
 from tests.support.environment import AIRFLOW_3
 from tests.support.processes import wait_for
@@ -93,6 +94,13 @@ def assert_the_overview_shows_the_incidents(demo, admin):
         for group in groups
     }
     assert shown == INCIDENTS
+    failures = admin.get(f"{demo.url}/diagnostics/failures?format=json").json()["groups"]
+    told = {tuple(each["dags"]): (each["failure"]["kind"], each["failure"]["pattern"]) for each in failures}
+    assert [told[dags] for dags in (OUTAGE_DAGS, ("feature_store",), ("flaky_api",))] == [
+        ("exception", "new"),
+        ("killed", "new"),
+        ("exception", "flaky"),
+    ]
     assert demo.why(admin, "partner_export").json()["chain"][-1]["code"] == "run_empty"
 
 
@@ -113,10 +121,12 @@ def test_the_demo_serves_real_runs_and_touches_nothing_else(demo, decoy):
     runs = dict(demo.select(f"SELECT dag_id, state FROM dag_run WHERE {not_incidents}"))
     assert runs == {
         **dict.fromkeys(["order_etl", "flaky_api", "wait_for_file"], "success"),
-        **dict.fromkeys(["broken_report", "regional_sales"], "failed"),
+        **dict.fromkeys(["broken_report", "regional_sales", *FAILING_DAGS], "failed"),
     }
     unsuccessful = f"SELECT task_id, map_index, state FROM task_instance WHERE state != 'success' AND {not_incidents}"
     assert set(demo.select(unsuccessful)) == {
+        ("extract", -1, "failed"),
+        ("build_features", -1, "failed"),
         ("render", -1, "failed"),
         ("publish", -1, "upstream_failed"),
         ("load_region", 2, "failed"),

@@ -6,14 +6,14 @@ import json
 from datetime import datetime, timedelta, timezone
 
 from airflow_meta_plugin.db.release.installed import RELEASE
-from airflow_meta_plugin.demo.examples import FINISHING_DAGS
+from airflow_meta_plugin.demo.examples import FAILING_DAGS, FINISHING_DAGS
 from airflow_meta_plugin.demo.inside.airflow_cli import airflow
 
 BEFORE_THE_START_DATE = datetime(2021, 12, 31, tzinfo=timezone.utc)
 
 
 def stage() -> None:
-    for dag_id in FINISHING_DAGS:
+    for dag_id in (*FINISHING_DAGS, *FAILING_DAGS):
         airflow("dags", "trigger", dag_id)
     stage_incidents()
 

@@ -11,6 +11,11 @@ from airflow_meta_plugin.diagnose.failed.results import Kind
 from airflow_meta_plugin.model.failures.history import Pattern, TaskHistory
 from airflow_meta_plugin.sources.logs.tails import LogStatus
 
+PATTERNS = {
+    Pattern.NEW: Message("New: it did not fail in the run before."),
+    Pattern.RECURRING: Message("Recurring: it failed in the run before too."),
+    Pattern.FLAKY: Message("Flaky: it passes on a retry, or by turns."),
+}
 _LONGEST_QUOTE = 240
 _BY_DETAIL = {
     Detail.NOT_LOADED: Message("The worker could not load the DAG or the task."),
@@ -96,27 +101,17 @@ def summary_of(each: Examined, cause: Message) -> Message:
 
 
 def history_of(history: TaskHistory, pattern: Pattern, last_success: RunRef | None, changed: bool | None) -> Message:
-    streak = history.failed_in_a_row
-    if pattern is Pattern.FLAKY:
-        trend = Message("Flaky: it passes on a retry, or by turns.")
-    elif pattern is Pattern.RECURRING:
-        trend = Message.counted(
-            "Recurring: it failed in the run before too.",
-            "Recurring: it failed in the {count} runs before too.",
-            len(streak),
-        )
-        if streak[-1].end:
-            trend = sentences(trend, Message("It has been failing since {time}.", time=streak[-1].end))
-    else:
-        trend = (
-            Message("New: it passed the time before.") if history.earlier else Message("New: it had not run lately.")
+    streak, trend = history.failed_in_a_row, PATTERNS[pattern]
+    if pattern is Pattern.RECURRING and streak[-1].end:
+        trend = Message(
+            "Recurring: it has failed in {count} runs in a row, since {time}.",
+            count=len(streak) + 1,
+            time=streak[-1].end,
         )
     if last_success is None:
         if history.is_cut:
             return sentences(trend, Message("Older runs were not read."))
-        return (
-            sentences(trend, Message("It has never passed.")) if history.earlier else Message("This is its first run.")
-        )
+        return sentences(trend, Message("No earlier success is recorded."))
     code = {
         True: Message("The DAG's file changed between that run and this one."),
         False: Message("The DAG's file did not change in between."),

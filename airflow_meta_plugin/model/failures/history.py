@@ -6,7 +6,7 @@ import enum
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
-from typing import Any, Collection, NamedTuple, Tuple
+from typing import Any, Collection, NamedTuple, Sequence, Tuple
 
 import sqlalchemy as sa
 
@@ -15,6 +15,8 @@ from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.sql.conditions import instant, same_run, same_task
 from airflow_meta_plugin.db.sql.hints import starting_from
 from airflow_meta_plugin.model.failures.rows import date_of
+from airflow_meta_plugin.model.serialized import load_structures
+from airflow_meta_plugin.model.structure import DagStructure
 from airflow_meta_plugin.model.tries import FAILED
 
 # `dag_run.id`, and a task id. A mapped task counts as one: an index means another item in each run.
@@ -89,6 +91,20 @@ def histories(reader: Reader, tasks: Collection[TaskInRun]) -> dict[TaskInRun, T
     return {**found, **_read(reader, lacking, depth)} if depth > RECENT_RUNS else found
 
 
+def patterns(reader: Reader, tasks: Sequence[tuple[str, int | None, str]]) -> list[Pattern | None]:
+    """For each DAG id, `dag_run.id` and task id. None where the run is gone."""
+    if not tasks:
+        return []
+    past = _read(reader, [(run, task_id) for _, run, task_id in tasks if run is not None], RECENT_RUNS)
+    dags = load_structures(reader, {(dag_id, None) for dag_id, _, _ in tasks})
+    found: list[Pattern | None] = []
+    for dag_id, run, task_id in tasks:
+        dag, history = dags.get((dag_id, None)), past.get((run or 0, task_id))
+        task = dag.tasks.get(task_id) if isinstance(dag, DagStructure) else None
+        found.append(history.pattern(task.retries if task else None) if history else None)
+    return found
+
+
 def _read(reader: Reader, tasks: list[TaskInRun], depth: int) -> dict[TaskInRun, TaskHistory]:
     rows: dict[TaskInRun, list[Any]] = {}
     for start in range(0, len(tasks), _AT_ONCE):
@@ -113,7 +129,9 @@ def _outcomes(reader: Reader, tasks: list[TaskInRun], depth: int) -> Any:
     tables = reader.tables
     run, ti, asked = tables.dag_run, tables.task_instance, _asked(reader, tasks, depth)
     record = tables["task_fail" if tables.has("task_fail") else "task_instance_history"]
-    failed_before = sa.exists().where(same_task(record, ti), *([record.c.state.in_(FAILED)] * record.has("state")))
+    failed_before = sa.exists().where(same_task(record, ti))
+    if record.has("state"):
+        failed_before = failed_before.where(record.c.state.in_(FAILED))
 
     def any_row(condition: Any) -> Any:
         return sa.func.max(sa.case((condition, 1), else_=0))

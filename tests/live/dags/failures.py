@@ -136,3 +136,15 @@ with DAG("failures") as failures:
     PythonSensor(task_id="sensor_timeout", python_callable=lambda: False, timeout=1, poke_interval=0.5)
     Defer(task_id="trigger_failed", seconds=0, priority_weight=10)
     Defer(task_id="deferral_timeout", seconds=600, limit=timedelta(seconds=1), priority_weight=10)
+
+
+def lose_the_worker():
+    os.kill(os.getppid(), signal.SIGKILL)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+with DAG("failures_lost") as lost:
+    python(lose_the_worker)
+
+with DAG("failures_timed_out", dagrun_timeout=timedelta(seconds=20)) as timed_out:
+    python(hang)
