@@ -24,6 +24,7 @@ def may_read_logs(scope):
 @pytest.fixture
 def fail(stage, ask, log_folder):
     failing = Failing(stage, ask)
+    stage.job()
     for dag_id in ("mine", "theirs"):
         failing("secret", dag_id, retry=True, end=ago(minutes=9))
         failing("secret", dag_id)

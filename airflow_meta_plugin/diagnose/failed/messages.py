@@ -24,18 +24,24 @@ _NUMBERED = (
     r"(?:id|req|request|job|batch|order|run|part|partition|chunk|file|row|line|record|item|query|session|txn|"
     r"transaction|attempt|try|pid|process|customer|user|invoice|offset|shard|page)"
 )
+_TIME_OR_UUID = re.compile(
+    r"""
+    (?<!\d)\d{4}[-/]\d\d[-/]\d\d(?:[T\ ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?
+    | \b\d\d?:\d\d:\d\d(?:\.\d+)? | (?<!\d)\d{8}T\d{4,6}Z?
+    | \b(?:(?:mon|tue|wed|thu|fri|sat|sun),\ )?\d\d?\ (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\ \d{4}
+    | (?<![a-z\d])[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12} | \b0x[\da-f]{9,}
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 # The first alternative that fits decides. Those named `keep…` stay as they are.
 _PART = re.compile(
     rf"""
     (?P<keep_name>\b(?:conn_id|connection|variable|module\ named|pool)\ [`'"]?[\w.-]*[a-z][\w.-]*)
     | (?P<keep_site>\b[a-z][\w+.-]*://[^/\s'"`]+)
-    | (?P<time>(?<!\d)\d{{4}}[-/]\d\d[-/]\d\d(?:[T\ ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?
-        | \b\d\d?:\d\d:\d\d(?:\.\d+)? | \b\d{{8}}T\d{{4,6}}Z?
-        | \b(?:(?:mon|tue|wed|thu|fri|sat|sun),\ )?\d\d?\ (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\ \d{{4}})
-    | (?P<uuid>(?<![a-z\d])[\da-f]{{8}}(?:-[\da-f]{{4}}){{3}}-[\da-f]{{12}} | \b0x[\da-f]{{6,}})
     | (?P<path>(?<![\w/])/[\w.~%=:+@?&/-]+ | (?<=[a-z\d])/[\w.~%=:+@?&-]*/[\w.~%=:+@?&/-]* | /[\w.~%=:+@?&-]+\.\w+)
     | (?P<keep_address>\b\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?::\d+)? | (?<=[a-z])(?<!id):\d{{2,5}}\b)
-    | (?P<keep_code>\b(?:status|code|errno|error|exit|exited\ with|port|signal|http|sqlstate)[\s:=_(]{{1,3}}-?\d\w*
+    | (?P<keep_code>\b(?:status|code|errno|error|exit|exited\ with|port|signal|http|sqlstate)[\s:=_(]{{1,3}}-?\d\w*\b
+        (?!\ {_COUNTED})
         | \b(?:ora|sql|tns)-?\d+)
     | (?P<id>(?<![a-z]){_NUMBERED}[\s\#:=_-]{{1,3}}(?:[a-z]*-?\d[a-z\d]*))
     | (?P<keep_status>(?<![\w.,-])(?:{_STATUS_CODES})(?![\w-]|[.,]\d|\ {_COUNTED}))
@@ -65,4 +71,4 @@ def essence(message: str, own_names: tuple[str, ...] = ()) -> str:
             return re.sub(r"\d+", "#", part[0])
         return re.split(r"[\s#:=_-]", part[0])[0] + " #" if kind == "id" else "#"
 
-    return " ".join(_PART.sub(reduced, message).split())
+    return " ".join(_PART.sub(reduced, _TIME_OR_UUID.sub("0000", message)).split())
