@@ -65,6 +65,7 @@ CASES = [
     Case("why: a DAG", "why", {"dag_id": dag_name(100)}, flat=True),
     Case("why: 10,000 indexes", "why", {**_MAPPED, "task_id": "each"}, **_LARGE),
     Case("why: 20,000 pokes", "why", _SENSOR, **_LARGE),
+    Case("failures", "failures"),
     Case("lineage: a failed run", "run", _FAILED, **_QUICK_AND_FLAT),
     Case("lineage: a live run", "run", _WAITING, **_QUICK_AND_FLAT),
     Case("lineage: a backfill", "run", {"dag_id": TRAPPED_DAGS[2], "run_id": "backfill__2020"}, **_QUICK_AND_FLAT),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from benchmarks.cases import EMPTY_PAGE, STOCK, YARDSTICK
 from benchmarks.loading import Loading
+from benchmarks.outage import Outage
 from benchmarks.tables import Verdict, number, table, targets_table
 
 _MOST_TIMES_THE_READ = 3
@@ -29,6 +30,7 @@ class Results:
     textbook_ms: dict
     bare_ms: dict
     loading: Loading
+    outage: Outage
     wrong_answers: list
 
     def read_ms(self, name):
@@ -66,6 +68,7 @@ def verdicts(results):
     for case in results.cases:
         yield from _verdicts_on_page(results, case)
     yield Verdict("wrong or partial answers", "; ".join(results.wrong_answers) or "all", len(results.wrong_answers), 0)
+    yield from results.outage.verdicts()
     loading = results.loading
     percent = 100 * loading.plugin_ms / loading.airflow_ms
     yield Verdict("% of `import airflow`", "loading the plugin", percent, _MOST_LOADING_PERCENT)
@@ -74,7 +77,13 @@ def verdicts(results):
 
 def markdown(results):
     return "\n\n".join(
-        [f"## {results.title}", _against_reads(results), _pages(results), targets_table(verdicts(results))]
+        [
+            f"## {results.title}",
+            _against_reads(results),
+            _pages(results),
+            results.outage.markdown(),
+            targets_table(verdicts(results)),
+        ]
     )
 
 

@@ -7,6 +7,7 @@ from benchmarks.answers import wrong_answers
 from benchmarks.bare_reads import BARE_READS
 from benchmarks.cases import CASES, pages_left_out
 from benchmarks.loading import loading_cost
+from benchmarks.outage import measure_outage
 from benchmarks.report import Results
 from benchmarks.sites import progress
 from benchmarks.textbook import TEXTBOOK
@@ -32,6 +33,8 @@ def measure_all(title, small, big):
         progress("Timing ten times the live work")
         big.fill("benchmarks.data", "more-live-work")
         busy = measure.timings([big], measure.urls(flat))[big]
+        progress("Timing an outage")
+        outage = measure_outage(big)
     return Results(
         title=title,
         unit=big.server.unit,
@@ -45,5 +48,6 @@ def measure_all(title, small, big):
         textbook_ms=textbook,
         bare_ms=bare,
         loading=loading,
+        outage=outage,
         wrong_answers=wrong,
     )

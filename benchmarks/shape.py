@@ -13,6 +13,8 @@ FULL_POOL = "full_pool"
 MAP_INDEXES = 10_000
 POKES = 20_000
 HUGE_XCOM_BYTES = 100_000_000
+OUTAGE_TRIES = 2_000
+OUTAGE_CAUSES = [f"{name}-db:5432 refused request {{}}" for name in ("orders", "billing", "crm", "search")]
 
 
 def dag_name(number):

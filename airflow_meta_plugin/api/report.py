@@ -89,8 +89,7 @@ def _revision(request: RequestContext) -> str | None:
 
 def _stuck_work(request: RequestContext) -> FullOverview:
     with diagnosing(request) as diagnosis:
-        stuck = stuck_groups(diagnosis)
-    return with_what_failed(request, stuck, with_log_text=False)
+        return with_what_failed(diagnosis, stuck_groups(diagnosis), with_log_text=False)
 
 
 def _largest_first(request: RequestContext, notes: list[Message]) -> list[ListedTable]:

@@ -27,7 +27,7 @@ def _status(request: RequestContext, limit: int, offset: int) -> Status:
     with diagnosing(request) as diagnosis:
         stuck = stuck_groups(diagnosis, limit=limit, offset=offset)
         checks = failing_checks(diagnosis)
-    overview = with_what_failed(request, stuck)
+        overview = with_what_failed(diagnosis, stuck)
     status = Status(**vars(overview), checks=checks)
     failing = sum(check.status == FAIL for check in checks)
     if overview.needing_action or not failing:

@@ -32,7 +32,6 @@ from airflow_meta_plugin.model.facts.reading import past
 from airflow_meta_plugin.model.facts.rows import Run, every_task
 from airflow_meta_plugin.model.facts.store import Facts
 from airflow_meta_plugin.model.serialized import NoStructure
-from airflow_meta_plugin.sources.logs.tails import Reach
 
 # Of a long chain, how many links are kept at each end: in the data, and where a person reads it.
 _LINKS_KEPT, _LINKS_SHOWN = 100, 10
@@ -104,9 +103,11 @@ def why(request: RequestContext, address: Address) -> Why:
         with diagnosis.transaction.part() as reader:
             asked = find_subject(reader, request.viewer, address)
         answer = _explain(diagnosis, _load_subject(diagnosis, asked))
-    told, gaps = with_failures(request, [*answer.reasons, *reversed(answer.chain)], Reach.ANY_STORE, answer.subject)
-    own = len(answer.reasons)
-    return replace(answer, reasons=told[:own], chain=told[own:][::-1], gaps=list(dict.fromkeys([*answer.gaps, *gaps])))
+        # The root cause first, as only one task can have its log fetched from any store.
+        told, gaps = with_failures(diagnosis, [*answer.chain[::-1], *answer.reasons], answer.subject)
+    links = len(answer.chain)
+    gaps = list(dict.fromkeys([*answer.gaps, *gaps]))
+    return replace(answer, reasons=told[links:], chain=told[:links][::-1], gaps=gaps)
 
 
 def _load_subject(diagnosis: Diagnosis, asked: Ref) -> _Subject:

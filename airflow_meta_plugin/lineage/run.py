@@ -17,6 +17,7 @@ from airflow_meta_plugin.db.database import Reader, RequestContext
 from airflow_meta_plugin.db.lookup import find_ref
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.db.shared_read import SharedRead
+from airflow_meta_plugin.diagnose.failed.examining import Examiner
 from airflow_meta_plugin.lineage import gaps, ordering
 from airflow_meta_plugin.lineage.chart.plan import RunPlan, task_chart
 from airflow_meta_plugin.lineage.comparison.changes import Comparison, compare
@@ -74,7 +75,7 @@ def run_lineage(
             subject = find_ref(reader, dags, dag_id, run_id, task_id, map_index)
             run = _load_run(reader, subject)
         lineage = _assembled(Sections(request, reads, run.facts.dag_id), subject, run, limit, offset)
-    return with_failures(request, lineage, with_log_text=with_log_text)
+        return with_failures(Examiner(request, reads), lineage, with_log_text=with_log_text)
 
 
 def _assembled(sections: Sections, subject: Ref, run: _Run, limit: int, offset: int) -> Lineage:

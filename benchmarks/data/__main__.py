@@ -1,4 +1,7 @@
-"""`history DAYS` fills an empty database; `more-live-work` then makes its live work ten times as large."""
+"""`history DAYS` fills an empty database; `more-live-work` then makes its live work ten times as large.
+
+`outage` adds failed tries with logs.
+"""
 
 import gc
 import sys
@@ -54,11 +57,18 @@ def more_live_work(stage, now):
     loader.flush()
 
 
+def outage(stage, now):
+    loader = Loader(stage)
+    work.outage(Records(loader), now)
+    loader.flush()
+
+
 def main(step, *arguments):
     # The rows hold no cycles, and looking for some would take longer than making them.
     gc.disable()
     stage = open_stage()
-    {"history": history, "more-live-work": more_live_work}[step](stage, int(time.time()), *map(int, arguments))
+    steps = {"history": history, "more-live-work": more_live_work, "outage": outage}
+    steps[step](stage, int(time.time()), *map(int, arguments))
     analyze(stage)
 
 

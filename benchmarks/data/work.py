@@ -2,6 +2,8 @@
 
 import itertools
 
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.sources.logs.tails import FailedTry
 from benchmarks.data.records import DAY
 from benchmarks.shape import (
     BRANCHES,
@@ -9,6 +11,8 @@ from benchmarks.shape import (
     FULL_POOL,
     LIVE_RUNS,
     MAP_INDEXES,
+    OUTAGE_CAUSES,
+    OUTAGE_TRIES,
     POKES,
     STEPS,
     TASK_IDS,
@@ -16,6 +20,7 @@ from benchmarks.shape import (
     daily_run,
     live_run,
 )
+from tests.support.task_logs import recorded_logs, write_log
 
 _TOOK, _RUN_TOOK = 30, 900
 
@@ -85,3 +90,19 @@ def live_work(records, now, batch):
             records.task(run, task_id, state, start + 60, pool=FULL_POOL)
         for task_id in STEPS:
             records.task(run, task_id, None)
+
+
+def outage(records, now):
+    """In each DAG a task fails twice. The logs are a real one, each with a message of its own."""
+    recorded = recorded_logs()["printed_then_raised"]
+    for number in range(OUTAGE_TRIES // 2):
+        start = now - 1500 + number
+        run = records.run(dag_name(number), "manual__outage", "failed", start, start + 100)
+        records.retried_try(run, "start", start + 5, start + 20, "default_pool")
+        records.task(run, "start", "failed", start + 60, start + 90, try_number=2)
+        for task_id in TASK_IDS[1:]:
+            records.task(run, task_id, "upstream_failed", start + 95, start + 95)
+        for attempt in (1, 2):
+            message = OUTAGE_CAUSES[number % len(OUTAGE_CAUSES)].format(2 * number + attempt)
+            wanted = FailedTry(Ref.task(run["dag_id"], run["run_id"], "start"), attempt)
+            write_log(wanted, recorded.replace(b"the real error", message.encode()))

@@ -18,7 +18,7 @@ def test_normal_waiting_is_no_alarm(scene):
     scene.simple("paused", run=None, dag={"schedule": "@daily"})
     scene.update("dag", {"dag_id": "paused"}, is_paused=True)
     scene.simple("failed_long_ago", tasks="tu")
-    scene.set("failed", dag_id="failed_long_ago")
+    scene.set("failed", dag_id="failed_long_ago", end_date=ago(days=2))
     scene.set("scheduled", "u", dag_id="failed_long_ago")
     scene.update("dag_run", {"dag_id": "failed_long_ago"}, state="failed")
     scene.simple("later", run=None, dag={"schedule": "@daily", "start_date": ahead(days=2)})

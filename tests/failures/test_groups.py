@@ -3,6 +3,7 @@
 import pytest
 
 from airflow_meta_plugin.diagnose.failed.messages import essence
+from tests.support.environment import AIRFLOW_3
 from tests.support.samples import ago, fan_out, ran
 
 ONE_CAUSE = [
@@ -115,7 +116,7 @@ def test_a_mapped_task_has_passed_only_if_every_index_has(stage, ask):
 
 
 def test_the_overview_says_what_it_left_out(fail, ask, monkeypatch):
-    monkeypatch.setattr("airflow_meta_plugin.diagnose.failed.listing._TRIES_ON_THE_OVERVIEW", 1)
+    monkeypatch.setattr("airflow_meta_plugin.diagnose.failed.overview._MOST_TRIES", 1)
     fail("chained", dag_id="old", end=ago(hours=3))
     fail("chained", dag_id="retrying", retry=True)
     status = ask("")
@@ -124,3 +125,12 @@ def test_the_overview_says_what_it_left_out(fail, ask, monkeypatch):
 
 def test_a_period_in_the_future_is_refused(ask):
     assert ask.error("failures", since="2900-01-01")[0] == 400
+
+
+def test_the_overview_finds_a_failure_in_an_old_run(fail, stage, ask, monkeypatch):
+    monkeypatch.setattr("airflow_meta_plugin.model.failures.recent.NEWEST_RUNS", 1)
+    fail("chained", dag_id="old", **({"last_heartbeat_at": ago(minutes=6)} if AIRFLOW_3 else {}))
+    fail.dag("new")
+    stage.run("new", "r", "failed")
+    stage.task("new", "r", "load", state="failed", end_date=ago(minutes=1))
+    assert [each["dags"] for each in ask("")["failures"]] == [["new"], ["old"]]

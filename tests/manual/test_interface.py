@@ -59,6 +59,7 @@ def test_real_answers_have_the_documented_keys(stage, ask):
     answers = {
         "overview": ask(""),
         "why": ask("why", dag_id="etl", run_id="first", task_id="load"),
+        "failures": ask("failures"),
         "run": ask("run", dag_id="etl", run_id="first"),
         "checks": ask("checks", only="scheduler"),
         "queries": ask("queries"),
@@ -71,6 +72,6 @@ def test_real_answers_have_the_documented_keys(stage, ask):
     assert {page.strip(" `") for page, _, _ in rows} == set(answers)
     for page, place, keys in rows:
         found = answers[page.strip(" `")]
-        for name in re.findall(r"\w+", place):
-            found = found[name][0]
+        for name, is_a_list in re.findall(r"(\w+)(\[\])?", place):
+            found = found[name][0] if is_a_list else found[name]
         assert set(re.findall(r"`(\w+)`", keys)) <= set(found), (page, place)

@@ -25,14 +25,15 @@ _CHECKS_OF_SEVERAL_PARTS = {
 }
 # The most that any supported Airflow and database takes.
 MOST = [
-    ("", {}, 31),
+    ("", {}, 37),
+    ("failures", {}, 11),
     ("why", {}, 0),
     ("why", {"dag_id": DAG_IDS[0]}, 18),
-    ("why", WIDE, 22),
-    ("why", {**WIDE, "task_id": TASK_IDS[-1]}, 23),
+    ("why", WIDE, 26),
+    ("why", {**WIDE, "task_id": TASK_IDS[-1]}, 27),
     ("run", {}, 2),
-    ("run", WIDE, 27),
-    ("run", {**WIDE, "task_id": TASK_IDS[0]}, 29),
+    ("run", WIDE, 33),
+    ("run", {**WIDE, "task_id": TASK_IDS[0]}, 35),
     ("search", {"q": "dag_"}, 2),
     ("triage", {}, 0),
     ("schema", {}, 1),
@@ -40,8 +41,8 @@ MOST = [
     ("tables/task_instance", {}, 5),
     ("queries", {}, 0),
     ("checks", {}, 18),
-    ("report", {}, 452),
-    *((f"queries/{name}", {}, 4 if name == "latest_tasks" else 2) for name in QUERIES),
+    ("report", {}, 461),
+    *((f"queries/{name}", {}, 4 if name in ("latest_tasks", "failure_ranking") else 2) for name in QUERIES),
     *((f"checks/{name}", {}, _CHECKS_OF_SEVERAL_PARTS.get(name, 2)) for name in CHECKS),
 ]
 # Finding where a time window starts takes more probes when earlier tests have left gaps in the ids.

@@ -4,40 +4,42 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from typing import Sequence
+from typing import NamedTuple, Sequence
 
 from airflow_meta_plugin.core.refs import UNMAPPED, Ref
 from airflow_meta_plugin.db.release.ui_paths import airflow_path
 from airflow_meta_plugin.diagnose.failed import wording
 from airflow_meta_plugin.diagnose.failed.advice import advice_for
-from airflow_meta_plugin.diagnose.failed.examining import Examined, Examiner
+from airflow_meta_plugin.diagnose.failed.examining import Examined
 from airflow_meta_plugin.diagnose.failed.results import Failure
+from airflow_meta_plugin.model.facts.reads import Reads
 from airflow_meta_plugin.model.failures.code_changes import FileChange, changed_between, file_changes
 from airflow_meta_plugin.model.failures.history import Pattern, TaskHistory, TaskInRun, histories
+from airflow_meta_plugin.model.failures.rows import Try
 from airflow_meta_plugin.sources.logs.tails import LogStatus
 
 
-def describe(examiner: Examiner, tries: Sequence[Examined], *, with_log_text: bool = True) -> list[Failure]:
-    if not tries:
-        return []
-    past = examiner.reads.optional("task_instance", partial(histories, tasks={*map(_key, tries)})) or {}
-    passed = {each.failed.task.dag_id for each in tries if _key(each) in past and past[_key(each)].last_success}
-    starts = [success.start for history in past.values() if (success := history.last_success) and success.start]
-    changes = None
-    if starts:
-        changes = examiner.reads.optional("dag_code", partial(file_changes, dag_ids=list(passed), since=min(starts)))
-    return [
-        _failure(
-            each if with_log_text else _without_log_text(each),
-            past.get(_key(each)),
-            (changes or {}).get(each.failed.task.dag_id),
-        )
-        for each in tries
-    ]
+class Past(NamedTuple):
+    histories: dict[TaskInRun, TaskHistory]
+    file_changes: dict[str, list[FileChange]]
 
 
-def _key(each: Examined) -> TaskInRun:
-    return each.failed.run_key, each.failed.task.task_id
+def load_past(reads: Reads, tries: Sequence[Try]) -> Past:
+    dag_of = {_key(each): each.task.dag_id for each in tries}
+    found = reads.optional("task_instance", partial(histories, tasks=dag_of)) if tries else None
+    passed = [(dag_of[key], each.last_success) for key, each in (found or {}).items() if each.last_success]
+    since = min((success.start for _, success in passed if success.start), default=None)
+    read = partial(file_changes, dag_ids={dag_id for dag_id, _ in passed})
+    return Past(found or {}, (since and reads.optional("dag_code", partial(read, since=since))) or {})
+
+
+def describe(each: Examined, past: Past, *, with_log_text: bool = True) -> Failure:
+    history, changes = past.histories.get(_key(each.failed)), past.file_changes.get(each.failed.task.dag_id)
+    return _failure(each if with_log_text else _without_log_text(each), history, changes)
+
+
+def _key(failed: Try) -> TaskInRun:
+    return failed.run_key, failed.task.task_id
 
 
 def _without_log_text(each: Examined) -> Examined:
@@ -46,7 +48,7 @@ def _without_log_text(each: Examined) -> Examined:
 
 def _failure(each: Examined, history: TaskHistory | None, changes: list[FileChange] | None) -> Failure:
     failed, ending, task = each.failed, each.ending, each.failed.task
-    structure = each.dag.structure.tasks.get(task.task_id) if each.dag.structure else None
+    structure = each.dag.tasks.get(task.task_id) if each.dag else None
     pattern = history.pattern(structure.retries if structure else None) if history else None
     success = history.last_success if history else None
     last_success = Ref.task(task.dag_id, success.run_id, task.task_id, _index(task)) if success else None

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Collection, Iterator, NamedTuple, Sequence
-
-import sqlalchemy as sa
+from typing import Collection, NamedTuple, Sequence
 
 from airflow_meta_plugin.core.errors import BadSetting
 from airflow_meta_plugin.core.messages import Message, left_out
 from airflow_meta_plugin.core.times import is_plausible
 from airflow_meta_plugin.core.viewer import Resource
-from airflow_meta_plugin.db.database import Reader, RequestContext
+from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.db.shared_read import SharedRead
 from airflow_meta_plugin.diagnose.failed.kinds import Verdict, decide, was_cut_off
 from airflow_meta_plugin.diagnose.failed.logs.endings import Ending
@@ -28,12 +25,6 @@ from airflow_meta_plugin.sources.logs.tails import FailedTry, LogStatus, Reach
 _NO_EVENTS = TryEvents()
 
 
-class DagFacts(NamedTuple):
-    file: str | None = None
-    owners: str | None = None
-    structure: DagStructure | None = None
-
-
 class Examined(NamedTuple):
     """Holds only what the viewer may read."""
 
@@ -42,16 +33,15 @@ class Examined(NamedTuple):
     log: LogStatus
     ending: Ending | None
     events: TryEvents
-    dag: DagFacts
+    dag: DagStructure | None
 
 
 class Examiner:
-    """For one request. Logs are read between its transactions, never inside one."""
+    """For one request. It ends the transaction before it reads any log."""
 
-    def __init__(self, request: RequestContext) -> None:
-        self.request = request
-        self._transaction = SharedRead(request.db, lock_seconds=request.db.brief_lock_wait)
-        self.reads = Reads(self._transaction)
+    def __init__(self, request: RequestContext, transaction: SharedRead, reads: Reads | None = None) -> None:
+        self.request, self._transaction = request, transaction
+        self.reads = reads or Reads(transaction)
         self._log_gaps: list[Message] = []
 
     @property
@@ -66,41 +56,30 @@ class Examiner:
         tries = [
             each
             for each in tries
-            if not (each.is_latest and each.state == "skipped") or was_cut_off(each, dags[each.task.dag_id].structure)
+            if not (each.is_latest and each.state == "skipped") or was_cut_off(each, dags.get(each.task.dag_id))
         ]
         events = self.reads.optional("log", partial(events_of, tries=tries)) or {}
         for each in self.reads.optional("job", partial(with_a_silent_job, tries=tries)) or ():
             events.setdefault(each, TryEvents()).heartbeat_lost = True
-        self.close()
-        readings = self._logs(tries, dags, reach)
+        self._transaction.close()
+        readings = self._logs(tries, reach)
         audited = self.request.viewer.scope(Resource.EVENTS)
         examined = []
         for each, reading in zip(tries, readings):
-            dag, own = dags[each.task.dag_id], events.get(each, _NO_EVENTS)
+            dag, own = dags.get(each.task.dag_id), events.get(each, _NO_EVENTS)
             if own is not _NO_EVENTS and each.task.dag_id not in audited:
                 own = replace(own, pod_reason=None, mark=own.mark and replace(own.mark, owner=None))
-            verdict = decide(each, reading.content, own, dag.structure)
+            verdict = decide(each, reading.content, own, dag)
             examined.append(Examined(each, verdict, reading.status, reading.content, own, dag))
         return examined
 
-    def close(self) -> None:
-        self._transaction.close()
-
-    def _dags(self, dag_ids: Collection[str]) -> dict[str, DagFacts]:
-        def read_rows(reader: Reader) -> dict[str, DagFacts]:
-            dag = reader.tables.dag
-            rows = reader.rows(sa.select(dag.c.dag_id, dag.c.fileloc, dag.c.owners).where(dag.c.dag_id.in_(dag_ids)))
-            return {dag_id: DagFacts(file, owners) for dag_id, file, owners in rows}
-
-        dags = {**dict.fromkeys(dag_ids, DagFacts()), **(self.reads.optional("dag", read_rows) or {})}
+    def _dags(self, dag_ids: Collection[str]) -> dict[str, DagStructure]:
         latest = partial(load_structures, keys=[(dag_id, None) for dag_id in dag_ids])
-        for (dag_id, _), structure in (self.reads.optional("serialized_dag", latest) or {}).items():
-            if isinstance(structure, DagStructure):
-                dags[dag_id] = dags[dag_id]._replace(structure=structure)
-        return dags
+        found = self.reads.optional("serialized_dag", latest) or {}
+        return {dag_id: each for (dag_id, _), each in found.items() if isinstance(each, DagStructure)}
 
-    def _logs(self, tries: Sequence[Try], dags: dict[str, DagFacts], reach: Reach) -> list[LogReading]:
-        wanted = [_log_of(each, dags[each.task.dag_id].file) for each in tries]
+    def _logs(self, tries: Sequence[Try], reach: Reach) -> list[LogReading]:
+        wanted = list(map(_log_of, tries))
         try:
             readings = read_logs(self.request, filter(None, wanted), reach)
         except BadSetting as error:
@@ -116,7 +95,7 @@ class Examiner:
         return [(log and readings.get(log)) or unread(each) for each, log in zip(tries, wanted)]
 
 
-def _log_of(failed: Try, dag_file: str | None) -> FailedTry | None:
+def _log_of(failed: Try) -> FailedTry | None:
     if not failed.number:
         return None
     start = failed.start or (failed.queued if failed.is_latest else failed.end)
@@ -124,10 +103,4 @@ def _log_of(failed: Try, dag_file: str | None) -> FailedTry | None:
     host = None if failed.never_started else failed.host or failed.latest_host
     start = start if start and is_plausible(start) else None
     interval = (failed.data_interval_start, failed.data_interval_end)
-    return FailedTry(failed.task, failed.number, failed.run_date, host, dag_file, start, failed.end, *interval)
-
-
-@contextmanager
-def examining(request: RequestContext) -> Iterator[Examiner]:
-    with closing(Examiner(request)) as examiner:
-        yield examiner
+    return FailedTry(failed.task, failed.number, failed.run_date, host, failed.dag_file, start, failed.end, *interval)

@@ -33,7 +33,7 @@ _ONE_INCIDENT = timedelta(minutes=15)
 
 
 def grouped(tries: Sequence[Examined]) -> list[list[Examined]]:
-    """In each group the unresolved come first, then the latest."""
+    """The most unresolved first. In each group the unresolved come first, then the latest."""
     groups: dict[Hashable, list[Examined]] = {}
     by_circumstance: dict[Hashable, list[Examined]] = {}
     for each in tries:
@@ -45,7 +45,11 @@ def grouped(tries: Sequence[Examined]) -> list[list[Examined]]:
             groups.setdefault((shared, _task(burst[0]) if is_one_task else ended(burst[0])), []).extend(burst)
     for group in groups.values():
         group.sort(key=lambda each: (each.failed.is_unresolved, ended(each)), reverse=True)
-    return list(groups.values())
+    return sorted(groups.values(), key=_urgency, reverse=True)
+
+
+def _urgency(group: list[Examined]) -> tuple[int, int, datetime, list[str]]:
+    return sum(each.failed.is_unresolved for each in group), len(group), ended(group[0]), group[0].failed.task.path
 
 
 def ended(each: Examined) -> datetime:

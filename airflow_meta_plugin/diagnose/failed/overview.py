@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
+from airflow_meta_plugin.core.errors import NotPermitted, Unavailable
 from airflow_meta_plugin.core.messages import Message
-from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION
-from airflow_meta_plugin.diagnose.failed.listing import unresolved_failures
-from airflow_meta_plugin.diagnose.failed.reasons import with_failures
+from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
+from airflow_meta_plugin.diagnose.failed.describing import describe, load_past
+from airflow_meta_plugin.diagnose.failed.examining import Examiner
+from airflow_meta_plugin.diagnose.failed.grouping import grouped
+from airflow_meta_plugin.diagnose.failed.listing import list_tries, readable_dags, summed_up
+from airflow_meta_plugin.diagnose.failed.reasons import examiner_of, told, tries_behind
 from airflow_meta_plugin.diagnose.failed.results import FailureGroup
 from airflow_meta_plugin.diagnose.overview import NOT_ALL_EXAMINED, Overview, headline_for_action
+from airflow_meta_plugin.model.failures.rows import Listing
+from airflow_meta_plugin.model.task_filter import TaskFilter
 from airflow_meta_plugin.sources.logs.tails import Reach
 
-_MOST_GROUPS = 100
+_PERIOD = timedelta(hours=24)
+# The overview has its own time to keep to. The Failures page reads more.
+_MOST_TRIES, _MOST_GROUPS = 500, 50
 
 
 @dataclass(frozen=True)
@@ -25,24 +34,57 @@ class FullOverview(Overview):
     failure_gaps: list[Message]
 
 
-def with_what_failed(request: RequestContext, stuck: Overview, *, with_log_text: bool = True) -> FullOverview:
-    """Call it outside any transaction."""
-    failed = unresolved_failures(request, _MOST_GROUPS, with_log_text=with_log_text)
-    roots, gaps = with_failures(request, [each.root for each in stuck.groups], Reach.LOCAL, with_log_text=with_log_text)
-    groups = [replace(group, root=root) for group, root in zip(stuck.groups, roots)]
-    # A failed task that also holds up other work is one problem, not two.
-    listed = {task for group in failed.groups for task in group.affected[: group.unresolved]}
-    twice = sum(
-        each.outlook is NEEDS_ACTION and each.root.failure is not None and each.root.subject in listed
-        for each in groups
-    )
-    problems = stuck.needing_action + failed.total - twice
-    overview = replace(stuck, groups=groups, needing_action=problems)
-    if failed.total:
-        overview = replace(overview, healthy=False, headline=headline_for_action(problems))
-    elif stuck.healthy and not failed.complete:
+def with_what_failed(diagnosis: Diagnosis, stuck: Overview, *, with_log_text: bool = True) -> FullOverview:
+    """Call it last: it ends the transaction. It waits for no remote log."""
+    examiner, now = examiner_of(diagnosis), diagnosis.request.now
+    listing = _recent_tries(examiner, now - _PERIOD)
+    recent = dict.fromkeys(listing.tries if listing.tries and listing.tries[0].is_unresolved else ())
+    roots = [group.root for group in stuck.groups]
+    behind = tries_behind(examiner, roots, loaded=listing.tries)
+    examined = {each.failed: each for each in examiner.examine(list({**dict.fromkeys(behind), **recent}), Reach.LOCAL)}
+    groups = [
+        group
+        for group in grouped([examined[each] for each in recent if each in examined])
+        if group[0].failed.is_unresolved
+    ]
+    shown = [each for each in (*behind, *(group[0].failed for group in groups[:_MOST_GROUPS])) if each in examined]
+    past = load_past(examiner.reads, shown)
+    failure_of = {each: describe(examined[each], past, with_log_text=with_log_text) for each in shown}
+    roots = told(roots, [failure_of[each] for each in behind if each in failure_of])
+    overview = replace(stuck, groups=[replace(group, root=root) for group, root in zip(stuck.groups, roots)])
+    if groups:
+        # A failed task that also holds up other work is one problem, not two.
+        listed = {each.task for each in recent if each.is_unresolved}
+        twice = sum(
+            bool(each.outlook is NEEDS_ACTION and each.root.failure and each.root.failure.subject in listed)
+            for each in overview.groups
+        )
+        problems = stuck.needing_action + len(groups) - twice
+        overview = replace(overview, needing_action=problems, healthy=False, headline=headline_for_action(problems))
+    elif stuck.healthy and not listing.has_every_unresolved:
         overview = replace(overview, healthy=False, headline=NOT_ALL_EXAMINED)
-    gaps = [gap for gap in dict.fromkeys([*failed.gaps, *gaps]) if gap not in stuck.gaps]
+    gaps = [gap for gap in examiner.gaps if gap not in stuck.gaps]
+    if listing.truncated and (groups or not listing.has_every_unresolved):
+        cut = Message(
+            "More than {count} tries failed in the last day. These counts cover that many, unresolved first.",
+            count=_MOST_TRIES,
+        )
+        gaps.append(cut)
     return FullOverview(
-        **vars(overview), failures=failed.groups, more_failures=failed.total - len(failed.groups), failure_gaps=gaps
+        **vars(overview),
+        failures=[summed_up(failure_of[group[0].failed], group, now - _PERIOD, now) for group in groups[:_MOST_GROUPS]],
+        more_failures=len(groups[_MOST_GROUPS:]),
+        failure_gaps=gaps,
     )
+
+
+def _recent_tries(examiner: Examiner, since: datetime) -> Listing:
+    request = examiner.request
+    try:
+        wanted = TaskFilter(readable_dags(request), since=since, until=request.now)
+        return list_tries(examiner, wanted, _MOST_TRIES, only_recent_runs=True)
+    except NotPermitted:
+        # The headline says that it covers only the tasks that the viewer may read.
+        return Listing([], truncated=False, has_every_unresolved=True)
+    except Unavailable:
+        return Listing([], truncated=False, has_every_unresolved=False)

@@ -8,12 +8,12 @@ from typing import Sequence
 
 from airflow_meta_plugin.core.messages import Message, sentences
 from airflow_meta_plugin.core.refs import Ref, TaskRef
-from airflow_meta_plugin.db.database import RequestContext
-from airflow_meta_plugin.diagnose.failed.describing import describe
-from airflow_meta_plugin.diagnose.failed.examining import examining
+from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
+from airflow_meta_plugin.diagnose.failed.describing import describe, load_past
+from airflow_meta_plugin.diagnose.failed.examining import Examiner
 from airflow_meta_plugin.diagnose.failed.results import Failure
 from airflow_meta_plugin.diagnose.redaction import Reason, fix_of
-from airflow_meta_plugin.model.failures.rows import latest_tries
+from airflow_meta_plugin.model.failures.rows import Try, latest_tries
 from airflow_meta_plugin.model.tries import FAILED
 from airflow_meta_plugin.sources.logs.tails import Reach
 
@@ -21,26 +21,33 @@ from airflow_meta_plugin.sources.logs.tails import Reach
 _OF_A_FAILED_TASK = ("task_failed", "retry_delay", "child_run_failed")
 
 
-def with_failures(
-    request: RequestContext,
-    reasons: Sequence[Reason],
-    reach: Reach,
-    asked: Ref | None = None,
-    *,
-    with_log_text: bool = True,
-) -> tuple[list[Reason], list[Message]]:
-    """The reasons in the same order, and what could not be read. Call it outside any transaction."""
-    tasks = [_task_of(reason, asked) for reason in reasons]
-    wanted = list(dict.fromkeys(filter(None, tasks)))
-    if not wanted:
-        return list(reasons), []
-    with examining(request) as examiner:
-        latest = examiner.reads.optional("task_instance", partial(latest_tries, tasks=wanted)) or {}
-        ended = [latest[task] for task in wanted if task in latest and latest[task].state in (*FAILED, "skipped")]
-        failures = describe(examiner, examiner.examine(ended, reach), with_log_text=with_log_text)
+def with_failures(diagnosis: Diagnosis, reasons: Sequence[Reason], asked: Ref) -> tuple[list[Reason], list[Message]]:
+    """The reasons in the same order, and what could not be read. Call it last: it ends the transaction."""
+    examiner = examiner_of(diagnosis)
+    tries = tries_behind(examiner, reasons, asked)
+    past = load_past(examiner.reads, tries)
+    failures = [describe(each, past) for each in examiner.examine(tries, Reach.ANY_STORE)]
+    return told(reasons, failures, asked), examiner.gaps
+
+
+def examiner_of(diagnosis: Diagnosis) -> Examiner:
+    return Examiner(diagnosis.request, diagnosis.transaction, diagnosis.load.reads)
+
+
+def tries_behind(
+    examiner: Examiner, reasons: Sequence[Reason], asked: Ref | None = None, loaded: Sequence[Try] = ()
+) -> list[Try]:
+    """The failed try that each reason is about, if there is one."""
+    wanted = list(dict.fromkeys(filter(None, (_task_of(reason, asked) for reason in reasons))))
+    latest = {each.task: each for each in loaded if each.is_latest}
+    if missing := [task for task in wanted if task not in latest]:
+        latest.update(examiner.reads.optional("task_instance", partial(latest_tries, tasks=missing)) or {})
+    return [latest[task] for task in wanted if task in latest and latest[task].state in (*FAILED, "skipped")]
+
+
+def told(reasons: Sequence[Reason], failures: Sequence[Failure], asked: Ref | None = None) -> list[Reason]:
     by_task: dict[TaskRef | None, Failure] = {failure.subject: failure for failure in failures}
-    told = [_with(reason, by_task[task]) if task in by_task else reason for reason, task in zip(reasons, tasks)]
-    return told, examiner.gaps
+    return [_with(each, failure) if (failure := by_task.get(_task_of(each, asked))) else each for each in reasons]
 
 
 def _task_of(reason: Reason, asked: Ref | None) -> TaskRef | None:

@@ -6,17 +6,16 @@ from dataclasses import replace
 from functools import partial
 
 from airflow_meta_plugin.core.refs import Ref, TaskRef
-from airflow_meta_plugin.db.database import RequestContext
-from airflow_meta_plugin.diagnose.failed.describing import describe
-from airflow_meta_plugin.diagnose.failed.examining import examining
+from airflow_meta_plugin.diagnose.failed.describing import describe, load_past
+from airflow_meta_plugin.diagnose.failed.examining import Examiner
 from airflow_meta_plugin.lineage.results import Attempt, Lineage, TaskLineage
 from airflow_meta_plugin.model.failures.rows import Try, latest_tries
 from airflow_meta_plugin.model.tries import FAILED
 from airflow_meta_plugin.sources.logs.tails import Reach
 
 
-def with_failures(request: RequestContext, lineage: Lineage, *, with_log_text: bool) -> Lineage:
-    """Call it outside any transaction."""
+def with_failures(examiner: Examiner, lineage: Lineage, *, with_log_text: bool) -> Lineage:
+    """Call it last: it ends the transaction."""
     run = lineage.run
 
     def ref(task: TaskLineage) -> TaskRef:
@@ -32,17 +31,16 @@ def with_failures(request: RequestContext, lineage: Lineage, *, with_log_text: b
     ]
     if not failed:
         return lineage
-    with examining(request) as examiner:
-        read = partial(latest_tries, tasks={task for task, _, _ in failed})
-        latest = examiner.reads.optional("task_instance", read) or {}
-        tries = {
-            (task, position): _as_try(attempt, latest[task])
-            for task, position, attempt in reversed(failed)
-            if task in latest and (attempt.state == "failed" or "task_instance" in attempt.sources)
-        }
-        examined = examiner.examine(list(tries.values()), Reach.REMOTE if with_log_text else Reach.LOCAL)
-        described = describe(examiner, examined, with_log_text=with_log_text)
-    by_try = {each.failed: failure for each, failure in zip(examined, described)}
+    read = partial(latest_tries, tasks={task for task, _, _ in failed})
+    latest = examiner.reads.optional("task_instance", read) or {}
+    tries = {
+        (task, position): _as_try(attempt, latest[task])
+        for task, position, attempt in reversed(failed)
+        if task in latest and (attempt.state == "failed" or "task_instance" in attempt.sources)
+    }
+    past = load_past(examiner.reads, list(tries.values()))
+    examined = examiner.examine(list(tries.values()), Reach.REMOTE if with_log_text else Reach.LOCAL)
+    by_try = {each.failed: describe(each, past, with_log_text=with_log_text) for each in examined}
     found = {key: by_try.get(each) for key, each in tries.items()}
     tasks = [
         replace(

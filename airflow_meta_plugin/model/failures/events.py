@@ -16,9 +16,9 @@ from airflow_meta_plugin.db.recency import written_since
 from airflow_meta_plugin.db.release.thresholds import thresholds
 from airflow_meta_plugin.db.sql.hints import by_one_index
 from airflow_meta_plugin.model.actions import Action, marks_as_failed
+from airflow_meta_plugin.model.failures.recent import HEARTBEAT_TIMEOUT, SCHEDULER_EVENTS, STUCK_IN_THE_QUEUE
 from airflow_meta_plugin.model.failures.rows import MOST_TRIES, Try
 
-_HEARTBEAT_TIMEOUT, _STUCK_IN_THE_QUEUE = "heartbeat timeout", "stuck in queued tries exceeded"
 # An event is logged first, and the try ends when the worker or the DAG processor gets to it.
 _TO_TAKE_EFFECT = timedelta(minutes=15)
 _CLOCK_SKEW = timedelta(seconds=5)
@@ -42,7 +42,10 @@ def events_of(reader: Reader, tries: Sequence[Try]) -> dict[Try, TryEvents]:
     if not dated:
         return {}
     log, since = reader.tables.log, min(end for _, end in dated) - _TO_TAKE_EFFECT
-    period = (log.c.dttm >= since) & written_since(reader, log, "dttm", since)
+    period = log.c.dttm >= since
+    # A log that names tries also has an index on its time.
+    if not log.has("try_number"):
+        period &= written_since(reader, log, "dttm", since)
     reports = _scheduler_events(reader, tries, period)
     marks = marks_as_failed(reader, {each.task.in_run: each.logical_date for each in tries}, period)
     found: dict[Try, TryEvents] = {}
@@ -64,7 +67,7 @@ def _scheduler_events(reader: Reader, tries: Sequence[Try], period: Any) -> dict
     names = ("dag_id", "run_id", "task_id", "map_index", "try_number", "event", "dttm")
     rows = reader.rows(
         by_one_index(sa.select(*(log.c[name] for name in names), executor.executor_report(log)), log)
-        .where(log.c.event.in_([_HEARTBEAT_TIMEOUT, _STUCK_IN_THE_QUEUE, executor.STATE_MISMATCH]), period)
+        .where(log.c.event.in_(SCHEDULER_EVENTS), period)
         .where(log.c.dag_id.in_({each.task.dag_id for each in tries}))
         .where(log.c.run_id.in_({each.task.run_id for each in tries}))
         .order_by(log.c.dttm.desc())
@@ -77,8 +80,8 @@ def _scheduler_events(reader: Reader, tries: Sequence[Try], period: Any) -> dict
 
 
 def _note(events: TryEvents, row: Any) -> None:
-    events.heartbeat_lost |= row.event == _HEARTBEAT_TIMEOUT
-    events.stuck_in_the_queue |= row.event == _STUCK_IN_THE_QUEUE
+    events.heartbeat_lost |= row.event == HEARTBEAT_TIMEOUT
+    events.stuck_in_the_queue |= row.event == STUCK_IN_THE_QUEUE
     events.ended_unreported |= row.event == executor.STATE_MISMATCH
     events.was_still_queued |= executor.was_still_queued(row.report)
     events.reached_a_worker |= executor.reached_a_worker(row.report)

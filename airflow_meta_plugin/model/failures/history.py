@@ -14,7 +14,7 @@ from airflow_meta_plugin.core.times import EARLIEST_PLAUSIBLE
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.sql.conditions import instant, same_run, same_task
 from airflow_meta_plugin.db.sql.hints import starting_from
-from airflow_meta_plugin.model.failures.rows import date_of
+from airflow_meta_plugin.model.failures.rows import date_of, dates_of
 from airflow_meta_plugin.model.serialized import load_structures
 from airflow_meta_plugin.model.structure import DagStructure
 from airflow_meta_plugin.model.tries import FAILED
@@ -133,6 +133,8 @@ def _outcomes(reader: Reader, tasks: list[TaskInRun], depth: int) -> Any:
     if record.has("state"):
         failed_before = failed_before.where(record.c.state.in_(FAILED))
 
+    oldest = [each for each in asked.c if each.name.startswith("oldest")]
+
     def any_row(condition: Any) -> Any:
         return sa.func.max(sa.case((condition, 1), else_=0))
 
@@ -145,13 +147,19 @@ def _outcomes(reader: Reader, tasks: list[TaskInRun], depth: int) -> Any:
         sa.func.max(ti.c.start_date).label("start"),
         sa.func.max(ti.c.end_date).label("end"),
         (sa.func.max(run.c.dag_hash) if run.has("dag_hash") else sa.null()).label("dag_hash"),
-        any_row(asked.c.oldest.isnot(None)).label("is_cut"),
+        any_row(sa.or_(*(each.isnot(None) for each in oldest))).label("is_cut"),
     )
-    in_range = date_of(run).between(sa.func.coalesce(asked.c.oldest, instant(EARLIEST_PLAUSIBLE)), asked.c.date)
+    floors = [sa.func.coalesce(each, instant(EARLIEST_PLAUSIBLE)) for each in oldest]
+    in_range = sa.or_(
+        *(
+            sa.and_(run.c.dag_id == asked.c.dag_id, applies, date <= asked.c.date, *(date >= each for each in floors))
+            for date, applies in dates_of(run)
+        )
+    )
     keys = (asked.c.of_run, asked.c.task_id, run.c.id, run.c.run_id)
     statement = (
         sa.select(*keys, *of_task)
-        .join_from(asked, run, (run.c.dag_id == asked.c.dag_id) & in_range)
+        .join_from(asked, run, in_range)
         .join(ti, same_run(ti, run) & (ti.c.task_id == asked.c.task_id))
         .group_by(*keys)
         .order_by(sa.func.max(date_of(run)).desc(), run.c.id.desc())
@@ -170,6 +178,14 @@ def _asked(reader: Reader, tasks: list[TaskInRun], depth: int) -> Any:
         .distinct()
         .subquery("pairs")
     )
-    dates = sa.select(date_of(before)).where(before.c.dag_id == pairs.c.dag_id, date_of(before) <= pairs.c.date)
-    oldest = dates.order_by(date_of(before).desc()).offset(depth).limit(1).scalar_subquery()
-    return sa.select(pairs, oldest.label("oldest")).limit(len(tasks)).subquery("asked")
+    oldest = [
+        sa.select(date)
+        .where(before.c.dag_id == pairs.c.dag_id, applies, date <= pairs.c.date)
+        .order_by(before.c.dag_id.desc(), date.desc())
+        .offset(depth)
+        .limit(1)
+        .scalar_subquery()
+        .label(f"oldest_{position}")
+        for position, (date, applies) in enumerate(dates_of(before))
+    ]
+    return sa.select(pairs, *oldest).limit(len(tasks)).subquery("asked")

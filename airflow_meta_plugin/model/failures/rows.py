@@ -14,7 +14,8 @@ from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.payloads.executor import STATE_MISMATCH
 from airflow_meta_plugin.db.sql.conditions import in_scope, same_run, same_task, task_key
 from airflow_meta_plugin.db.sql.hints import starting_from
-from airflow_meta_plugin.db.tables import Table, Tables
+from airflow_meta_plugin.db.tables import Tables
+from airflow_meta_plugin.model.failures.recent import recent_runs, rows_of_runs
 from airflow_meta_plugin.model.task_filter import TaskFilter
 from airflow_meta_plugin.model.tries import FAILED, failed_in_the_queue, most_failures
 
@@ -50,10 +51,19 @@ class Try(NamedTuple):
     run_end: datetime | None
     data_interval_start: datetime | None
     data_interval_end: datetime | None
+    dag_file: str | None
+    owners: str | None
 
     @property
     def is_unresolved(self) -> bool:
         return self.is_latest and self.state != "up_for_retry" and not self.passed_in_a_later_run
+
+
+class _Source(NamedTuple):
+    table: Any
+    # The try's number, start, end and host, and whether it failed in the queue.
+    columns: list[Any]
+    conditions: list[Any]
 
 
 class Listing(NamedTuple):
@@ -68,52 +78,76 @@ def date_of(run: Any) -> Any:
     return sa.func.coalesce(run.c.logical_date, run.c.run_after) if run.has("run_after") else run.c.logical_date
 
 
+def dates_of(run: Any) -> list[tuple[Any, Any]]:
+    """`date_of` in parts that can use the index on the logical date: each column, with the runs that go by it."""
+    undated = [(run.c.run_after, run.c.logical_date.is_(None))] if run.has("run_after") else []
+    return [(run.c.logical_date, sa.true()), *undated]
+
+
 def latest_tries(reader: Reader, tasks: Collection[TaskRef]) -> dict[TaskRef, Try]:
     """The last try of each task instance, whether or not it failed."""
-    ti, run = reader.tables.task_instance, reader.tables.dag_run
+    tables = reader.tables
+    ti = tables.task_instance
     narrowed = [ti.c[name].in_({getattr(task, name) for task in tasks}) for name in ("dag_id", "run_id", "task_id")]
-    statement = sa.select(*_latest(reader.tables), _NO.label("passed"), *_context(ti, run))
-    statement = statement.join_from(ti, run, same_run(ti, run))
+    statement = _with_context(tables, sa.select(*_latest(tables), _NO.label("passed")).select_from(ti))
     rows = reader.rows(statement.where(*narrowed, ti.c.map_index.in_({task.map_index for task in tasks})))
     wanted = set(tasks)
     return {each.task: each for each in map(_try, rows) if each.task in wanted}
 
 
-def failed_between(reader: Reader, wanted: TaskFilter, readable_events: Scope, most: int) -> Listing:
-    """Also has the tasks that a failed run may have cut off: only the DAG's `dagrun_timeout` tells."""
-    ti, run = reader.tables.task_instance, reader.tables.dag_run
-    failed = sa.select(*task_key(ti)).where(ti.c.state.in_(FAILED), *wanted.on_dags(ti), *wanted.on_time(ti.c.end_date))
-    cut_off = (
-        sa.select(*task_key(ti))
-        .join_from(run, ti, same_run(run, ti))
-        .where(run.c.state == "failed", *wanted.on_dags(run), *wanted.on_time(run.c.end_date), ti.c.state == "skipped")
-        .where(ti.c.start_date.isnot(None), ti.c.end_date.is_(None) | (ti.c.end_date > ti.c.start_date))
-    )
-    sources = [
-        failed.add_columns(ti.c.end_date.label("ended")),
-        starting_from(cut_off, run).add_columns(run.c.end_date.label("ended")),
-    ]
-    rows = reader.rows(_unresolved_first(reader.tables, sa.union_all(*sources).subquery("ended")).limit(most + 1))
+def failed_between(
+    reader: Reader, wanted: TaskFilter, readable_events: Scope, most: int, *, only_recent_runs: bool = False
+) -> Listing:
+    """Also has the tasks that a failed run may have cut off: only the DAG's `dagrun_timeout` tells.
+
+    With `only_recent_runs`, what it reads does not grow with history. `recent_runs` says what that leaves out.
+    """
+    tables = reader.tables
+    reported = wanted.on_time_of_writing(reader, tables.task_fail, "end_date") if tables.has("task_fail") else []
+    runs = recent_runs(tables, wanted, reported) if only_recent_runs else None
+    rows = reader.rows(_unresolved_first(tables, _ended(reader, wanted, runs)).limit(most + 1))
     tries = [_try(row[:-1]) for row in rows]
-    tries += _earlier_tries(reader, wanted, readable_events, most + 1)
+    if tables.has("task_fail"):
+        sources = [_from_task_fail(tables, reported)]
+    else:
+        sources = [_from_history(reader, wanted, runs)]
+        sources += [_from_the_log(tables, wanted, readable_events)] if readable_events.permitted else []
+    tries += _earlier_tries(reader, wanted, sources, most + 1)
     tries.sort(key=lambda each: (each.is_unresolved, each.end), reverse=True)
     past_the_newest = bool(rows) and rows[0].examined >= MOST_TRIES
     complete = not past_the_newest and not any(each.is_unresolved for each in tries[most:])
     return Listing(tries[:most], past_the_newest or len(tries) > most, complete)
 
 
+def _ended(reader: Reader, wanted: TaskFilter, runs: Any) -> Any:
+    """The key and the end of each task instance that is failed, or may have been cut off."""
+    ti, run = reader.tables.task_instance, reader.tables.dag_run
+    if runs is not None:
+        ti = rows_of_runs(reader, runs, ti, ("state", "start_date", "end_date"))
+    failed = sa.and_(ti.c.state.in_(FAILED), *wanted.on_time(ti.c.end_date))
+    was_under_way = ti.c.start_date.isnot(None) & (ti.c.end_date.is_(None) | (ti.c.end_date > ti.c.start_date))
+    skipped = (ti.c.state == "skipped") & was_under_way
+    run_failed = sa.and_(run.c.state == "failed", *wanted.on_time(run.c.end_date))
+    keys = sa.select(*task_key(ti)).where(*wanted.on_dags(ti))
+    if runs is not None:
+        run_end = sa.select(run.c.end_date).where(same_run(run, ti), run_failed).correlate(ti).scalar_subquery()
+        end = sa.case((failed, ti.c.end_date), (skipped, run_end))
+        return keys.add_columns(end.label("ended")).where(end.isnot(None)).subquery("ended")
+    of_failed_runs = starting_from(keys.join_from(run, ti, same_run(run, ti)), run)
+    return sa.union_all(
+        keys.add_columns(ti.c.end_date.label("ended")).where(failed),
+        of_failed_runs.add_columns(run.c.end_date.label("ended")).where(run_failed, skipped),
+    ).subquery("ended")
+
+
 def _unresolved_first(tables: Tables, ended: Any) -> Any:
-    ti, run = tables.task_instance, tables.dag_run
+    ti = tables.task_instance
     newest = sa.select(ended).order_by(ended.c.ended.desc()).limit(MOST_TRIES).subquery("newest")
     resolved = sa.case((ti.c.state == "up_for_retry", _YES), (_passed_later(tables, newest.c.ended), _YES), else_=_NO)
     passed = resolved.label("passed")
-    statement = (
-        sa.select(*_latest(tables), passed, *_context(ti, run), sa.func.count().over().label("examined"))
-        .join_from(newest, ti, same_task(newest, ti))
-        .join(run, same_run(ti, run))
-        .order_by(passed, newest.c.ended.desc(), *task_key(ti))
-    )
-    return starting_from(statement, newest)
+    statement = _with_context(tables, sa.select(*_latest(tables), passed).join_from(newest, ti, same_task(newest, ti)))
+    statement = statement.add_columns(sa.func.count().over().label("examined"))
+    return starting_from(statement, newest).order_by(passed, newest.c.ended.desc(), *task_key(ti))
 
 
 def _passed_later(tables: Tables, failed_at: Any) -> Any:
@@ -128,10 +162,7 @@ def _passed_later(tables: Tables, failed_at: Any) -> Any:
     # A manual run is dated after the next scheduled one, although it ran before it.
     in_order = (later.c.run_type == run.c.run_type) | its.c.end_date.is_(None) | (its.c.end_date >= failed_at)
     passed = has(its.c.state == "success", in_order) & ~has(its.c.state.in_(["failed", *UNFINISHED]))
-    # Apart, so that each can use the index on the logical date.
-    dated_later = [later.c.logical_date > date_of(run)]
-    if run.has("run_after"):
-        dated_later.append(later.c.logical_date.is_(None) & (later.c.run_after > date_of(run)))
+    dated_later = [applies & (date > date_of(run)) for date, applies in dates_of(later)]
     walks = (
         sa.select(_YES).select_from(later).where(later.c.dag_id == run.c.dag_id, each, passed) for each in dated_later
     )
@@ -145,7 +176,8 @@ def _latest(tables: Tables) -> list[Any]:
     return [*task_key(ti), most_failures(tables), ti.c.start_date, end, ti.c.hostname, in_the_queue, _YES.label("last")]
 
 
-def _context(ti: Table, run: Table) -> list[Any]:
+def _with_context(tables: Tables, of_tries: Any) -> Any:
+    ti, run, dag = tables.task_instance, tables.dag_run, tables.dag
     of_task = (
         ti.c.state,
         ti.c.max_tries,
@@ -156,8 +188,9 @@ def _context(ti: Table, run: Table) -> list[Any]:
         ti.optional("job_id"),
     )
     of_run = (run.c.id, date_of(run), run.c.logical_date, run.c.state, run.c.start_date, run.c.end_date)
-    columns = (*of_task, *of_run, run.c.data_interval_start, run.c.data_interval_end)
-    return [column.label(f"context_{position}") for position, column in enumerate(columns)]
+    columns = (*of_task, *of_run, run.c.data_interval_start, run.c.data_interval_end, dag.c.fileloc, dag.c.owners)
+    labelled = (column.label(f"context_{position}") for position, column in enumerate(columns))
+    return of_tries.add_columns(*labelled).join(run, same_run(ti, run)).outerjoin(dag, dag.c.dag_id == ti.c.dag_id)
 
 
 def _try(row: Any) -> Try:
@@ -168,47 +201,44 @@ def _try(row: Any) -> Try:
     return Try(task, number, start, end, host, bool(never_started), bool(is_latest), bool(passed), *context)
 
 
-def _earlier_tries(reader: Reader, wanted: TaskFilter, readable_events: Scope, most: int) -> list[Try]:
+def _earlier_tries(reader: Reader, wanted: TaskFilter, sources: list[_Source], most: int) -> list[Try]:
     """Those that another try, or a clear, has followed."""
     tables = reader.tables
-    ti, run = tables.task_instance, tables.dag_run
-    if tables.has("task_fail"):
-        sources = [_from_task_fail(reader, wanted)]
-    else:
-        sources = [_from_history(tables, wanted)]
-        sources += [_from_the_log(tables, wanted, readable_events)] if readable_events.permitted else []
+    ti = tables.task_instance
     tries: list[Try] = []
     for table, (number, start, end, host, never_started), conditions in sources:
         own = (*task_key(ti), number, start, end, host, never_started, _NO.label("last"), _NO.label("passed"))
-        statement = sa.select(*own, *_context(ti, run)).join_from(table, ti, same_task(table, ti))
-        statement = statement.join(run, same_run(ti, run)).where(*wanted.on_dags(table), *conditions)
+        statement = _with_context(tables, sa.select(*own).join_from(table, ti, same_task(table, ti)))
+        statement = statement.where(*wanted.on_dags(table), *conditions)
         tries += map(_try, reader.rows(starting_from(statement, table).order_by(end.desc()).limit(most)))
     # The scheduler can report one try twice.
     return list({(each.task, each.number or each.end): each for each in tries}.values())
 
 
-def _from_history(tables: Tables, wanted: TaskFilter) -> tuple[Table, list[Any], list[Any]]:
-    history, ti = tables.task_instance_history, tables.task_instance
+def _from_history(reader: Reader, wanted: TaskFilter, runs: Any) -> _Source:
+    history, ti = reader.tables.task_instance_history, reader.tables.task_instance
+    names = ("try_number", "start_date", "end_date", "hostname")
+    if runs is not None:
+        history = rows_of_runs(reader, runs, history, (*names, "state", "queued_dttm"))
     in_the_queue = history.c.start_date.is_(None) & history.c.queued_dttm.isnot(None)
-    columns = [history.c[name] for name in ("try_number", "start_date", "end_date", "hostname")]
+    columns = [history.c[name] for name in names]
     is_latest = ti.c.state.in_(FAILED) & (ti.c.try_number == history.c.try_number)
     conditions = [history.c.state.in_(FAILED), history.c.try_number > 0, *wanted.on_time(history.c.end_date)]
     conditions.append(sa.case((is_latest, _YES), else_=_NO) == _NO)
-    return history, [*columns, sa.case((in_the_queue, _YES), else_=_NO)], conditions
+    return _Source(history, [*columns, sa.case((in_the_queue, _YES), else_=_NO)], conditions)
 
 
-def _from_the_log(tables: Tables, wanted: TaskFilter, readable: Scope) -> tuple[Table, list[Any], list[Any]]:
+def _from_the_log(tables: Tables, wanted: TaskFilter, readable: Scope) -> _Source:
     """A try that fails in the queue, and is retried, may not be copied to the history."""
     log, history, ti = tables.log, tables.task_instance_history, tables.task_instance
     archived = sa.exists().where(same_task(history, log), history.c.try_number == log.c.try_number)
     conditions = [log.c.event == STATE_MISMATCH, in_scope(log.c.dag_id, readable), *wanted.on_time(log.c.dttm)]
     columns = [log.c.try_number, sa.null().label("start"), log.c.dttm, sa.null().label("host"), _YES.label("queue")]
-    return log, columns, [*conditions, log.c.try_number < ti.c.try_number, ~archived]
+    return _Source(log, columns, [*conditions, log.c.try_number < ti.c.try_number, ~archived])
 
 
-def _from_task_fail(reader: Reader, wanted: TaskFilter) -> tuple[Table, list[Any], list[Any]]:
+def _from_task_fail(tables: Tables, in_period: list[Any]) -> _Source:
     """Its rows have no try number. They can be numbered if no try between them succeeded or was reported twice."""
-    tables = reader.tables
     fail, other, ti = tables.task_fail, tables.task_fail.alias("other"), tables.task_instance
 
     def others(*conditions: Any) -> Any:
@@ -236,5 +266,5 @@ def _from_task_fail(reader: Reader, wanted: TaskFilter) -> tuple[Table, list[Any
         else_=_YES,
     )
     in_the_queue = sa.case((fail.c.start_date.is_(None) | repeats_a_start, _YES), else_=_NO)
-    conditions = [*wanted.on_time_of_writing(reader, fail, "end_date"), is_listed == _YES]
-    return fail, [number, fail.c.start_date, fail.c.end_date, host, in_the_queue], conditions
+    conditions = [*in_period, is_listed == _YES]
+    return _Source(fail, [number, fail.c.start_date, fail.c.end_date, host, in_the_queue], conditions)

@@ -1,0 +1,45 @@
+"""A pod's reason: from the provider's report, which tools/record_pod_reports.py recorded, through the real scheduler."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.samples import ago
+
+REPORTS = json.loads(Path(__file__).with_name("pod_reports.json").read_text())["reports"]
+
+
+def report_to_the_scheduler(stage, report):
+    from airflow.executors.local_executor import LocalExecutor
+    from airflow.jobs.job import Job
+    from airflow.jobs.scheduler_job_runner import SchedulerJobRunner
+    from airflow.models.taskinstancekey import TaskInstanceKey
+    from airflow.utils.state import TaskInstanceState
+
+    job, executor = Job(), LocalExecutor()
+    job.id = stage.job()
+    stage.task("etl", "r", "load", queued_by_job_id=job.id)
+    executor.event_buffer[TaskInstanceKey("etl", "load", "r", 1, -1)] = TaskInstanceState.FAILED, report
+    with stage.session() as session:
+        SchedulerJobRunner(job)._process_executor_events(executor, session)
+
+
+@pytest.mark.airflow(min="2.10")
+@pytest.mark.parametrize(
+    ("pod", "state", "kind", "reason"),
+    [
+        ("evicted", "running", "killed", "Evicted"),
+        ("past_its_deadline", "queued", "never_started", "DeadlineExceeded"),
+        # The provider passes on the pod's reason only, and this one is its container's.
+        ("container_out_of_memory", "running", "unknown", "without reporting"),
+    ],
+)
+def test_the_pod_s_reason_is_named_where_the_event_holds_one(fail, stage, pod, state, kind, reason):
+    fail.dag()
+    stage.run("etl", "r")
+    started = {"start_date": ago(minutes=1), "hostname": "pod"} if state == "running" else {}
+    stage.task("etl", "r", "load", state=state, try_number=1, queued_dttm=ago(minutes=2), **started)
+    report_to_the_scheduler(stage, REPORTS[pod])
+    failure = fail.failure()
+    assert failure["kind"] == kind and reason in failure["summary"]
