@@ -2,7 +2,7 @@
 
 No cluster is needed: the provider's own code is given the pods' statuses.
 
-    uv run --no-project --with apache-airflow --with apache-airflow-providers-cncf-kubernetes tools/record_pod_reports.py
+    uv run --no-project --with apache-airflow --with apache-airflow-providers-cncf-kubernetes THIS_FILE
 """
 
 from __future__ import annotations

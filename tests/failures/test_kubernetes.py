@@ -1,4 +1,4 @@
-"""A pod's reason: from the provider's report, which tools/record_pod_reports.py recorded, through the real scheduler."""
+"""The reports that tools/record_pod_reports.py recorded from the provider, passed through the real scheduler."""
 
 import json
 from pathlib import Path
