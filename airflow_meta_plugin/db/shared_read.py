@@ -18,6 +18,7 @@ class SharedRead:
         self.lock_seconds = lock_seconds
         self._transaction = ExitStack()
         self._reader: Reader | None = None
+        self._open_parts = 0
 
     @contextmanager
     def part(self) -> Iterator[Reader]:
@@ -26,10 +27,18 @@ class SharedRead:
         # An error ends the transaction on its way out of this block; otherwise it is kept open.
         with self._transaction as transaction:
             reader = reader or transaction.enter_context(self.db.read(self.statement_seconds, self.lock_seconds))
-            yield reader
+            self._open_parts += 1
+            try:
+                yield reader
+            finally:
+                self._open_parts -= 1
             self._reader, self._transaction = reader, transaction.pop_all()
 
+    def pause(self) -> None:
+        """Ends the transaction, unless a part is using it. The next part opens another."""
+        if not self._open_parts:
+            self.close()
+
     def close(self) -> None:
-        """A later part starts a new transaction."""
         self._reader = None
         self._transaction.close()

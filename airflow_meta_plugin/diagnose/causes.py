@@ -87,6 +87,8 @@ class Cause:
     advice: Message | Redactable | None = None
     command: Code | Redactable | None = None
     inferred: bool = False
+    # It rests on a date that is only assumed for a sensor. Its outlook is then unknown, whatever it waits for.
+    guess: bool = False
     since: datetime | Redactable | None = None
     until: datetime | Redactable | None = None
     # The permission that its summary needs, if the subject's own is not enough.

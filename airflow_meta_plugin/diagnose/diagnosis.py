@@ -22,6 +22,7 @@ from airflow_meta_plugin.diagnose.stuck.likeness import examples
 from airflow_meta_plugin.diagnose.stuck.preparing import Preparer
 from airflow_meta_plugin.diagnose.stuck.ranking import WaitGraph
 from airflow_meta_plugin.model.facts.loading import Loader
+from airflow_meta_plugin.model.facts.sensor_dates import SensorDates
 
 # Of the time that the request has left. The rest is for showing what was found, and for the checks.
 _SHARE_OF_TIME = 0.7
@@ -35,7 +36,8 @@ class Diagnosis:
         self.request, self.transaction = request, transaction
         self.load = Loader(transaction, request.now)
         self.facts = self.load.facts
-        self.prepare = Preparer(self.load)
+        self.sensor_dates = SensorDates(request, transaction, self.load)
+        self.prepare = Preparer(self.load, self.sensor_dates)
         self.redactor = Redactor(request.viewer, self.facts)
         self.chains = Chains(self.redactor.may_read)
         # Why something was not examined.

@@ -97,7 +97,7 @@ class _Tally:
     def __init__(self, diagnosis: Diagnosis, survey: Survey, parts: list[Held]) -> None:
         self._diagnosis, self._survey, self._now = diagnosis, survey, diagnosis.facts.now
         self._parts = sorted(parts, key=lambda held: self._order(held.waiters[0]) if held.waiters else (self._now,))
-        self._root = self._parts[0].root
+        self._root = min((held.root for held in self._parts), key=lambda root: root.guess)
         self.outlook = max(
             CLEARS, diagnosis.chains.outlook(self._root), *(held.outlook for held in parts), key=SEVERITY.__getitem__
         )

@@ -89,6 +89,11 @@ class Redactor:
         # How long a task has waited for a pool is on the task's own row.
         since = None if source and source.resource is not Resource.POOLS and not self.may_read(source) else cause.since
         advice, command = self.shown(cause.advice) or code.advice, self.shown(cause.command)
+        if cause.guess:
+            check = Message(
+                "First see in the sensor's log which date it wants. The rest holds only for the assumed one."
+            )
+            advice, command = sentences(check, advice), None
         readable, hidden = self._split(cause.culprits)
         evidence = (each for each in cause.evidence if self._may_see(each, cause.subject))
         return Reason(

@@ -32,6 +32,7 @@ from airflow_meta_plugin.model.facts.reading import past
 from airflow_meta_plugin.model.facts.rows import Run, every_task
 from airflow_meta_plugin.model.facts.store import Facts
 from airflow_meta_plugin.model.serialized import NoStructure
+from airflow_meta_plugin.sources.logs.tails import Reach
 
 # Of a long chain, how many links are kept at each end: in the data, and where a person reads it.
 _LINKS_KEPT, _LINKS_SHOWN = 100, 10
@@ -100,6 +101,7 @@ class _Subject(NamedTuple):
 
 def why(request: RequestContext, address: Address) -> Why:
     with diagnosing(request) as diagnosis:
+        diagnosis.sensor_dates.reach = Reach.REMOTE
         with diagnosis.transaction.part() as reader:
             asked = find_subject(reader, request.viewer, address)
         answer = _explain(diagnosis, _load_subject(diagnosis, asked))

@@ -16,6 +16,7 @@ from airflow_meta_plugin.model.facts.links import Link, Watch
 from airflow_meta_plugin.model.facts.loading import Loader
 from airflow_meta_plugin.model.facts.reading import dependents
 from airflow_meta_plugin.model.facts.rows import Task
+from airflow_meta_plugin.model.facts.sensor_dates import SensorDates
 from airflow_meta_plugin.model.facts.store import Facts
 
 MOST_RUNS = 50
@@ -37,6 +38,7 @@ def related_runs(request: RequestContext, transaction: SharedRead, run: RunRef) 
         tasks = [*dependents.trigger_tasks(reader, run), *dependents.waiting_tasks(reader, [run.dag_id])]
         pairs = _through_assets(reader, run) if viewer.scope(Resource.ASSETS).permitted else []
     facts, linked = loader.facts, _load_links(loader, run, tasks) if tasks else []
+    SensorDates(request, transaction, loader).load([each for each in linked if each.structure.link == "sensor"])
     pairs += [(each.run.ref, child.ref) for each in linked if (child := links.child_run(facts, *each))]
     waiting = [(each.run.ref, watch.exact) for each in linked if (watch := _watch_on(facts, each, run))]
     found = (

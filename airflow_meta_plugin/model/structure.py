@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, Hashable, Iterator, Literal
 from weakref import WeakValueDictionary
 
+from airflow_meta_plugin.db.payloads.sensor_source import OFFSET_ARGUMENTS
 from airflow_meta_plugin.db.release.scheduling import DagDefaults
 
 _ID = re.compile(r"[\w.-]{1,250}")
@@ -80,6 +81,8 @@ class DagStructure:
     run_timeout: timedelta | None
     # A cron or interval schedule, which only an end date ends.
     repeats: bool
+    # Its `default_args` shift the dates that its sensors want.
+    has_default_offset: bool
 
     @cached_property
     def dependency_order(self) -> list[str]:
@@ -147,6 +150,7 @@ def parse_structure(document: dict[str, Any], defaults: DagDefaults) -> DagStruc
         end_date=max(ends) if ends and len(ends) == len(structures) else _time(dag.get("end_date")),
         run_timeout=_duration(dag.get("dagrun_timeout")),
         repeats=_repeats(dag),
+        has_default_offset=any(name in OFFSET_ARGUMENTS for name in _names(dag.get("default_args"))),
     )
     return _IN_USE.setdefault(tuple({**vars(parsed), "tasks": tuple(structures.values())}.values()), parsed)
 

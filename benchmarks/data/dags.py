@@ -9,7 +9,7 @@ from benchmarks.shape import BRANCHES, DAGS, FULL_POOL, NEVER_RUN, STEPS, dag_na
 from tests.support.airflow_api import DAG, BashOperator, FileSensor
 from tests.support.environment import AIRFLOW_3
 
-TABLES = ("dag", "dag_version", "serialized_dag", "dag_code") if AIRFLOW_3 else ("dag", "serialized_dag")
+TABLES = ("dag", "dag_version", "serialized_dag", "dag_code") if AIRFLOW_3 else ("dag", "serialized_dag", "dag_code")
 
 
 def write_dags(stage, now):
@@ -38,19 +38,23 @@ def _ordinary(dag_id):
 def copy_dag(stage, original, dag_ids):
     """The original's id is replaced wherever it occurs, also in task ids."""
     for table in TABLES:
-        row = stage.row(table, dag_id=original)
-        stage.insert_many(table, [_copy(table, row, dag_id) for dag_id in dag_ids])
+        by_file = table == "dag_code" and not AIRFLOW_3
+        key = {"fileloc": stage.row("dag", dag_id=original).fileloc} if by_file else {"dag_id": original}
+        row = stage.row(table, **key)
+        stage.insert_many(table, [_copy(table, row, original, dag_id) for dag_id in dag_ids])
 
 
-def _copy(table, row, dag_id):
+def _copy(table, row, original, dag_id):
     def renamed(name, value):
         if name in ("id", "dag_version_id"):
             owner = "dag_version" if name == "dag_version_id" else table
             return uuid.uuid5(uuid.NAMESPACE_URL, f"{owner}/{dag_id}")
+        if name == "fileloc_hash":
+            return int(hashlib.md5(dag_id.encode()).hexdigest()[:14], 16)
         if name == "dag_hash":
             return hashlib.md5(dag_id.encode()).hexdigest()
         if isinstance(value, (str, dict)):
-            return json.loads(json.dumps(value).replace(row.dag_id, dag_id))
+            return json.loads(json.dumps(value).replace(original, dag_id))
         return value
 
     return {name: renamed(name, value) for name, value in row.items()}

@@ -16,6 +16,7 @@ from tests.support.airflow_api import DAG, BashOperator, ExternalTaskSensor, tas
 
 _SLOTS = 32
 _PAUSED, _HOLDER = "paused_source", "holder"
+_SOURCE = f"ExternalTaskSensor(task_id=task_id, external_dag_id={_PAUSED!r})"
 # No wait ends, and no other limit is reached, while the measurements run.
 _WEEK = timedelta(days=7)
 _ROOMY = {"max_active_runs": 10_000, "max_active_tasks": 100_000}
@@ -66,7 +67,7 @@ class Builder:
         for root, count in cases.DAGS_BY_ROOT.items():
             dag_ids = [cases.backlog_dag(root, number) for number in range(count)]
             dag = self._backlog_dag(dag_ids[0], root, shape)
-            self.stage.dag(dag)
+            self.stage.dag(dag, source=_SOURCE)
             dags.copy_dag(self.stage, dag_ids[0], dag_ids[1:])
             # Beyond the day that the benchmark allows a task to be queued.
             began = self.now - (2 * DAY if root == "queued_not_started" else DAY // 2)

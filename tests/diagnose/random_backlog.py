@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from tests.diagnose import random_cases
-from tests.diagnose.scenes import DAY_1, ago, ahead, bash
+from tests.diagnose.scenes import DAY_1, ago, ahead, bash, sensor_source
 from tests.support.airflow_api import DAG, BranchPythonOperator, ExternalTaskSensor
 from tests.support.environment import AIRFLOW_3, AIRFLOW_VERSION
 from tests.support.stage import utcnow
@@ -69,7 +69,9 @@ def columns_for(random, state, now):
 
 
 def stage_dag(scene, random, dag, patterns, paused=0.15):
-    scene.dag(dag, paused=random.random() < paused)
+    # By the DAG's number: no offset, one in the source, and one that only logs could tell.
+    sources = [sensor_source("sensor"), sensor_source("sensor", execution_delta=timedelta(days=1)), "import helper"]
+    scene.dag(dag, paused=random.random() < paused, source=sources[int(dag.dag_id[-1]) % len(sources)])
     run = scene.run(dag.dag_id, "template", logical_date=DAY_1 + timedelta(days=100))
     templates = scene.rows("task_instance", dag_id=dag.dag_id)
     scene.delete("task_instance", dag_id=dag.dag_id)

@@ -1,5 +1,6 @@
 """Small situations on a healthy Airflow, and short ways to ask why."""
 
+import json
 import uuid
 from datetime import timedelta
 
@@ -9,6 +10,7 @@ from tests.support.stage import FIRST_LOGICAL_DATE, utcnow
 
 DAY_1, DAY_2, DAY_3 = (FIRST_LOGICAL_DATE + timedelta(days=days) for days in range(3))
 JOB_TYPES = ("SchedulerJob", "TriggererJob", *["DagProcessorJob"] * AIRFLOW_3)
+SENSOR_IMPORT = "from airflow.sensors.external_task import ExternalTaskSensor\n"
 
 
 def ago(**length):
@@ -21,6 +23,19 @@ def ahead(**length):
 
 def bash(task_id, **arguments):
     return BashOperator(task_id=task_id, bash_command="true", **arguments)
+
+
+def sensor_source(task_id="t", **arguments):
+    """A DAG file with one sensor, as far as its offset goes."""
+    offset = f"execution_delta={arguments['execution_delta']!r}" if "execution_delta" in arguments else ""
+    return f"{SENSOR_IMPORT}ExternalTaskSensor(task_id={task_id!r}, {offset})\n"
+
+
+def poke_log(dates, target="tasks ['t'] in dag other"):
+    message = f"Poking for {target} on {','.join(date.isoformat() for date in dates)} ... "
+    if AIRFLOW_3:
+        return json.dumps({"timestamp": "2024-01-02T00:00:01Z", "level": "info", "event": message}).encode() + b"\n"
+    return f"[2024-01-02T00:00:01.000+0000] {{external_task.py:274}} INFO - {message}\n".encode()
 
 
 def codes(reasons):
@@ -58,14 +73,14 @@ class Scene:
                 one >> other
         return self.add(made, run)
 
-    def add(self, dag, run="r"):
-        self.dag(dag)
+    def add(self, dag, run="r", **stored):
+        self.dag(dag, **stored)
         return run and self.run(dag.dag_id, run)
 
-    def sensor(self, dag_id="d", target="other", task="t", operator=ExternalTaskSensor, **arguments):
+    def sensor(self, dag_id="d", target="other", task="t", operator=ExternalTaskSensor, source=None, **arguments):
         with DAG(dag_id) as dag:
             operator(task_id="t", external_dag_id=target, external_task_id=task, **arguments)
-        self.add(dag)
+        self.add(dag, source=source or sensor_source(**arguments))
         self.set("running", dag_id=dag_id)
 
     def parent(self, child="other"):

@@ -69,7 +69,7 @@ def test_a_circle_through_a_full_pool_is_a_deadlock_whatever_ran_before(scene):
 
 def test_a_sensor_that_passed_last_time_without_a_run_of_its_date_is_no_alarm(scene):
     scene.simple("other", run=None)
-    scene.sensor(execution_delta=timedelta(hours=1))
+    scene.sensor(execution_delta=timedelta(hours=1), source="import helper")
     assert verdict(scene) == (["external_run_missing"], "unknown", ["external_run_missing"])
     scene.run("d", "before", state="success", logical_date=DAY_1 - timedelta(days=1))
     scene.set("success", run_id="before")

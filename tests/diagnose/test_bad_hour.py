@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.core.errors import TooSlow
 from airflow_meta_plugin.core.messages import Message
-from tests.diagnose.scenes import ago, bash, codes
+from tests.diagnose.scenes import ago, bash, codes, sensor_source
 from tests.support.airflow_api import DAG, ExternalTaskSensor
 from tests.support.faults import locked
 
@@ -145,11 +145,11 @@ def test_a_long_cycle_gives_a_short_answer(scene):
     with DAG("d") as dag:
         sensor = ExternalTaskSensor(task_id="t", external_dag_id="other", external_task_id="t")
         reduce(rshift, (bash(f"step{number}") for number in range(length)), sensor)
-    scene.add(dag)
+    scene.add(dag, source=sensor_source())
     scene.set("running")
     with DAG("other") as other:
         ExternalTaskSensor(task_id="t", external_dag_id="d", external_task_id=f"step{length - 1}")
-    scene.add(other)
+    scene.add(other, source=sensor_source())
     scene.set("running", dag_id="other")
     root = scene.why()["chain"][-1]
     assert (root["code"], len(root["evidence"])) == ("deadlock", 30)

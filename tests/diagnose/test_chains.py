@@ -22,7 +22,7 @@ def test_a_chain_crosses_tasks_and_dags_to_its_root(scene):
         ("other", "t"),
         ("other", "u"),
     ]
-    assert [each["inferred"] for each in answer["chain"]] == [True, False, False]
+    assert [each["inferred"] for each in answer["chain"]] == [False, False, False]
     assert answer["outlook"] == "needs_action"
 
 
@@ -107,7 +107,7 @@ def test_a_missing_run_is_shown_beside_the_nearest_that_exist(scene):
     scene.simple("other", run=None)
     for hours in (-30, -2, 3, 40):
         scene.run("other", f"at {hours}", state="success", logical_date=DAY_1 + timedelta(hours=hours))
-    scene.sensor()
+    scene.sensor(source="import helper")
     (reason,) = scene.why()["chain"]
     assert names(reason["culprits"]) == ["other", "at -2", "at 3"]
     assert "dated 2024-01-01 00:00:00 UTC, and there is none" in reason["summary"]

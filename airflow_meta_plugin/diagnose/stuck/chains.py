@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Callable, NamedTuple
 
 from airflow_meta_plugin.core.messages import Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.diagnose.causes import Cause, Node, Role, Wait
-from airflow_meta_plugin.diagnose.codes import CODES, FINE, NEEDS_ACTION, SEVERITY, Outlook
+from airflow_meta_plugin.diagnose.codes import CODES, FINE, NEEDS_ACTION, SEVERITY, UNKNOWN, Outlook
 from airflow_meta_plugin.diagnose.stuck.ranking import Rank, WaitGraph, rank
 
 # A task that only waits for upstream tasks says least about why its run is stuck.
@@ -26,6 +27,8 @@ class Ending(NamedTuple):
     root: Cause
     # Whether the chain has a link that the overview lists even while it clears itself.
     notable: bool
+    # Whether a link has trouble of its own, other than a guessed date.
+    troubled: bool
 
 
 class Chains:
@@ -57,6 +60,8 @@ class Chains:
         return causes
 
     def outlook(self, cause: Cause) -> Outlook:
+        if cause.guess:
+            return UNKNOWN
         own = cause.own_outlook
         if cause.wait is None or cause.role is Role.LATER or (own is FINE and cause.role is not Role.DELEGATES):
             return own
@@ -79,6 +84,12 @@ class Chains:
         return ChainLink(cause, followed) if self._may_read(followed) else ChainLink(cause, None, cut=True)
 
     def chain(self, subject: Ref) -> list[ChainLink]:
+        """All that follows a guess is marked as one."""
+        links = self._links(subject)
+        sure = next((at + 1 for at, link in enumerate(links) if link.cause.guess), len(links))
+        return [*links[:sure], *(link._replace(cause=_as_guess(link.cause)) for link in links[sure:])]
+
+    def _links(self, subject: Ref) -> list[ChainLink]:
         links: dict[Cause, ChainLink] = {}
         at: Ref | None = subject
         while at is not None:
@@ -96,11 +107,15 @@ class Chains:
         while at is not None and at not in self._endings and at not in path:
             path[at], at, _ = self.link(at)
         if at is None:
-            ending = Ending(list(path.values())[-1], False)
+            ending = Ending(list(path.values())[-1], False, False)
         else:
-            ending = self._endings.get(at) or Ending(self.chain(at)[-1].cause, True)
+            ending = self._endings.get(at) or Ending(self.chain(at)[-1].cause, True, True)
         for each, cause in reversed(path.items()):
-            self._endings[each] = ending = Ending(ending.root, ending.notable or CODES[cause.code].notable)
+            self._endings[each] = ending = Ending(
+                _as_guess(ending.root) if cause.guess else ending.root,
+                ending.notable or CODES[cause.code].notable,
+                ending.troubled or SEVERITY[cause.own_outlook] > 0,
+            )
         return self._endings[subject]
 
     def _resolved(self, cause: Cause) -> list[Cause]:
@@ -135,6 +150,10 @@ class Chains:
 
     def _is_moving(self, node: Node) -> bool:
         return isinstance(node, Ref) and self.reasons(node)[0].role is Role.MOVING
+
+
+def _as_guess(cause: Cause) -> Cause:
+    return cause if cause.guess else replace(cause, inferred=True, guess=True)
 
 
 def _deadlock(cycle: list[Cause]) -> Cause:

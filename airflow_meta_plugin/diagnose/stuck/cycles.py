@@ -21,7 +21,7 @@ _BY_DESIGN = ("external_pending", "child_run_pending", "upstream_pending", "runn
 def guesses_on_cycles(facts: Facts, graph: WaitGraph, check_time: Callable[[], None]) -> dict[Cause, Run]:
     """The sensors with an assumed date that wait, in the end, for themselves; and the run that each watches."""
     holding = [cause for causes in graph.causes.values() for cause in causes if cause.role is not Role.LATER]
-    guesses = [cause for cause in holding if cause.code == "external_pending" and cause.inferred]
+    guesses = [cause for cause in holding if cause.code == "external_pending" and cause.guess]
     if not guesses:
         return {}
     edges: dict[Node, list[Node]] = {wait: list(members) for wait, members in graph.members.items()}

@@ -13,13 +13,15 @@ from airflow_meta_plugin.model.facts.loading import Loader
 from airflow_meta_plugin.model.facts.reading import waiting
 from airflow_meta_plugin.model.facts.reading.assets import is_scheduled_on_assets
 from airflow_meta_plugin.model.facts.rows import Run, RunKey, Task, every_task
+from airflow_meta_plugin.model.facts.sensor_dates import SensorDates
 from airflow_meta_plugin.model.structure import TaskStructure
 
 _NEVER_WAITS = (None, "success", "skipped", "upstream_failed", "removed")
 
 
 class Preparer:
-    def __init__(self, loader: Loader) -> None:
+    def __init__(self, loader: Loader, sensor_dates: SensorDates) -> None:
+        self._sensor_dates = sensor_dates
         self._load, self._facts = loader, loader.facts
         self._ready: set[RunKey] = set()
 
@@ -141,7 +143,8 @@ class Preparer:
         load.links(linked)
         triggers = (each for each in linked if each.structure.link == "trigger")
         load.live_runs(target.dag_id for each in triggers if (target := links.target_of(facts, *each)))
-        sensors = (each for each in linked if each.structure.link == "sensor")
+        sensors = [each for each in linked if each.structure.link == "sensor"]
+        self._sensor_dates.load(sensors)
         self._watched([(each.run, watch) for each in sensors if (watch := links.watch_of(facts, *each))])
 
     def _watched(self, watches: list[tuple[Run, links.Watch]]) -> None:
@@ -153,7 +156,13 @@ class Preparer:
         missing = [each for each in wanted if not facts.runs_at[each[1:]]]
         load.runs_around(each[1:] for each in missing)
         # How the sensor fared in the run before tells whether it has an offset.
-        puzzling = [(run, dag_id) for run, dag_id, _ in missing if (dag := facts.dags[dag_id]) and not dag.is_held]
+        guessed = {(run.id, watch.target.dag_id) for run, watch in watches if not watch.exact}
+        puzzling = [
+            (run, dag_id)
+            for run, dag_id, _ in missing
+            if (run.id, dag_id) in guessed and (dag := facts.dags[dag_id]) and not dag.is_held
+        ]
+        load.live_runs(dag_id for _, dag_id in puzzling)
         load.previous_runs((run for run, _ in puzzling), with_manual=True)
         before = [(previous, dag_id) for run, dag_id in puzzling if (previous := facts.previous[run.id])]
         load.tasks(run for run, _ in before)

@@ -65,8 +65,13 @@ def _needs(graph: WaitGraph) -> Iterator[tuple[Node, int, Sequence[Node]]]:
     """Each node with its own severity, and what it waits for."""
     for subject, causes in graph.causes.items():
         holding = [cause for cause in causes if cause.role not in (Role.LATER, Role.MOVING)]
-        floor = max((SEVERITY[CODES[cause.code].for_others or cause.own_outlook] for cause in holding), default=0)
-        counted = (cause for cause in holding if cause.role is Role.DELEGATES or cause.own_outlook is not FINE)
+        floor = max(map(_own_severity, holding), default=0)
+        sure = (cause for cause in holding if not cause.guess)
+        counted = (cause for cause in sure if cause.role is Role.DELEGATES or cause.own_outlook is not FINE)
         yield subject, floor, [cause.wait for cause in counted if cause.wait]
     for wait, members in graph.members.items():
         yield wait, SEVERITY[wait.outlook], members
+
+
+def _own_severity(cause: Cause) -> int:
+    return SEVERITY[UNKNOWN if cause.guess else CODES[cause.code].for_others or cause.own_outlook]

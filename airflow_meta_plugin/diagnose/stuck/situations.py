@@ -6,17 +6,18 @@ A key here must cover all that a rule reads about a run. tests/diagnose/test_sam
 from __future__ import annotations
 
 from collections import defaultdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property, partial
 from typing import Callable, Container, Hashable, Iterator, List, Mapping, Sequence
 
-from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.refs import UNMAPPED, Ref
 from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 from airflow_meta_plugin.diagnose.stuck.heads import way_of_waiting
 from airflow_meta_plugin.diagnose.stuck.rules.tasks.order import delay_range
 from airflow_meta_plugin.model.facts import progress, slots
+from airflow_meta_plugin.model.facts.links import wanted_dates
 from airflow_meta_plugin.model.facts.reading import waiting
 from airflow_meta_plugin.model.facts.reading.backlog import Backlog, task_patterns
 from airflow_meta_plugin.model.facts.reads import in_batches
@@ -121,13 +122,19 @@ class Situations:
         load.decisions(key for runs, tasks in shared if any(task.state in FINISHED for task in tasks) for key in runs)
         if any(task.state == "queued" for task in facts.tasks_under_way):
             load.requeues()
-        watched = {
-            (sensor.target.dag_id, date)
+        sensors = [
+            (run, sensor)
             for runs, tasks in shared
             for sensor in self._started_links(backlog.run(runs[0]), tasks)
-            if sensor.target and sensor.link == "sensor"
+            if _is_plain_sensor(sensor)
             for run in backlog.runs(runs)
-            if (date := run.logical_date or run.run_after)
+        ]
+        self._diagnosis.sensor_dates.load_for_runs(sensors)
+        watched = {
+            (sensor.target.dag_id, date)
+            for run, sensor in sensors
+            if sensor.target
+            for date in wanted_dates(facts, run, sensor, UNMAPPED)[0]
         }
         load.dags(dag_id for dag_id, _ in watched)
         load.runs_at(watched)
@@ -144,7 +151,7 @@ class Situations:
         facts, states, links = self._facts, {task.state for task in tasks}, self._started_links(first, tasks)
         structure, unfinished = facts.structure(first), {task.task_id for task in tasks if task.state not in FINISHED}
         looks_back = structure and any(task.task_id in unfinished for task in structure.depending_on_past)
-        if looks_back or states - _COMPARABLE_STATES or any(task.link != "sensor" or not task.target for task in links):
+        if looks_back or states - _COMPARABLE_STATES or not all(map(_is_plain_sensor, links)):
             yield lambda run: run.id
             return
         if states.intersection(FINISHED):
@@ -157,8 +164,8 @@ class Situations:
             yield self._retry_trait(first, tasks)
         if asleep := sum(task.state == "up_for_reschedule" for task in tasks):
             yield lambda run: {0: "on time", asleep: "late"}.get(self._overslept.get(run.key, 0), run.id)
-        for dag_id in {task.target.dag_id for task in links if task.target}:
-            yield partial(self._watched_run, dag_id)
+        for sensor in links:
+            yield partial(self._watched_runs, sensor)
 
     def _branch_choices(self, run: Run) -> Hashable:
         choices = self._facts.decisions_of(run).branches
@@ -196,10 +203,13 @@ class Situations:
 
         return phase
 
-    def _watched_run(self, dag_id: str, run: Run) -> Hashable:
-        date = run.logical_date or run.run_after
-        if date is None or dag_id == run.dag_id:
+    def _watched_runs(self, sensor: TaskStructure, run: Run) -> Hashable:
+        dates, exact = wanted_dates(self._facts, run, sensor, UNMAPPED)
+        if not dates or sensor.target is None or sensor.target.dag_id == run.dag_id:
             return run.id
+        return exact, *(self._watched_run(sensor.target.dag_id, date, run) for date in dates)
+
+    def _watched_run(self, dag_id: str, date: datetime, run: Run) -> Hashable:
         dag, watched = self._facts.dags[dag_id], self._facts.runs_at[dag_id, date]
         if watched is None:
             return "missing" if dag is None or dag.is_held else run.id
@@ -226,3 +236,8 @@ class Situations:
     @property
     def _used_after_next_pass(self) -> Mapping[slots.LimitKey, int]:
         return self._facts.next_pass.used if hasattr(self._facts, "next_pass") else slots.usage(self._facts).used
+
+
+def _is_plain_sensor(task: TaskStructure) -> bool:
+    """Whether what it watches can be told without its rows."""
+    return task.link == "sensor" and task.target is not None and not (task.is_mapped or task.mapped_group)

@@ -240,7 +240,10 @@ class Survey:
         first = chains.reasons(subject)[0]
         if first.role is Role.MOVING:
             return None
-        outlook, (root, notable) = chains.outlook(first), chains.ending(subject)
+        outlook, (root, notable, troubled) = chains.outlook(first), chains.ending(subject)
+        # Not knowing a sensor's date is no reason for alarm.
+        if root.guess and not troubled and outlook is not NEEDS_ACTION and root.role is not Role.NOT_EXAMINED:
+            return None
         # A DAG whose assets have no known producer is idle, not stuck.
         in_doubt = (
             not isinstance(subject, DagRef) and root.role is not Role.LIKELY_NORMAL and (SEVERITY[outlook] or notable)

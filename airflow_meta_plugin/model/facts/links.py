@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Collection, NamedTuple, Sequence
 
 import sqlalchemy as sa
 
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.payloads.capped import capped, plain_json
+from airflow_meta_plugin.db.payloads.sensor_source import SENSOR, Offset
 from airflow_meta_plugin.db.sql.conditions import same_run
 from airflow_meta_plugin.model.facts.rows import Run, RunKey, Task
 from airflow_meta_plugin.model.facts.store import Facts
+from airflow_meta_plugin.model.serialized import StructureKey
 from airflow_meta_plugin.model.structure import Target, TaskStructure, target_in
 
 
@@ -40,8 +42,10 @@ class Watch(NamedTuple):
     target: Target
     dates: Sequence[datetime]
     accepted: Sequence[str]
-    # Whether the dates are the sensor's own, read from its trigger.
+    # False if the dates are a guess.
     exact: bool
+    # Only then are the accepted states known too.
+    from_trigger: bool = False
 
 
 def target_of(facts: Facts, run: Run, task: Task, structure: TaskStructure) -> Target | None:
@@ -52,12 +56,53 @@ def watch_of(facts: Facts, run: Run, task: Task, structure: TaskStructure) -> Wa
     target = target_of(facts, run, task, structure)
     awaited = facts.awaited.get(task.trigger_id) if task.state == "deferred" and task.trigger_id else None
     if target and awaited and awaited.logical_dates:
-        return Watch(target, awaited.logical_dates, awaited.allowed_states or ["success"], exact=True)
-    own_date = run.logical_date or run.run_after
+        return Watch(
+            target, awaited.logical_dates, awaited.allowed_states or ["success"], exact=True, from_trigger=True
+        )
+    dates, exact = wanted_dates(facts, run, structure, task.map_index)
     # A sensor on its own DAG waits for an earlier run, so its own date is the one assumption sure to be wrong.
-    if target is None or own_date is None or target.dag_id == task.dag_id:
+    if target is None or not dates or (target.dag_id == task.dag_id and not exact):
         return None
-    return Watch(target, [own_date], ["success"], exact=False)
+    return Watch(target, dates, ["success"], exact)
+
+
+def wanted_dates(facts: Facts, run: Run, sensor: TaskStructure, map_index: int) -> tuple[Sequence[datetime], bool]:
+    """Also whether they are known. If not, the run's own date stands in."""
+    known = facts.poked_dates.get((run.id, sensor.task_id, map_index)) or shifted(
+        run, offset_in_source(facts, run, sensor)
+    )
+    return known or shifted(run, timedelta(0)), bool(known)
+
+
+def own_date(run: Run) -> datetime | None:
+    return run.logical_date or run.run_after
+
+
+def shifted(run: Run, offset: Offset) -> Sequence[datetime]:
+    date = own_date(run)
+    try:
+        return [date - offset] if date and isinstance(offset, timedelta) else ()
+    except OverflowError:
+        return ()
+
+
+def source_key(run: Run) -> StructureKey:
+    """Only a run that is pinned to a bundle version keeps to old code."""
+    return run.dag_id, run.created_dag_version_id if run.bundle_version else None
+
+
+def offset_in_source(facts: Facts, run: Run, sensor: TaskStructure) -> Offset:
+    source, dag = facts.sensor_sources.get(source_key(run)), facts.structure(run)
+    # A subclass can set an offset of its own, and each map index can have another.
+    if (
+        not (source and dag)
+        or dag.has_default_offset
+        or sensor.operator != SENSOR
+        or sensor.is_mapped
+        or sensor.mapped_group
+    ):
+        return None
+    return source.offset_of(sensor.task_id, sensor.target.dag_id if sensor.target else None)
 
 
 def child_run_key(facts: Facts, run: Run, task: Task, structure: TaskStructure) -> RunKey | None:

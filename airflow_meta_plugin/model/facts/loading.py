@@ -13,7 +13,7 @@ from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import TaskRef
 from airflow_meta_plugin.core.settings import Setting, Settings
 from airflow_meta_plugin.db.database import Reader
-from airflow_meta_plugin.db.payloads import waits
+from airflow_meta_plugin.db.payloads import sensor_source, waits
 from airflow_meta_plugin.db.release.thresholds import thresholds
 from airflow_meta_plugin.db.shared_read import SharedRead
 from airflow_meta_plugin.model import liveness
@@ -152,6 +152,9 @@ class Loader:
         others = [each for each in linked if each.structure.link != "sensor"]
         self.decisions(each.run.id for each in others)
         self.runs(filter(None, (links.child_run_key(self.facts, *each) for each in others)))
+
+    def sensor_sources(self, runs: Iterable[Run]) -> None:
+        self._refine(self.facts.sensor_sources, map(links.source_key, runs), "dag_code", sensor_source.stored_sensors)
 
     def earlier_rows(self, tasks: Iterable[tuple[int, str]]) -> None:
         for batch in in_batches(tasks):

@@ -5,9 +5,10 @@ from __future__ import annotations
 import functools
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, Callable, Hashable, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Callable, Hashable, Sequence, TypeVar, cast
 
 from airflow_meta_plugin.core.refs import RunRef, TaskRef
+from airflow_meta_plugin.db.payloads.sensor_source import Sensors
 from airflow_meta_plugin.db.payloads.waits import Awaited, Decisions
 from airflow_meta_plugin.db.release.scheduling import SchedulerSettings, scheduler_settings
 from airflow_meta_plugin.db.release.thresholds import Thresholds, thresholds
@@ -86,6 +87,9 @@ class Facts:
     # These hold entries only for the runs and tasks that have any.
     decisions: dict[int, Decisions] = field(default_factory=dict)
     targets: dict[tuple[int, str, int], Target] = field(default_factory=dict)
+    sensor_sources: dict[StructureKey, Sensors] = field(default_factory=dict)
+    # From the logs of sensors whose source does not tell. Empty where no log did either.
+    poked_dates: dict[tuple[int, str, int], Sequence[datetime]] = field(default_factory=dict)
     ran_before: set[tuple[int, str]] = field(default_factory=set)
     pokes: dict[TaskKey, Pokes] = field(default_factory=dict)
     failed_in_queue: set[TaskRef] = field(default_factory=set)

@@ -73,9 +73,10 @@ def a_sensor_whose_date_matches_no_run(see, do):
     yield see.state(sensor, RESCHEDULED)
     yield ALL_STAGED
     culprits = [dag("never_ran"), other_day]
-    # The database does not say whether the sensor shifts its date.
+    # That DAG has no schedule, so somebody may yet trigger the run.
     chain = yield from see.why(sensor, RESCHEDULED, ["external_run_missing"], culprits, "unknown")
-    assert chain[0]["inferred"]
+    # A helper builds this sensor, so the date is from its log.
+    assert not chain[0]["inferred"]
     assert_asks_for(chain[0]["fix"], "create that run")
     wanted = re.search(r"\d{4}-\d\d-\d\d [\d:]+", chain[0]["summary"])[0]
     do.trigger(other_day, date=datetime.fromisoformat(f"{wanted}+00:00"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
@@ -13,18 +13,26 @@ from airflow_meta_plugin.diagnose.causes import ROWS_AS_EVIDENCE, Cause, Evidenc
 from airflow_meta_plugin.diagnose.codes import CLEARS, NEEDS_ACTION
 from airflow_meta_plugin.model.facts import links
 from airflow_meta_plugin.model.facts.links import Watch
+from airflow_meta_plugin.model.facts.reading.assets import is_scheduled_on_assets
 from airflow_meta_plugin.model.facts.rows import Run, Task
 from airflow_meta_plugin.model.facts.store import Facts
 from airflow_meta_plugin.model.structure import DagStructure, Target, TaskStructure
 
 _SAME_DATE = Message(
-    "This assumes that it wants the run with its own logical date: Airflow does not store `execution_delta` or "
-    "`execution_date_fn`."
+    "This assumes that it wants the run with its own logical date: neither its source nor a log at hand tells."
 )
 
 
 def judge_watch(facts: Facts, task: Task, watch: Watch) -> Cause | datetime:
     """What the sensor still lacks or, if it lacks nothing, since when."""
+    found = _lacking(facts, task, watch)
+    # A DAG that does not exist has no run of any date.
+    if watch.exact or not isinstance(found, Cause) or facts.dags[watch.target.dag_id] is None:
+        return found
+    return replace(found, summary=sentences(found.summary, _SAME_DATE), inferred=True, guess=True)
+
+
+def _lacking(facts: Facts, task: Task, watch: Watch) -> Cause | datetime:
     dag_id = watch.target.dag_id
     watched: list[Run | Task] = []
     for date in watch.dates:
@@ -55,10 +63,8 @@ def judge_watch(facts: Facts, task: Task, watch: Watch) -> Cause | datetime:
         Evidence("dag_run" if isinstance(row, Run) else "task_instance", "state", row.state, row.ref)
         for row in rows[:ROWS_AS_EVIDENCE]
     ]
-    summary = sentences(
-        Message("{sentence}", sentence=Redactable(culprits[0], named, unnamed)), not watch.exact and _SAME_DATE
-    )
-    return Cause(code, task.ref, summary, evidence, culprits, Wait(culprits), inferred=not watch.exact)
+    summary = Message("{sentence}", sentence=Redactable(culprits[0], named, unnamed))
+    return Cause(code, task.ref, summary, evidence, culprits, Wait(culprits))
 
 
 def _watched_rows(facts: Facts, run: Run, target: Target) -> list[Run | Task]:
@@ -87,11 +93,10 @@ def _task_missing(task: Task, watch: Watch, run: Run) -> Cause:
     return Cause(
         "external_failed",
         task.ref,
-        sentences(summary, not watch.exact and _SAME_DATE),
+        summary,
         [Evidence("task_instance", "task_id", None, run.ref)],
         [run.ref],
         advice=Message("Correct the task or the task group that the sensor names."),
-        inferred=not watch.exact,
     )
 
 
@@ -104,20 +109,20 @@ def _run_missing(facts: Facts, task: Task, watch: Watch, date: datetime) -> Caus
         Message("{task} waits for a run of {dag} dated {date}, and there is none.", task=task.ref, dag=ref, date=date),
         [Evidence("dag_run", "logical_date", run.logical_date, run.ref) for run in nearest],
         [ref, *(run.ref for run in nearest)],
-        # With an assumed date, a run made to match would most likely be the wrong one.
-        command=Redactable(ref, fix_commands.trigger(dag_id, date), None) if watch.exact and dag else None,
-        inferred=not watch.exact,
+        command=Redactable(ref, fix_commands.trigger(dag_id, date), None) if dag else None,
         group=(task.dag_id, task.task_id),
     )
     if dag is None:
         advice = Redactable(ref, Message("Correct the sensor's `external_dag_id`, or deploy that DAG."), None)
         summary = sentences(cause.summary, Redactable(ref, Message("No DAG has that id.")))
-        return replace(cause, summary=summary, outlook=NEEDS_ACTION, advice=advice, inferred=False)
+        return replace(cause, summary=summary, outlook=NEEDS_ACTION, advice=advice)
     dates = Message("The nearest runs are dated {dates}.", dates=[run.logical_date for run in nearest])
     told = nearest and Redactable(nearest[0].ref, dates)
-    cause = replace(cause, summary=sentences(cause.summary, told, cause.inferred and _SAME_DATE))
-    if dag.is_held:
-        return replace(cause, wait=Wait([ref]), command=None)
+    cause = replace(cause, summary=sentences(cause.summary, told))
+    has_ended = not (dag.next_dagrun or dag.next_dagrun_create_after or dag.is_manual or is_scheduled_on_assets(dag))
+    if dag.is_held or has_ended:
+        advice = Redactable(ref, Message("That DAG gets no new runs: see why."), None)
+        return replace(cause, wait=Wait([ref]), advice=advice, command=None)
     if dag.next_dagrun == date:
         advice = Redactable(ref, Message("Wait: that is the next run that the DAG gets."), None)
         return replace(cause, wait=Wait([ref]), outlook=CLEARS, advice=advice, command=None)
@@ -126,13 +131,41 @@ def _run_missing(facts: Facts, task: Task, watch: Watch, date: datetime) -> Caus
         advice = Redactable(ref, Message("Wait: the DAG's schedule has not reached that date yet."), None)
         return replace(cause, role=Role.LIKELY_NORMAL, advice=advice, command=None)
     if watch.exact:
-        return replace(cause, outlook=NEEDS_ACTION) if dag.next_dagrun else cause
+        return _passed_over(facts, task, watch, date, cause) if dag.next_dagrun else cause
     if _passed_before_with_no_such_run(facts, task, dag_id):
         offset = Message(
             "Its last run passed with no run of its own date either, so it likely has an offset. Its log has the date."
         )
         return replace(cause, role=Role.LIKELY_NORMAL, advice=offset)
-    return cause
+    # With an offset, it may well be waiting for one of these.
+    return replace(cause, role=Role.LIKELY_NORMAL) if facts.live_runs[dag_id] else cause
+
+
+def _passed_over(facts: Facts, task: Task, watch: Watch, date: datetime, missing: Cause) -> Cause:
+    """For a date that the target's schedule has left behind."""
+    cause, run = replace(missing, outlook=NEEDS_ACTION), facts.runs[task.dag_id, task.run_id]
+    own = links.own_date(run) if run else None
+    nearest = {each.logical_date: each for each in facts.runs_around[watch.target.dag_id, date] if each.logical_date}
+    if not (own and nearest) or len(watch.dates) > 1 or watch.target.dag_id == task.dag_id:
+        return cause
+    match = min(nearest, key=lambda each: (each != own, abs(each - date)))
+    # Seconds mean a run triggered by hand, and whole days a run that is really missing.
+    if (own - match) % timedelta(minutes=1) or not (date - match) % timedelta(days=1):
+        return cause
+    advice = Message(
+        "Unless that DAG's schedule has that date, correct the sensor: {delta} would match the run dated {date}. "
+        "If it has, create that run.",
+        delta=Code(f"execution_delta={_as_python(own - match)}"),
+        date=match,
+    )
+    return replace(cause, advice=Redactable(nearest[match].ref, advice, None), command=None)
+
+
+def _as_python(delta: timedelta) -> str:
+    hours, minutes = divmod(abs(delta) // timedelta(minutes=1), 60)
+    sign = "-" if delta < timedelta(0) else ""
+    parts = [f"{unit}={sign}{count}" for unit, count in (("hours", hours), ("minutes", minutes)) if count]
+    return f"timedelta({', '.join(parts) or 0})"
 
 
 def _passed_before_with_no_such_run(facts: Facts, task: Task, watched_dag: str) -> bool:

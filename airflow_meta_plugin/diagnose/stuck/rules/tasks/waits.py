@@ -115,12 +115,14 @@ def _sensor(
 ) -> Cause:
     run = facts.runs[task[:2]]
     note: Message | Redactable | None = None
-    if met_since and run and structure and (target := links.target_of(facts, run, task, structure)):
-        met = Message(
+    watch = links.watch_of(facts, run, task, structure) if met_since and run and structure else None
+    if watch:
+        met = Message("What it watches has succeeded. Unless it passes at its next look, it wants another state.")
+        maybe_met = Message(
             "What it watches has succeeded for its own logical date. Unless it passes at its next look, it wants "
             "another date or state, which Airflow does not store."
         )
-        note = Redactable(Ref.task(target.dag_id, "", ""), met)
+        note = Redactable(Ref.task(watch.target.dag_id, "", ""), met if watch.exact else maybe_met)
     elif structure and structure.link == "sensor" and structure.target and structure.target.dag_id == task.dag_id:
         note = Message("It watches its own DAG, most likely an earlier run. Airflow does not store which.")
     elif structure and structure.link == "sensor":
@@ -132,6 +134,7 @@ def _sensor(
         sentences(summary, note),
         evidence,
         inferred=bool(note),
+        guess=bool(watch and not watch.exact),
         since=sensing_since(facts, task),
         has_log=True,
     )
@@ -151,8 +154,8 @@ def _stalled(facts: Facts, run: Run, task: Task, structure: TaskStructure | None
     trigger = facts.triggers.get(task.trigger_id or -1)
     child = links.child_run(facts, run, task, structure) if structure and structure.link == "trigger" else None
     watch = links.watch_of(facts, run, task, structure) if structure and structure.link == "sensor" else None
-    # A sensor may defer after its target is done, and an assumed date proves nothing.
-    if (watch and not watch.exact) or (not child and trigger and facts.is_recent(trigger.created_date)):
+    # A sensor may defer after its target is done, and only its trigger says which states it accepts.
+    if (watch and not watch.from_trigger) or (not child and trigger and facts.is_recent(trigger.created_date)):
         return None
     watched = child or (watch and facts.runs_at[watch.target.dag_id, watch.dates[0]])
     when = Message("That was at {time}.", time=happened)
