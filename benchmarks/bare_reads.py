@@ -13,7 +13,6 @@ def _tasks_of(runs):
 
 # By the name of the case. For any other page, the time of its own statements stands in.
 BARE_READS = {
-    "overview": _tasks_of("WHERE state = 'running'"),
     "failed_tasks": _FAILED_TASKS,
     "latest_tasks": _FAILED_TASKS,
     "recent_runs": "SELECT count(coalesce(start_date, queued_at)) FROM dag_run",

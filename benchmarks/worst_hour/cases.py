@@ -69,8 +69,10 @@ def _backlog(runs_a_dag, variant="", double_of=None, **shape):
     if backlog.free_slots:
         # The first in line is about to start, so neither it nor its chain is stuck.
         counts["waiting_turn"] = counts.pop("pool_full") - backlog.free_slots * TASKS_A_DAG
-    targets = {1: {"most_times_the_list": 2}, 10: {"most_times_the_list": 6, "most_megabytes": 100}}
-    overview = Request("overview", "", expected=counts, **targets.get(runs_a_dag, {}))
+    # Airflow 3's list is one small JSON request, which is no measure for a page.
+    times = {1: 2, 10: 6}.get(runs_a_dag) if AIRFLOW_VERSION < (3,) else None
+    megabytes = 100 if runs_a_dag == 10 else None
+    overview = Request("overview", "", expected=counts, most_times_the_list=times, most_megabytes=megabytes)
     whys = [_why_the_last_task(root) for root in ("pool_full", "retry_delay") if not variant]
     name = f"{BACKLOG_DAGS * runs_a_dag * TASKS_A_DAG // 1000}k{variant}"
     return Case(name, (overview, *whys), backlog, double_of, stalls=name == "250k")
