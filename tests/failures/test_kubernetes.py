@@ -21,8 +21,11 @@ def report_to_the_scheduler(stage, report):
     job.id = stage.job()
     stage.task("etl", "r", "load", queued_by_job_id=job.id)
     executor.event_buffer[TaskInstanceKey("etl", "load", "r", 1, -1)] = TaskInstanceState.FAILED, report
+    scheduler = SchedulerJobRunner(job)
+    # Or Airflow 2 wants a DAG processor of its own.
+    scheduler._standalone_dag_processor = True
     with stage.session() as session:
-        SchedulerJobRunner(job)._process_executor_events(executor, session)
+        scheduler._process_executor_events(executor, session)
 
 
 @pytest.mark.airflow(min="2.10")
