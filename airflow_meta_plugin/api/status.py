@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from airflow_meta_plugin.api.operation import Command, Operation
 from airflow_meta_plugin.checks.overview import failing_checks
@@ -14,7 +15,7 @@ from airflow_meta_plugin.core.parameters import (
 )
 from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.diagnose.diagnosis import diagnosing
-from airflow_meta_plugin.diagnose.failed.overview import FullOverview, with_what_failed
+from airflow_meta_plugin.diagnose.failed.overview import MOST_GROUPS, FullOverview, with_what_failed
 from airflow_meta_plugin.diagnose.overview import stuck_groups
 
 
@@ -23,11 +24,11 @@ class Status(FullOverview):
     checks: list[CheckResult]
 
 
-def _status(request: RequestContext, limit: int, offset: int) -> Status:
+def _status(request: RequestContext, limit: int, offset: int, most_failures: int = MOST_GROUPS) -> Status:
     with diagnosing(request) as diagnosis:
         stuck = stuck_groups(diagnosis, limit=limit, offset=offset)
         checks = failing_checks(diagnosis)
-        overview = with_what_failed(diagnosis, stuck)
+        overview = with_what_failed(diagnosis, stuck, most_failures)
     status = Status(**vars(overview), checks=checks)
     failing = sum(check.status == FAIL for check in checks)
     if overview.needing_action or not failing:
@@ -41,6 +42,8 @@ STATUS = Operation(
     _status,
     results=(Status,),
     parameters=(LIMIT, OFFSET),
+    # The rest are one click away, and must not push stuck work off the screen.
+    run_for_browser=partial(_status, most_failures=5),
     tab=Message("Overview"),
     command=Command("status", Message("Show all that is stuck or has failed, grouped by root cause")),
 )

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
-from airflow_meta_plugin.db.sql.conditions import same_task
+from airflow_meta_plugin.db.sql.conditions import same_run, same_task
 from airflow_meta_plugin.db.tables import Table, Tables
 
 # What the scheduler logs when it requeues a task that no worker picked up.
@@ -42,6 +42,28 @@ def xcoms_of_run(tables: Tables, dag_id: str, run_id: str) -> Any:
     run = tables.dag_run
     run_key = sa.select(run.c.id).where(run.c.dag_id == dag_id, run.c.run_id == run_id)
     return tables.xcom.c.dag_run_id == run_key.scalar_subquery()
+
+
+def its_task_instance(reader: Reader, records: Any) -> Any:
+    """The condition that joins `task_instance` to rows with its key, at one look-up each.
+
+    Left to itself PostgreSQL may take an index without `map_index`, and read all indexes of a mapped task for each row.
+    Asking for them in order makes it take the key, and `ctid` leads back to that row.
+    """
+    ti = reader.tables.task_instance
+    if reader.dialect != "postgresql":
+        return same_task(records, ti)
+    keyed = ti.alias("by_key")
+    found = (
+        sa.select(sa.literal_column("by_key.ctid"))
+        .where(same_run(keyed, records), keyed.c.task_id == records.c.task_id)
+        .where(keyed.c.map_index >= records.c.map_index)
+        .order_by(keyed.c.map_index)
+        .limit(1)
+        .correlate_except(keyed.source)
+    )
+    is_the_same = sa.case((same_task(records, ti), sa.true()), else_=sa.false())
+    return sa.and_(sa.literal_column("task_instance.ctid") == found.scalar_subquery(), is_the_same)
 
 
 def reschedules_with_tasks(tables: Tables) -> Any:

@@ -16,7 +16,6 @@ from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.db.sql.hints import by_one_index
 
 MAX_ACTIONS = 200
-_MOST_MARKS = 2000
 
 
 @dataclass(frozen=True)
@@ -107,30 +106,26 @@ def actions_on_run(
         began = reader.value(first.where(log.c.dag_id == dag_id, of_run, recent))
         rows = [row for row in rows if row.is_tied or (began and row.dttm >= began)]
     facts = request_facts(reader, [row.id for row in rows if row.event not in _COMMANDS])
-    actions = (_action(row, facts.get(row.id, _NO_FACTS), run_id) for row in reversed(rows))
+    actions = (_action(row, facts.get(row.id, _NO_FACTS), run_id, of_run=bool(row.of_run)) for row in reversed(rows))
     return [action for action in actions if action is not None]
 
 
-def marks_as_failed(reader: Reader, runs: Mapping[RunRef, datetime | None], period: Any) -> dict[RunRef, list[Action]]:
-    """Requests to mark these runs or their tasks as failed, the latest first. `runs` gives their logical dates."""
-    log = reader.tables.log
-    events = [event for event, each in _REQUESTS.items() if each.verb == "mark" and each.state in (None, "failed")]
-    named = (log.c.dag_id, log.optional("run_id"), log.c.logical_date)
-    rows = reader.rows(
-        by_one_index(sa.select(log.c.id, log.c.dttm, log.c.event, log.c.owner, log.c.task_id, *named), log)
-        .add_columns(sa.literal_column("1").label("of_run"))
-        .where(log.c.event.in_(events), log.c.map_index.is_(None), period)
-        .where(log.c.dag_id.in_({run.dag_id for run in runs}))
-        .order_by(log.c.dttm.desc())
-        .limit(_MOST_MARKS)
-    )
+MAY_MARK_AS_FAILED = [
+    event for event, each in _REQUESTS.items() if each.verb == "mark" and each.state in (None, "failed")
+]
+
+
+def marks_as_failed(
+    reader: Reader, rows: list[Any], runs: Mapping[RunRef, datetime | None]
+) -> dict[RunRef, list[Action]]:
+    """Of these `log` rows, the requests to mark one of the runs or its tasks as failed. `runs` gives logical dates."""
     facts = request_facts(reader, [row.id for row in rows])
     by_date = {(run.dag_id, date): run.run_id for run, date in runs.items() if date}
     marks: dict[RunRef, list[Action]] = {}
     for row in rows:
         asked = facts.get(row.id, _NO_FACTS)
         run = Ref.run(row.dag_id, row.run_id or asked.run_id or by_date.get((row.dag_id, row.logical_date), ""))
-        action = _action(row, asked, run.run_id) if run in runs else None
+        action = _action(row, asked, run.run_id, of_run=True) if run in runs else None
         if action and action.state == "failed":
             marks.setdefault(run, []).append(action)
     return marks
@@ -141,13 +136,13 @@ _NO_FACTS = RequestFacts(
 )
 
 
-def _action(row: Any, facts: RequestFacts, run_id: str) -> Action | None:
+def _action(row: Any, facts: RequestFacts, run_id: str, *, of_run: bool) -> Action | None:
     request = _REQUESTS[row.event]
     state = request.state or facts.state
     dry_run = not BEHAVIOUR.logs_only_real_requests if facts.dry_run is None else facts.dry_run
     only_a_preview = (request.previewed and not facts.confirmed) or (request.has_dry_run and dry_run)
     only_a_note = request.verb == "mark" and state is None
-    names_the_run = bool(row.of_run) or facts.run_id == run_id
+    names_the_run = of_run or facts.run_id == run_id
     for_another_run = not names_the_run and (facts.run_id is not None or row.event not in _MAY_NAME_NO_RUN)
     if only_a_preview or only_a_note or for_another_run:
         return None

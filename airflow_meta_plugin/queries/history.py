@@ -8,25 +8,25 @@ from typing import Any, Sequence
 import sqlalchemy as sa
 
 from airflow_meta_plugin.core.messages import Message, left_out
+from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource, missing_permission
 from airflow_meta_plugin.db.database import Reader
-from airflow_meta_plugin.db.sql.conditions import same_run, same_task, task_key
+from airflow_meta_plugin.db.sql.conditions import latest_first, same_task, task_key
 from airflow_meta_plugin.model.failures.history import Pattern, patterns
 from airflow_meta_plugin.model.tries import failed_tries
 from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, query
 
 
 def patterns_in_ranking(reader: Reader, rows: Sequence[Any]) -> list[Pattern | None]:
-    return patterns(reader, [(row.dag_id, row.last_dag_run_id, row.task_id) for row in rows])
+    return patterns(reader, [Ref.task(row.dag_id, row.last_run_id, row.task_id, None) for row in rows])
 
 
 @query(
     Message("Which tasks fail most often?"),
     how_to_read=Message(
-        "`failures` counts failed tries, including those that a retry then saved. Of its `runs`, the task is still "
-        "failed in `runs_failed`, and passed in the end in `runs_passed`. `pattern` is that of its newest such run: "
-        "`new`, `recurring` (the run before failed too) or `flaky` (it passes on a retry, or by turns). On Airflow 3, "
-        "a try that was cleared before it finished is recorded as failed too."
+        "`failures` counts failed tries, including those that a retry then saved. `pattern` is that of the last "
+        "failure: `new`, `recurring` (the run before failed too) or `flaky` (it passes on a retry, or by turns). On "
+        "Airflow 3, a try that was cleared before it finished is recorded as failed too."
     ),
     when_empty=Message("No try failed in this period."),
     reads=("task_fail", "task_instance_history", "task_instance"),
@@ -40,27 +40,22 @@ def failure_ranking(context: QueryContext) -> Any:
     if not (events.permitted or context.tables.has("task_fail")):
         part = Message("Tries that failed in the queue and were retried")
         context.notes.append(left_out(part, missing_permission(Resource.EVENTS)))
-    tries = failed_tries(context.reader, context.task_filter, events)
+    counted = failed_tries(context.reader, context.task_filter, events)
+    last_run = sa.func.first_value(counted.c.run_id).over(
+        partition_by=(counted.c.dag_id, counted.c.task_id),
+        order_by=(*latest_first(counted.c.end_date), counted.c.run_id),
+    )
+    tries = sa.select(counted, last_run.label("last_run_id")).subquery("with_last_run")
     failures = sa.func.sum(tries.c.failures).label("failures")
-    ti, run = context.tables.task_instance, context.tables.dag_run
-
-    def runs_in(state: str) -> Any:
-        return sa.func.count(sa.case((ti.c.state == state, tries.c.run_id)).distinct())
-
     return (
         sa.select(
             tries.c.dag_id,
             tries.c.task_id,
             failures,
             sa.func.count(tries.c.run_id.distinct()).label("runs"),
-            runs_in("failed").label("runs_failed"),
-            runs_in("success").label("runs_passed"),
             sa.func.max(tries.c.end_date).label("last_failure"),
-            sa.func.max(run.c.id).label("last_dag_run_id"),
+            sa.func.max(tries.c.last_run_id).label("last_run_id"),
         )
-        .select_from(tries)
-        .outerjoin(ti, same_task(tries, ti))
-        .outerjoin(run, same_run(tries, run))
         .group_by(tries.c.dag_id, tries.c.task_id)
         .order_by(failures.desc(), tries.c.dag_id, tries.c.task_id)
     )

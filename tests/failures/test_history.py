@@ -95,13 +95,9 @@ def test_the_ranking_and_the_spike_tell_a_broken_task_from_a_flaky_one(fail, ask
     runs(fail, "FFF", "broken")
     runs(fail, "RRR", "flaky")
     found = {
-        row["dag_id"]: (row["failures"], row["runs_failed"], row["runs_passed"]) for row in ask.rows("failure_ranking")
+        row["dag_id"]: (row["failures"], row["last_run_id"], row["pattern"]) for row in ask.rows("failure_ranking")
     }
-    assert found == {"broken": (3, 3, 0), "flaky": (3, 0, 3)}
-    assert {row["dag_id"]: row["pattern"] for row in ask.rows("failure_ranking")} == {
-        "broken": "recurring",
-        "flaky": "flaky",
-    }
+    assert found == {"broken": (3, "r2", "recurring"), "flaky": (3, "r2", "flaky")}
     monkeypatch.setenv("AIRFLOW__META_PLUGIN__SPIKE_FAILURES", "1")
     findings = ask("checks/failure_spike")["checks"][0]["findings"]
     said = {each["subject"]["dag_id"]: each["summary"] for each in findings}

@@ -42,7 +42,7 @@ MOST = [
     ("queries", {}, 0),
     ("checks", {}, 18),
     ("report", {}, 461),
-    *((f"queries/{name}", {}, 4 if name in ("latest_tasks", "failure_ranking") else 2) for name in QUERIES),
+    *((f"queries/{name}", {}, {"latest_tasks": 4, "failure_ranking": 5}.get(name, 2)) for name in QUERIES),
     *((f"checks/{name}", {}, _CHECKS_OF_SEVERAL_PARTS.get(name, 2)) for name in CHECKS),
 ]
 # Finding where a time window starts takes more probes when earlier tests have left gaps in the ids.

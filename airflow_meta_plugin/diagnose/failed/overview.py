@@ -22,7 +22,7 @@ from airflow_meta_plugin.sources.logs.tails import Reach
 
 _PERIOD = timedelta(hours=24)
 # The overview has its own time to keep to. The Failures page reads more.
-_MOST_TRIES, _MOST_GROUPS = 500, 50
+_MOST_TRIES, MOST_GROUPS = 500, 50
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,9 @@ class FullOverview(Overview):
     failure_gaps: list[Message]
 
 
-def with_what_failed(diagnosis: Diagnosis, stuck: Overview, *, with_log_text: bool = True) -> FullOverview:
+def with_what_failed(
+    diagnosis: Diagnosis, stuck: Overview, most_groups: int = MOST_GROUPS, *, with_log_text: bool = True
+) -> FullOverview:
     """Call it last: it ends the transaction. It waits for no remote log."""
     examiner, now = examiner_of(diagnosis), diagnosis.request.now
     listing = _recent_tries(examiner, now - _PERIOD)
@@ -47,7 +49,7 @@ def with_what_failed(diagnosis: Diagnosis, stuck: Overview, *, with_log_text: bo
         for group in grouped([examined[each] for each in recent if each in examined])
         if group[0].failed.is_unresolved
     ]
-    shown = [each for each in (*behind, *(group[0].failed for group in groups[:_MOST_GROUPS])) if each in examined]
+    shown = [each for each in (*behind, *(group[0].failed for group in groups[:most_groups])) if each in examined]
     past = load_past(examiner.reads, shown)
     failure_of = {each: describe(examined[each], past, with_log_text=with_log_text) for each in shown}
     roots = told(roots, [failure_of[each] for each in behind if each in failure_of])
@@ -72,8 +74,8 @@ def with_what_failed(diagnosis: Diagnosis, stuck: Overview, *, with_log_text: bo
         gaps.append(cut)
     return FullOverview(
         **vars(overview),
-        failures=[summed_up(failure_of[group[0].failed], group, now - _PERIOD, now) for group in groups[:_MOST_GROUPS]],
-        more_failures=len(groups[_MOST_GROUPS:]),
+        failures=[summed_up(failure_of[group[0].failed], group, now - _PERIOD, now) for group in groups[:most_groups]],
+        more_failures=len(groups[most_groups:]),
         failure_gaps=gaps,
     )
 

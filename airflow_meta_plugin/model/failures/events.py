@@ -15,7 +15,7 @@ from airflow_meta_plugin.db.payloads import executor
 from airflow_meta_plugin.db.recency import written_since
 from airflow_meta_plugin.db.release.thresholds import thresholds
 from airflow_meta_plugin.db.sql.hints import by_one_index
-from airflow_meta_plugin.model.actions import Action, marks_as_failed
+from airflow_meta_plugin.model.actions import MAY_MARK_AS_FAILED, Action, marks_as_failed
 from airflow_meta_plugin.model.failures.recent import HEARTBEAT_TIMEOUT, SCHEDULER_EVENTS, STUCK_IN_THE_QUEUE
 from airflow_meta_plugin.model.failures.rows import MOST_TRIES, Try
 
@@ -41,13 +41,12 @@ def events_of(reader: Reader, tries: Sequence[Try]) -> dict[Try, TryEvents]:
     dated = [(each, each.end) for each in tries if each.end and is_plausible(each.end)]
     if not dated:
         return {}
-    log, since = reader.tables.log, min(end for _, end in dated) - _TO_TAKE_EFFECT
-    period = log.c.dttm >= since
-    # A log that names tries also has an index on its time.
-    if not log.has("try_number"):
-        period &= written_since(reader, log, "dttm", since)
-    reports = _scheduler_events(reader, tries, period)
-    marks = marks_as_failed(reader, {each.task.in_run: each.logical_date for each in tries}, period)
+    rows = _logged_since(reader, {each.task.dag_id for each in tries}, min(end for _, end in dated) - _TO_TAKE_EFFECT)
+    reports: dict[tuple[TaskRef, int | None], list[Any]] = {}
+    for row in (row for row in rows if row.event in SCHEDULER_EVENTS):
+        reports.setdefault((Ref.task(*row[:4]), row.try_number), []).append(row)
+    requests = [row for row in rows if row.event not in SCHEDULER_EVENTS]
+    marks = marks_as_failed(reader, requests, {each.task.in_run: each.logical_date for each in tries})
     found: dict[Try, TryEvents] = {}
     for each, end in dated:
         for row in reports.get((each.task, each.number), ()):
@@ -60,23 +59,20 @@ def events_of(reader: Reader, tries: Sequence[Try]) -> dict[Try, TryEvents]:
     return found
 
 
-def _scheduler_events(reader: Reader, tries: Sequence[Try], period: Any) -> dict[tuple[TaskRef, int | None], list[Any]]:
+def _logged_since(reader: Reader, dag_ids: set[str], since: datetime) -> list[Any]:
+    """The scheduler's events, and people's requests, the latest first."""
     log = reader.tables.log
-    if not log.has("try_number"):
-        return {}
-    names = ("dag_id", "run_id", "task_id", "map_index", "try_number", "event", "dttm")
-    rows = reader.rows(
-        by_one_index(sa.select(*(log.c[name] for name in names), executor.executor_report(log)), log)
-        .where(log.c.event.in_(SCHEDULER_EVENTS), period)
-        .where(log.c.dag_id.in_({each.task.dag_id for each in tries}))
-        .where(log.c.run_id.in_({each.task.run_id for each in tries}))
+    names = ("dag_id", "run_id", "task_id", "map_index", "try_number", "id", "event", "dttm", "owner", "logical_date")
+    # A log that names tries also has an index on its time.
+    recent = sa.true() if log.has("try_number") else written_since(reader, log, "dttm", since)
+    return reader.rows(
+        by_one_index(sa.select(*map(log.optional, names), executor.executor_report(log)), log)
+        .where(log.c.event.in_([*SCHEDULER_EVENTS, *MAY_MARK_AS_FAILED]), log.c.dttm >= since, recent)
+        # A task's own `failed` event has a map index; a request has none.
+        .where(log.c.dag_id.in_(dag_ids), log.c.map_index.is_(None) | (log.c.event != "failed"))
         .order_by(log.c.dttm.desc())
         .limit(2 * MOST_TRIES)
     )
-    by_try: dict[tuple[TaskRef, int | None], list[Any]] = {}
-    for row in rows:
-        by_try.setdefault((Ref.task(*row[:4]), row.try_number), []).append(row)
-    return by_try
 
 
 def _note(events: TryEvents, row: Any) -> None:

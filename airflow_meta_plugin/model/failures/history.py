@@ -10,6 +10,7 @@ from typing import Any, Collection, NamedTuple, Sequence, Tuple
 
 import sqlalchemy as sa
 
+from airflow_meta_plugin.core.refs import TaskRef
 from airflow_meta_plugin.core.times import EARLIEST_PLAUSIBLE
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.sql.conditions import instant, same_run, same_task
@@ -91,17 +92,21 @@ def histories(reader: Reader, tasks: Collection[TaskInRun]) -> dict[TaskInRun, T
     return {**found, **_read(reader, lacking, depth)} if depth > RECENT_RUNS else found
 
 
-def patterns(reader: Reader, tasks: Sequence[tuple[str, int | None, str]]) -> list[Pattern | None]:
-    """For each DAG id, `dag_run.id` and task id. None where the run is gone."""
+def patterns(reader: Reader, tasks: Sequence[TaskRef]) -> list[Pattern | None]:
+    """None where the run is gone."""
     if not tasks:
         return []
-    past = _read(reader, [(run, task_id) for _, run, task_id in tasks if run is not None], RECENT_RUNS)
-    dags = load_structures(reader, {(dag_id, None) for dag_id, _, _ in tasks})
+    run, dag_ids = reader.tables.dag_run, {task.dag_id for task in tasks}
+    runs = sa.select(run.c.dag_id, run.c.run_id, run.c.id).where(run.c.dag_id.in_(dag_ids))
+    rows = reader.rows(runs.where(run.c.run_id.in_({task.run_id for task in tasks})))
+    run_keys = {(row.dag_id, row.run_id): row.id for row in rows}
+    keys = [(run_keys.get((task.dag_id, task.run_id), 0), task.task_id) for task in tasks]
+    past, dags = _read(reader, keys, RECENT_RUNS), load_structures(reader, [(dag_id, None) for dag_id in dag_ids])
     found: list[Pattern | None] = []
-    for dag_id, run, task_id in tasks:
-        dag, history = dags.get((dag_id, None)), past.get((run or 0, task_id))
-        task = dag.tasks.get(task_id) if isinstance(dag, DagStructure) else None
-        found.append(history.pattern(task.retries if task else None) if history else None)
+    for task, key in zip(tasks, keys):
+        dag = dags[task.dag_id, None]
+        structure = dag.tasks.get(task.task_id) if isinstance(dag, DagStructure) else None
+        found.append(past[key].pattern(structure.retries if structure else None) if key in past else None)
     return found
 
 

@@ -16,7 +16,14 @@ from airflow_meta_plugin.model.tries import FAILED
 
 HEARTBEAT_TIMEOUT, STUCK_IN_THE_QUEUE = "heartbeat timeout", "stuck in queued tries exceeded"
 SCHEDULER_EVENTS = (HEARTBEAT_TIMEOUT, STUCK_IN_THE_QUEUE, STATE_MISMATCH)
-NEWEST_RUNS = 1000
+NEWEST_RUNS = 300
+_NEWEST_REPORTS = 20_000
+
+
+def newest_reports(fail: Table, wanted: TaskFilter) -> list[Any]:
+    """Conditions for the period on `task_fail`, which has no index on its times."""
+    newest = sa.select(sa.func.max(fail.alias("all_reports").c.id)).scalar_subquery()
+    return [fail.c.id.between(newest - _NEWEST_REPORTS, newest), *wanted.on_time(fail.c.end_date)]
 
 
 def recent_runs(tables: Tables, wanted: TaskFilter, reported: list[Any]) -> Any:

@@ -12,10 +12,11 @@ from airflow_meta_plugin.core.states import UNFINISHED
 from airflow_meta_plugin.core.viewer import Scope
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.payloads.executor import STATE_MISMATCH
+from airflow_meta_plugin.db.records import its_task_instance
 from airflow_meta_plugin.db.sql.conditions import in_scope, same_run, same_task, task_key
 from airflow_meta_plugin.db.sql.hints import starting_from
 from airflow_meta_plugin.db.tables import Tables
-from airflow_meta_plugin.model.failures.recent import recent_runs, rows_of_runs
+from airflow_meta_plugin.model.failures.recent import newest_reports, recent_runs, rows_of_runs
 from airflow_meta_plugin.model.task_filter import TaskFilter
 from airflow_meta_plugin.model.tries import FAILED, failed_in_the_queue, most_failures
 
@@ -103,9 +104,13 @@ def failed_between(
     With `only_recent_runs`, what it reads does not grow with history. `recent_runs` says what that leaves out.
     """
     tables = reader.tables
-    reported = wanted.on_time_of_writing(reader, tables.task_fail, "end_date") if tables.has("task_fail") else []
+    reported = []
+    if tables.has("task_fail") and only_recent_runs:
+        reported = newest_reports(tables.task_fail, wanted)
+    elif tables.has("task_fail"):
+        reported = wanted.on_time_of_writing(reader, tables.task_fail, "end_date")
     runs = recent_runs(tables, wanted, reported) if only_recent_runs else None
-    rows = reader.rows(_unresolved_first(tables, _ended(reader, wanted, runs)).limit(most + 1))
+    rows = reader.rows(_unresolved_first(reader, _ended(reader, wanted, runs)).limit(most + 1))
     tries = [_try(row[:-1]) for row in rows]
     if tables.has("task_fail"):
         sources = [_from_task_fail(tables, reported)]
@@ -140,12 +145,15 @@ def _ended(reader: Reader, wanted: TaskFilter, runs: Any) -> Any:
     ).subquery("ended")
 
 
-def _unresolved_first(tables: Tables, ended: Any) -> Any:
+def _unresolved_first(reader: Reader, ended: Any) -> Any:
+    tables = reader.tables
     ti = tables.task_instance
     newest = sa.select(ended).order_by(ended.c.ended.desc()).limit(MOST_TRIES).subquery("newest")
     resolved = sa.case((ti.c.state == "up_for_retry", _YES), (_passed_later(tables, newest.c.ended), _YES), else_=_NO)
     passed = resolved.label("passed")
-    statement = _with_context(tables, sa.select(*_latest(tables), passed).join_from(newest, ti, same_task(newest, ti)))
+    statement = _with_context(
+        tables, sa.select(*_latest(tables), passed).join_from(newest, ti, its_task_instance(reader, newest))
+    )
     statement = statement.add_columns(sa.func.count().over().label("examined"))
     return starting_from(statement, newest).order_by(passed, newest.c.ended.desc(), *task_key(ti))
 
@@ -205,12 +213,15 @@ def _earlier_tries(reader: Reader, wanted: TaskFilter, sources: list[_Source], m
     """Those that another try, or a clear, has followed."""
     tables = reader.tables
     ti = tables.task_instance
-    tries: list[Try] = []
-    for table, (number, start, end, host, never_started), conditions in sources:
-        own = (*task_key(ti), number, start, end, host, never_started, _NO.label("last"), _NO.label("passed"))
-        statement = _with_context(tables, sa.select(*own).join_from(table, ti, same_task(table, ti)))
-        statement = statement.where(*wanted.on_dags(table), *conditions)
-        tries += map(_try, reader.rows(starting_from(statement, table).order_by(end.desc()).limit(most)))
+    statements = []
+    for table, columns, conditions in sources:
+        own = (*task_key(ti), *(each.label(f"own_{position}") for position, each in enumerate(columns)))
+        of_tries = sa.select(*own, _NO.label("last"), _NO.label("passed")).join_from(
+            table, ti, its_task_instance(reader, table)
+        )
+        statement = _with_context(tables, of_tries).where(*wanted.on_dags(table), *conditions)
+        statements.append(sa.select(starting_from(statement, table).order_by(columns[2].desc()).limit(most).subquery()))
+    tries = map(_try, reader.rows(sa.union_all(*statements)))
     # The scheduler can report one try twice.
     return list({(each.task, each.number or each.end): each for each in tries}.values())
 
@@ -233,7 +244,8 @@ def _from_the_log(tables: Tables, wanted: TaskFilter, readable: Scope) -> _Sourc
     log, history, ti = tables.log, tables.task_instance_history, tables.task_instance
     archived = sa.exists().where(same_task(history, log), history.c.try_number == log.c.try_number)
     conditions = [log.c.event == STATE_MISMATCH, in_scope(log.c.dag_id, readable), *wanted.on_time(log.c.dttm)]
-    columns = [log.c.try_number, sa.null().label("start"), log.c.dttm, sa.null().label("host"), _YES.label("queue")]
+    # The start and the host of such a try are ignored. These only give them a type.
+    columns = [log.c.try_number, log.c.dttm, log.c.dttm, ti.c.hostname, _YES]
     return _Source(log, columns, [*conditions, log.c.try_number < ti.c.try_number, ~archived])
 
 
@@ -246,7 +258,7 @@ def _from_task_fail(tables: Tables, in_period: list[Any]) -> _Source:
         return counted.correlate_except(other.source).scalar_subquery()
 
     number = sa.case((others() == most_failures(tables), others(other.c.end_date <= fail.c.end_date)))
-    host = sa.null().label("host")
+    host = sa.null()
     if tables.has("task_instance_history"):
         history = tables.task_instance_history
         its_copy = (same_task(history, fail), history.c.start_date == fail.c.start_date)
