@@ -96,7 +96,7 @@ def outage(records, now):
     """In each DAG a task fails twice. The logs are a real one, each with a message of its own."""
     recorded = recorded_logs()["printed_then_raised"]
     for number in range(OUTAGE_TRIES // 2):
-        start = now - 1500 + number
+        start = now - 120
         run = records.run(dag_name(number), "manual__outage", "failed", start, start + 100)
         records.retried_try(run, "start", start + 5, start + 20, "default_pool")
         records.task(run, "start", "failed", start + 60, start + 90, try_number=2)
