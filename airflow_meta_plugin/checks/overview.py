@@ -5,7 +5,7 @@ from __future__ import annotations
 from airflow_meta_plugin.checks.catalogue import QUICK
 from airflow_meta_plugin.checks.results import NEEDS_ATTENTION, STATUSES, CheckResult
 from airflow_meta_plugin.checks.runner import Runner
-from airflow_meta_plugin.core.errors import NotPermitted
+from airflow_meta_plugin.core.errors import MissingPrivilege, NotPermitted
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 
 _FINDINGS = 3
@@ -16,5 +16,9 @@ _LOCKS_FIRST = sorted(QUICK, key=lambda check: check.name != "blocking_locks")
 def failing_checks(diagnosis: Diagnosis) -> list[CheckResult]:
     """The quick checks that fail, could not run or warn, in that order. Not those that the viewer may not run."""
     results = Runner(diagnosis.request, _FINDINGS).run_beside(diagnosis, _LOCKS_FIRST)
-    shown = (each for each in results if each.status in NEEDS_ATTENTION and each.error != NotPermitted.code)
+    shown = (
+        each
+        for each in results
+        if each.status in NEEDS_ATTENTION and each.error not in (NotPermitted.code, MissingPrivilege.code)
+    )
     return sorted(shown, key=lambda each: STATUSES.index(each.status))

@@ -62,6 +62,8 @@ class CheckOutcome:
     measures: Sequence[Measure] = ()
     # How many offend, where `findings` holds only the first of them.
     count: int | None = None
+    # The code of the error that kept it from seeing all.
+    error: str | None = None
 
 
 @dataclass(frozen=True)

@@ -125,7 +125,7 @@ class Runner:
         end = self.offset + self.limit
         advice, steps = (outcome.advice, list(outcome.steps)) if outcome.status in NEEDS_ATTENTION else (None, [])
         return replace(
-            bare_result(check, outcome.status, outcome.summary),
+            bare_result(check, outcome.status, outcome.summary, outcome.error),
             findings=findings[self.offset : end],
             count=len(offending(findings)) if outcome.count is None else outcome.count,
             truncated=len(findings) > end,

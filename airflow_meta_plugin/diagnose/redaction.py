@@ -63,6 +63,11 @@ def fix_of(advice: Message, command: Code | None) -> Message:
     return Message("{advice} Command: {command}", advice=advice, command=command) if command else advice
 
 
+def if_guessed_right(advice: Message) -> Message:
+    check = Message("First see in the sensor's log which date it wants. The rest holds only for the assumed one.")
+    return sentences(check, advice)
+
+
 class Redactor:
     def __init__(self, viewer: Viewer, facts: Facts) -> None:
         self._viewer = viewer
@@ -90,10 +95,7 @@ class Redactor:
         since = None if source and source.resource is not Resource.POOLS and not self.may_read(source) else cause.since
         advice, command = self.shown(cause.advice) or code.advice, self.shown(cause.command)
         if cause.guess:
-            check = Message(
-                "First see in the sensor's log which date it wants. The rest holds only for the assumed one."
-            )
-            advice, command = sentences(check, advice), None
+            advice, command = if_guessed_right(advice), None
         readable, hidden = self._split(cause.culprits)
         evidence = (each for each in cause.evidence if self._may_see(each, cause.subject))
         return Reason(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Callable, Iterable
 
@@ -53,6 +53,13 @@ def listed_dags(database: Database, ask: Callable[[Any], Iterable[str]]) -> Scop
         return Scope.of(ask(reader.session))
 
 
+def _teams_of(dag_ids: list[str], session: Any) -> dict[str, str | None]:
+    from airflow.models.dag import DagModel
+
+    ask = getattr(DagModel, "get_dag_id_to_team_name_mapping", None)
+    return ask(dag_ids, session=session) if ask else {}
+
+
 @dataclass
 class ManagerAccess:
     database: Database
@@ -66,6 +73,8 @@ class ManagerAccess:
     stock: bool
     # Whether a stock manager lets the user read every DAG.
     reads_every_dag: bool
+    # By DAG id, for another auth manager on an Airflow that has teams.
+    _teams: dict[str, str | None] = field(default_factory=dict, init=False)
 
     def viewer(self) -> Viewer:
         viewer = Viewer(self._scope_or_refusal)
@@ -83,6 +92,8 @@ class ManagerAccess:
             return EVERYTHING if self.reads_every_dag else self._listed
         with self.database.read() as reader:
             existing = reader.values(sa.select(reader.tables.dag.c.dag_id))
+            if hasattr(self.details.DagDetails, "team_name"):
+                self._teams = _teams_of(existing, reader.session)
         return (
             EVERYTHING if all(each in self._listed for each in existing) and self._may_read_any(None) else self._listed
         )
@@ -152,5 +163,6 @@ class ManagerAccess:
         return self._may_read_dag(uuid.uuid4().hex, entity)
 
     def _may_read_dag(self, dag_id: str, entity: Any) -> bool:
-        details = self.details.DagDetails(id=dag_id)
+        team = self._teams.get(dag_id)
+        details = self.details.DagDetails(id=dag_id, **({"team_name": team} if team else {}))
         return self.manager.is_authorized_dag(method="GET", access_entity=entity, details=details, user=self.user)

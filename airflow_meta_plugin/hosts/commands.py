@@ -12,7 +12,7 @@ from typing import IO, Iterator
 from airflow_meta_plugin.api.operation import NAME, Command, Operation, collect_params
 from airflow_meta_plugin.api.operations import commands
 from airflow_meta_plugin.checks.results import FAIL, NEEDS_ATTENTION, UNKNOWN, CheckList
-from airflow_meta_plugin.core.errors import BadParameter, DiagnosticsError, Unavailable
+from airflow_meta_plugin.core.errors import BadParameter, DiagnosticsError, MissingPrivilege, Unavailable
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.parameters import Parameter, unpadded
 from airflow_meta_plugin.core.times import parse_instant
@@ -111,7 +111,8 @@ def _add_arguments(
             type=lambda text: text.strip().lower(),
             choices=list(_FAILING),
             default="fail",
-            help="The mildest status that gives exit status 1; a check that could not run always does",
+            help="The mildest status that gives exit status 1; a check that could not run does too, "
+            "unless it lacks a privilege",
         )
 
 
@@ -149,5 +150,6 @@ def _answer(arguments: argparse.Namespace, formatter: Formatter, out: IO[str], e
         Terminal(out, formatter).write(view.exports[wanted].render(result, formatter))
         Terminal(err, formatter).show(map(Paragraph, view.exports[wanted].remarks(result)))
     if isinstance(result, CheckList):
-        return int(any(check.status in _FAILING[arguments.fail_on] for check in result.checks))
+        judged = (check for check in result.checks if check.error != MissingPrivilege.code)
+        return int(any(check.status in _FAILING[arguments.fail_on] for check in judged))
     return 0

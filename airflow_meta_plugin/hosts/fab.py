@@ -38,11 +38,16 @@ class DiagnosticsView(BaseView):
         return Response(answer.body, answer.status, answer.headers, content_type=answer.content_type)
 
     def _admit(self) -> None:
-        # Before 2.4.1, deactivating a user does not end their session.
-        if not g.user.is_anonymous and not g.user.is_active:
+        if _uses_fab():
+            # Before 2.4.1, deactivating a user does not end their session. An anonymous one has the public role.
+            is_anonymous = g.user.is_anonymous
+            is_shut_out = not is_anonymous and not g.user.is_active
+        else:
+            is_anonymous = is_shut_out = not _auth_manager().is_logged_in()
+        if is_shut_out:
             raise access.not_logged_in()
         if not self.appbuilder.sm.has_access(access.ACTION, access.RESOURCE):
-            raise access.not_logged_in() if g.user.is_anonymous else access.lacks_permission()
+            raise access.not_logged_in() if is_anonymous else access.lacks_permission()
 
     def _viewer(self, database: Database) -> Viewer:
         ask = _ask_auth_manager if BEHAVIOUR.auth_manager_decides else _ask_security_manager
@@ -50,10 +55,25 @@ class DiagnosticsView(BaseView):
 
     def _login_url(self) -> str:
         here = request.script_root + request.full_path.rstrip("?")
+        if not _uses_fab():
+            return _auth_manager().get_url_login(next_url=here)
         return f"{self.appbuilder.get_url_for_login}?{urlencode({'next': here})}"
 
     def _frame(self, framed: Framed) -> str:
         return self.render_template("airflow_meta_plugin/frame.html", diagnostics=framed)
+
+
+def _auth_manager() -> Any:
+    from airflow.www.extensions.init_auth_manager import get_auth_manager
+
+    return get_auth_manager()
+
+
+def _uses_fab() -> bool:
+    """Under another auth manager, `g.user` may be any object, or None."""
+    return not BEHAVIOUR.auth_manager_decides or any(
+        each.__name__ == "FabAuthManager" for each in type(_auth_manager()).__mro__
+    )
 
 
 def _ask_security_manager(database: Database, security: Any) -> Viewer:
@@ -75,9 +95,8 @@ def _ask_security_manager(database: Database, security: Any) -> Viewer:
 
 def _ask_auth_manager(database: Database, security: Any) -> Viewer:
     from airflow.auth.managers.models import resource_details
-    from airflow.www.extensions.init_auth_manager import get_auth_manager
 
-    manager, user = get_auth_manager(), g.user
+    manager, user = _auth_manager(), g.user
     stock = type(manager).__name__ == "FabAuthManager" and type(manager).__module__.startswith("airflow.")
     return access.ManagerAccess(
         database,

@@ -3,6 +3,8 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
+from airflow_meta_plugin.db.release.expected_schema import expected_tables
+from airflow_meta_plugin.db.statistics.counters import id_counters
 from tests.checks.breaking import as_plain_user, execute
 from tests.support.asking import viewer
 from tests.support.samples import ago, chain
@@ -60,6 +62,26 @@ def test_spent_session_ids_fail_until_the_suggested_statements_are_run(stage, ch
 def test_widening_job_ids_includes_the_columns_that_copy_them(check, set_counter):
     set_counter("job", LARGEST - 10)
     assert "queued_by_job_id" in check("id_headroom").codes[0]
+
+
+@on_a_server
+def test_widening_covers_every_column_of_the_live_schema_that_refers_to_an_id(stage, database):
+    # Many have no foreign key. The longest ending that fits says whose id it is.
+    busy = ("asset_partition_dag_run", "asset_event", "dag_run", "trigger", "job")
+    by_name = {**{f"{name}_id": name for name in busy}, "dagrun_id": "dag_run"}
+    referring = set()
+    for name, table in stage.tables.items():
+        for column in table.c:
+            if isinstance(column.type, sa.Integer) and not isinstance(column.type, sa.BigInteger):
+                owners = {key.column.table.name for key in column.foreign_keys}
+                owners.update([owner for ending, owner in by_name.items() if column.name.endswith(ending)][:1])
+                referring |= {(owner, name, column.name) for owner in owners}
+    with database.read() as reader:
+        counters = [each for each in id_counters(reader) if each.table in expected_tables()]
+    widened = {(counter.table, *each) for counter in counters for each in counter.narrow_columns}
+    counted = {each for each in referring if each[0] in {counter.table for counter in counters}}
+    assert ("dag_run", "xcom", "dag_run_id") in counted
+    assert counted - widened == set()
 
 
 @on_a_server

@@ -46,6 +46,24 @@ def test_history_that_piles_up_warns_and_the_command_removes_what_it_says(stage,
     assert "log" not in check("table_growth").named
 
 
+@pytest.mark.airflow(min="2.11")
+def test_expired_sessions_can_all_go_now(stage, check, configure):
+    def add(name, count, days):
+        expiry = ago(days=days).replace(tzinfo=None)
+        stage.insert_many("session", [{"session_id": f"{name}{at}", "expiry": expiry} for at in range(count)])
+
+    configure(large_table_rows=20)
+    add("live", 24, days=-10)
+    add("ended", 4, days=2)
+    assert "session" not in check("table_growth").named
+    add("expired", 72, days=2)
+    result = check("table_growth")
+    assert "session" in result.named and "76%, have expired" in finding_on(result, "session")
+    command = shlex.split(result.codes[-1])
+    assert command[command.index("--tables") + 1] == "session"
+    assert ago(days=1).isoformat() < command[command.index("--clean-before-timestamp") + 1] < ago(days=-1).isoformat()
+
+
 def test_the_largest_table_comes_first(stage, check, configure):
     stage.job(latest_heartbeat=ago(days=400))
     stage.insert_many("log", [{"event": "x", "dttm": ago(days=400), "extra": "x" * 1000}] * 1000)

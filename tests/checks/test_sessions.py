@@ -178,6 +178,26 @@ def test_sessions_that_may_not_be_seen_are_unknown_until_the_suggested_grant(sta
         assert check("blocking_locks").status == "ok"
 
 
+@pytest.mark.database("mysql")
+def test_a_missing_privilege_is_said_and_fails_no_run(stage, ask, database, monkeypatch):
+    with as_plain_user(database, monkeypatch):
+        finished = ask.command("check", "blocking_locks", "db_connections", "id_headroom", "--fail-on", "warn")
+        assert finished.status == 0 and "blocking_locks: unknown" in finished.out and "privilege" in finished.out
+        unknown = [each["name"] for each in ask("checks")["checks"] if each["status"] == "unknown"]
+        assert unknown == ["blocking_locks"]
+        assert "blocking_locks" not in [each["name"] for each in ask("")["checks"]]
+
+
+@pytest.mark.database("mysql")
+def test_an_ordinary_user_sees_its_own_sessions_wait_for_a_table(stage, database, check, configure, monkeypatch):
+    configure(lock_wait_seconds=0)
+    with as_plain_user(database, monkeypatch) as engine:
+        with locked(stage.engine, "log"):
+            waiter = start_waiting(engine, "SELECT count(*) FROM log")
+            assert "privilege" in once(check, "fail", "for a table lock").summary
+        waiter.join()
+
+
 @pytest.mark.database("postgres")
 def test_other_users_idle_connections_hide_nothing(stage, database, check, monkeypatch):
     with as_plain_user(database, monkeypatch), other_engine(stage.engine).connect():

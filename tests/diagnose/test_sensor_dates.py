@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.sources.logs import local
-from airflow_meta_plugin.sources.logs.tails import FailedTry
+from airflow_meta_plugin.sources.logs import local, worker
+from airflow_meta_plugin.sources.logs.tails import FailedTry, Tail
 from tests.diagnose.scenes import DAY_1, DAY_2, DAY_3, SENSOR_IMPORT, ahead, bash, codes, names, poke_log
 from tests.support.airflow_api import DAG, ExternalTaskSensor
 from tests.support.asking import viewer
@@ -117,7 +117,7 @@ def test_one_log_serves_all_runs_only_if_the_offset_is_constant(scene, monkeypat
     assert sorted((each["root"]["subject"]["run_id"], each["outlook"]) for each in groups) == [
         (f"o{day}", "needs_action") for day in range(3)
     ]
-    assert len(read) == logs_read
+    assert len([path for _, path, _ in read if path.startswith("dag_id=d/")]) == logs_read
 
 
 def test_no_transaction_is_open_while_a_log_is_read(scene, database, monkeypatch):
@@ -139,6 +139,18 @@ def test_no_transaction_is_open_while_a_log_is_read(scene, database, monkeypatch
     assert events[events.index("log") - 1] == "checkin"
 
 
+def test_the_overview_asks_no_worker_but_uses_what_why_fetched(scene, monkeypatch):
+    monkeypatch.setenv("AIRFLOW__META_PLUGIN__ASK_WORKERS", "1")
+    asked = []
+    monkeypatch.setattr(worker, "read_tail", lambda host, *_: asked.append(host) or Tail(poke_log([DAY_2]), cut=False))
+    daily_target(scene, today=(DAY_1, "running"), wanted=(DAY_2, "failed"))
+    scene.set("failed", run_id="wanted", dag_id="other", hostname="")
+    scene.sensor(source=FROM_A_HELPER)
+    assert (scene.groups(), asked) == ([], [])
+    assert codes(scene.ask("why", dag_id="d", run_id="r", task_id="t")["chain"]) == ["external_failed", "task_failed"]
+    assert (scene.groups(), asked) == ([("task_failed", 1)], ["worker-1"])
+
+
 def test_a_guess_is_marked_down_the_whole_chain_and_on_the_overview(scene):
     daily_target(scene, today=(DAY_1, "failed"))
     with DAG("d") as dag:
@@ -151,7 +163,7 @@ def test_a_guess_is_marked_down_the_whole_chain_and_on_the_overview(scene):
     (group,) = scene.ask("")["groups"]
     assert (group["outlook"], names(group["affected"])) == ("unknown", ["t", "after"])
     for reason in (*answer["chain"][1:], group["root"]):
-        assert reason["inferred"] and "airflow " not in reason["fix"]
+        assert reason["inferred"] and "airflow " not in reason["fix"] and "sensor's log" in reason["fix"]
     assert "airflow tasks clear" in scene.why("other", "today", "t")["chain"][0]["fix"]
 
 

@@ -214,6 +214,33 @@ def test_any_other_auth_manager_is_asked_and_a_failure_refuses(airflow, requests
         assert "plain_mine" in get(admin, "queries/connections").text
 
 
+@pytest.fixture
+def in_team_blue(airflow):
+    if AIRFLOW_VERSION < (3, 3):
+        yield
+        return
+    bundle = airflow.db.row("dag", dag_id="mine").bundle_name
+    airflow.db.insert_many("team", [{"name": "blue"}])
+    airflow.db.insert_many("dag_bundle_team", [{"dag_bundle_name": bundle, "team_name": "blue"}])
+    yield
+    airflow.db.delete("dag_bundle_team", team_name="blue")
+    airflow.db.delete("team", name="blue")
+
+
+@pytest.mark.airflow(min="2.11")
+def test_a_minimal_auth_manager_decides_who_sees_what(airflow, requests, in_team_blue):
+    with airflow.second_webserver({"AIRFLOW__CORE__AUTH_MANAGER": "tests.live.minimal_auth_manager.Minimal"}) as web:
+        nobody, guest, oncall = web.anonymous(), web.anonymous(), web.anonymous()
+        guest.headers["Authorization"], oncall.headers["Authorization"] = "Bearer guest", "Bearer oncall"
+        assert get(nobody, "").headers["Location"] == "/sso?realm=airflow"
+        assert [get(each, "", format="json").status_code for each in (nobody, guest, oncall)] == [401, 403, 200]
+        assert [get(each, "").status_code for each in (guest, oncall)] == [403, 200]
+        runs = get(oncall, "queries/recent_runs", format="json").text
+        assert "mine_run" in runs and "theirs" not in runs
+        assert get(oncall, "why", **MINE).status_code == 200
+        assert get(oncall, "queries/variables").status_code == 403
+
+
 @pytest.mark.slow
 @pytest.mark.airflow(below="3")
 def test_on_airflow_2_every_link_keeps_the_base_urls_prefix(airflow, requests):

@@ -23,8 +23,9 @@ TABLE_SIZE = Gauge("table_size_bytes", "The size of one of Airflow's tables, wit
 _LARGEST_SHOWN = 8
 # Rows may be this much past the retention period, so that a monthly cleanup raises no warning.
 _GRACE = timedelta(days=31)
-# These columns hold when a row expires, so they do not show how fast the table grows.
+# These columns hold when a row expires, so it can go from then on, and they do not show how fast the table grows.
 _EXPIRY_COLUMNS = ("expiry", "expires_at", "exp")
+_EXPIRED_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,16 @@ class _Table:
     cleaned_through: str | None
     # The ages of its own rows, or of the `cleaned_through` table's if that is another one.
     ages: Ages | None
-    shows_growth: bool
+    # Its rows are no history: they can go as soon as they have expired.
+    expires: bool
 
 
 @check(
     Message("Table growth"),
     Message(
-        "Warns if a large table holds rows that are a month or more past the retention period, or is one that "
-        "`airflow db clean` does not cover. Lists the largest tables with their oldest row and their growth."
+        "Warns if a large table holds rows that are a month or more past the retention period, if over a quarter of "
+        "its rows have expired, or if `airflow db clean` does not cover it. Lists the largest tables with their "
+        "oldest row and their growth."
     ),
     cost=Cost.SCAN,
     needs_every_dag=True,
@@ -80,27 +83,36 @@ def table_growth(context: CheckContext) -> CheckOutcome:
         if piling
         else Message("No table over {size} or {rows} rows holds much more than {retention} of history.", **limits)
     )
+    if piling and all(table.expires for table in piling):
+        summary = Message("Expired rows pile up in {tables}.", tables=[Ref.table(table.name) for table in piling])
     if sizes:
         total = Bytes(sum(sizes.get(name, 0) for name in names))
         summary = Message("{summary} Airflow's tables take {total}.", summary=summary, total=total)
     to_clean = list(dict.fromkeys(table.cleaned_through for table in piling if table.cleaned_through))
     measures = [TABLE_SIZE.at(name, sizes[name]) for name in names if name in sizes]
-    return CheckOutcome(
-        gravest(findings), summary, findings, _advice(context, to_clean), _steps(to_clean, cutoff), measures
-    )
+    expired = {table.cleaned_through for table in piling if table.expires}
+    steps = [
+        *_steps([name for name in to_clean if name not in expired], cutoff),
+        *_steps([name for name in to_clean if name in expired], context.now),
+    ]
+    return CheckOutcome(gravest(findings), summary, findings, _advice(context, to_clean), steps, measures)
 
 
 def _measure(context: CheckContext, name: str, size: int | None, rows: dict[str, int], cutoff: datetime) -> _Table:
     through = cleaned_through(context.reader, name)
     column = age_column(context.reader, through) if through and through in rows else None
-    ages = row_ages(context.reader, through, column, rows[through], cutoff, context.now) if through and column else None
+    expires = column in _EXPIRY_COLUMNS
+    before = context.now if expires else cutoff
+    ages = row_ages(context.reader, through, column, rows[through], before, context.now) if through and column else None
     count = ages.rows if ages and through == name else rows[name]
-    return _Table(name, size, count, through, ages, column not in _EXPIRY_COLUMNS)
+    return _Table(name, size, count, through, ages, expires)
 
 
 def _piles_up(table: _Table, cutoff: datetime) -> bool:
     if table.ages is None:
         return table.cleaned_through is None
+    if table.expires:
+        return table.ages.old_rows > table.ages.rows * _EXPIRED_SHARE
     # The command keeps each DAG's last run, however old, so a few old rows are always there.
     worth_cleaning = table.ages.old_rows * 100 >= table.ages.rows
     return worth_cleaning and table.ages.oldest is not None and table.ages.oldest < cutoff - _GRACE
@@ -116,7 +128,7 @@ def _describe(table: _Table, cutoff: datetime) -> Message:
     ]
     if table.size is not None:
         facts.append(Message("It takes {size}.", size=Bytes(table.size)))
-    if own and ages and ages.oldest and table.shows_growth:
+    if own and ages and ages.oldest and not table.expires:
         growth = {"oldest": ages.oldest, "count": ages.rows_per_day}
         facts.append(
             Message("The oldest row in a sample is from {oldest}; rows gained a day: about {count}.", **growth)
@@ -127,6 +139,9 @@ def _describe(table: _Table, cutoff: datetime) -> Message:
         facts.append(Message("It is not for `airflow db clean` to shrink."))
     elif not own:
         facts.append(Message("It shrinks when {owner} is cleaned.", owner=Ref.table(table.cleaned_through)))
+    elif ages and ages.old_rows and table.expires:
+        expired = {"count": ages.old_rows, "share": ages.old_rows / ages.rows}
+        facts.append(Message("About {count} of them, or {share:.0%}, have expired and can go now.", **expired))
     elif ages and ages.old_rows:
         removed = {"cutoff": cutoff, "count": ages.old_rows, "share": ages.old_rows / ages.rows}
         facts.append(Message("Cleaning up to {cutoff} would remove about {count} of them, or {share:.0%}.", **removed))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, percent
 from airflow_meta_plugin.checks.results import (
@@ -18,6 +19,7 @@ from airflow_meta_plugin.checks.results import (
     Gauge,
     gravest,
 )
+from airflow_meta_plugin.core.errors import MissingPrivilege
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import seconds
@@ -27,6 +29,7 @@ from airflow_meta_plugin.db.statistics.sessions import (
     TableLock,
     connection_limits,
     grant_to_see_sessions,
+    own_table_lock_waits,
     sessions,
     statement_to_end,
     table_locks,
@@ -59,7 +62,7 @@ def blocking_locks(context: CheckContext) -> CheckOutcome:
         return CheckOutcome(NOT_APPLICABLE, Message("SQLite has no sessions to look at."))
     found = sessions(context.reader)
     if found is None:
-        return _cannot_see(dialect)
+        return _without_mysql_privileges(context, limits["wait"])
     # Use the server's clock and not `--now`: even a restored backup's sessions are current.
     now = max((each.seen_at for each in found), default=context.now)
     by_id = {session.id: session for session in found}
@@ -145,7 +148,23 @@ def _cannot_see(dialect: str) -> CheckOutcome:
         Message("Airflow's database user lacks the privilege to see other sessions' transactions."),
         advice=Message("Have a database administrator grant it, or leave this check out with `--skip blocking_locks`."),
         steps=[FixStep(Message("With the name of Airflow's user:"), grant_to_see_sessions(dialect))],
+        error=MissingPrivilege.code,
     )
+
+
+def _without_mysql_privileges(context: CheckContext, wait: timedelta) -> CheckOutcome:
+    blind = _cannot_see("mysql")
+    waits = [each for each in own_table_lock_waits(context.reader) if each >= wait]
+    if not waits:
+        seen = Message(
+            "None of its own sessions has waited {wait} for a table lock. Row locks and open transactions "
+            "were not seen.",
+            wait=wait,
+        )
+        return replace(blind, summary=sentences(blind.summary, seen))
+    waited = Message("A session of Airflow's user has waited {wait} for a table lock.", wait=max(waits))
+    advice = Message("Have a database administrator find the session that holds the lock, or grant the privilege.")
+    return CheckOutcome(FAIL, sentences(waited, blind.summary), [Finding(FAIL, None, waited)], advice, blind.steps)
 
 
 def _waiters_by_blocker(by_id: dict[int, Session], cutoff: datetime) -> dict[int, list[Session]]:

@@ -9,11 +9,12 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.core.messages import Code
 from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.release.expected_schema import expected_tables
 from airflow_meta_plugin.db.sql.names_in_sql import quoted, quoted_table
 
 _BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "integer": 32, "bigint": 64}
 _LARGEST_BIGINT = 2**63 - 1
-# Columns that store another table's id, and so overflow with it. Most have no foreign key.
+# Columns that store another table's id, and so overflow with it. Those with a foreign key need no entry.
 _COPIES = {
     "job": (
         ("task_instance", "job_id"),
@@ -34,7 +35,12 @@ _COPIES = {
     ),
     "trigger": (("task_instance", "trigger_id"), ("task_instance_history", "trigger_id")),
     "dataset_event": (("dagrun_dataset_event", "event_id"), ("dataset_alias_dataset_event", "event_id")),
-    "asset_event": (("dagrun_asset_event", "event_id"), ("asset_alias_asset_event", "event_id")),
+    "asset_event": (
+        ("dagrun_asset_event", "event_id"),
+        ("asset_alias_asset_event", "event_id"),
+        ("partitioned_asset_key_log", "asset_event_id"),
+    ),
+    "asset_partition_dag_run": (("partitioned_asset_key_log", "asset_partition_dag_run_id"),),
 }
 _WRITTEN_AT = ("dttm", "created_at", "created_date", "timestamp", "start_date", "date_done", "expiry")
 # How far back from the newest id to look for one that is a day old.
@@ -115,9 +121,15 @@ def _counter(
     sequence: str | None = None,
     sequence_max: int = _LARGEST_BIGINT,
 ) -> Counter:
-    columns = [each for each in ((table, column), *_COPIES.get(table, ())) if each in holds]
+    columns = [each for each in dict.fromkeys([(table, column), *_copies(table, column)]) if each in holds]
     narrow = tuple(each for each in columns if holds[each] < _LARGEST_BIGINT)
     return Counter(table, last, max(1, min(sequence_max, *(holds[each] for each in columns))), narrow, sequence)
+
+
+def _copies(table: str, column: str) -> list[tuple[str, str]]:
+    keys = (key for each in expected_tables().values() for key in each.foreign_keys if key.referred_table == table)
+    pairs = ((key.table, *pair) for key in keys for pair in zip(key.columns, key.referred_columns))
+    return [*_COPIES.get(table, ()), *((owner, name) for owner, name, referred in pairs if referred == column)]
 
 
 def ids_per_day(reader: Reader, name: str) -> float | None:

@@ -174,6 +174,12 @@ def _mysql_sessions(reader: Reader) -> list[Session]:
     return [_session(row, frozenset(holders[row[0]])) for row in rows]
 
 
+def own_table_lock_waits(reader: Reader) -> list[timedelta]:
+    """How long each session of this MySQL user has waited for a lock on a table. That needs no privilege."""
+    waiting = "SELECT time FROM information_schema.processlist WHERE db = DATABASE() AND state LIKE 'Waiting for %lock'"
+    return [timedelta(seconds=each) for each in reader.values(sa.text(waiting))]
+
+
 def _session(row: Row, blocked_by: frozenset[int]) -> Session:
     return Session(
         row[0], row[1], row[2], bool(row[3]), row.transaction_began, row.state_began, blocked_by, row.seen_at

@@ -80,8 +80,8 @@ tables:
         code. Airflow 3 only.
       backfill_id: The `backfill` row that made or last took over this run; NULL for all other runs. Airflow 3 only.
       log_template_id: >-
-        The `log_template` row in force when the run was made, which lets Airflow find its task logs after the naming
-        pattern changes.
+        The `log_template` row in force when the run was made, which can let Airflow find its task logs after the
+        naming pattern changes. By default 2.11.2 does not use it.
       clear_number: >-
         Counts clears, starting at 0. Airflow 2 (from 2.8) counts only those that requeue a finished run; 3.3 also
         counts clears of an unfinished one.
@@ -139,10 +139,10 @@ tables:
         Airflow 3 only.
       queued_dttm: >-
         When the scheduler last handed the task to the executor; the gap to `start_date` is time spent waiting for a
-        worker.
+        worker. After a deferral it can be later than `start_date`, as the task is queued again to resume.
       start_date: >-
-        When the newest try began on a worker. Resuming from deferral keeps it, and on Airflow 2 so does each further
-        poke of a rescheduling sensor.
+        When the newest try began on a worker. Resuming from deferral keeps it. Each poke of a rescheduling sensor
+        replaces it; the first poke is in `task_reschedule`.
       end_date: When the newest try stopped. For a task that is `up_for_retry`, the retry delay counts from here.
       duration: >-
         Seconds from `start_date` to `end_date`, written when the try stops. It is not a live timer, and includes time

@@ -44,7 +44,9 @@ tables:
       scheduled_dttm: >-
         When this attempt became `scheduled`; the gap to `queued_dttm` was lost to pools and concurrency limits. Airflow
         3 only.
-      queued_dttm: When this attempt was handed to the executor; the gap to `start_date` was spent waiting for a worker.
+      queued_dttm: >-
+        When this attempt was last handed to the executor; the gap to `start_date` was spent waiting for a worker. After
+        a deferral it can be later than `start_date`.
       queued_by_job_id: >-
         The scheduler process that queued or adopted this attempt, which may since have stopped; joins to `job.id`.
       pid: Process number this attempt had on its host, useful for searching system logs for an out-of-memory kill.

@@ -111,6 +111,7 @@ tables:
     look_when: The UI cannot find task logs after an upgrade or a change to `[logging] log_filename_template`.
     traps:
       - A run keeps the pattern it was created with, so a new row affects only later runs.
+      - Airflow 2.11.2 ignores old patterns unless `use_historical_filename_templates` is on, so old logs can seem lost.
     columns:
       id: The number that `dag_run.log_template_id` refers to; new runs take the highest.
       filename: The Jinja pattern for a task log's path, copied from `[logging] log_filename_template`.
