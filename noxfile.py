@@ -15,7 +15,7 @@ PYTHON = "3.11"
 # An older Airflow sets few upper bounds, so it gets the libraries of its own day.
 AIRFLOW = {
     "2.3": ["apache-airflow==2.3.4", "--exclude-newer=2022-08-24"],
-    "2.11": ["--group=af2", "--group=browser"],
+    "2.11": ["--group=af2", "--group=browser", "--group=celery"],
     "3.1": [
         "apache-airflow==3.1.1",
         "apache-airflow-providers-fab==3.0.1",
@@ -23,7 +23,7 @@ AIRFLOW = {
         "--group=browser",
         "--exclude-newer=2025-10-28",
     ],
-    "3.3": ["--group=af3", "--group=browser"],
+    "3.3": ["--group=af3", "--group=browser", "--group=celery"],
 }
 # The slowest first, so that two at a time end together.
 MAIN_DATABASE = {"2.11": "postgres", "3.3": "postgres", "2.3": "mysql"}

@@ -23,6 +23,7 @@ TOPICS: dict[Message, tuple[Check, ...]] = {
     Message("DAGs"): (dags.import_errors, dags.stale_dags, dags.slow_parsing, dags.overdue_dags, dags.version_churn),
     Message("Work"): (
         tasks.stuck_queued,
+        tasks.workers,
         tasks.lost_tasks,
         pools.pool_pressure,
         tasks.long_running,

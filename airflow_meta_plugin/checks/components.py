@@ -7,12 +7,12 @@ from datetime import timedelta
 
 from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check
 from airflow_meta_plugin.checks.from_diagnosis import status_of
-from airflow_meta_plugin.checks.results import FAIL, NOT_APPLICABLE, OK, CheckOutcome, Finding, Gauge
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.checks.results import FAIL, NOT_APPLICABLE, OK, WARN, CheckOutcome, Finding, Gauge
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
-from airflow_meta_plugin.diagnose.stuck.rules.components import down
-from airflow_meta_plugin.model.liveness import Component
+from airflow_meta_plugin.diagnose.stuck.rules.components import AFTER_CRASHES, crash_loop, down
+from airflow_meta_plugin.model.liveness import Component, Job
 from airflow_meta_plugin.model.stall import STALL, STALL_READ
 
 SILENCE = Gauge("component_silence_seconds", "Time since the newest sign of life of an Airflow component.", "component")
@@ -22,7 +22,8 @@ SILENCE = Gauge("component_silence_seconds", "Time since the newest sign of life
     Message("Scheduler"),
     Message(
         "Fails if no scheduler has a heartbeat within Airflow's own threshold, or if one has but no run that is ready "
-        "gets a scheduling decision. One live scheduler is enough, whatever rows killed ones left behind."
+        "gets a scheduling decision. Warns of a crash loop, and for a day after one of several has died with none "
+        "started in its place."
     ),
     cost=Cost.QUICK,
     needs=(Resource.JOBS,),
@@ -32,13 +33,18 @@ SILENCE = Gauge("component_silence_seconds", "Time since the newest sign of life
 def scheduler(context: CheckContext) -> CheckOutcome:
     facts = context.diagnosis.facts
     advice = Message("Nothing is scheduled without it. Read the end of its log, then start `airflow scheduler`.")
-    outcome = _by_heartbeat(context, _component(context, "scheduler"), advice)
-    if outcome.status != OK:
+    component = _component(context, "scheduler")
+    outcome = _by_heartbeat(context, component, advice)
+    if facts.scheduler_may_be_busy:
+        busy = Message("Its heartbeat has paused while it runs a task, as it does under `SequentialExecutor`.")
+        wait = Message("Wait for the task to end. Another executor runs tasks beside the scheduler.")
+        return replace(outcome, summary=busy, advice=wait)
+    if not component.alive:
         return outcome
     context.diagnosis.load.reads.require(STALL_READ)
     causes = down(facts, "scheduler")
     if not causes:
-        return outcome
+        return _with_lost_schedulers(context, component, outcome) if outcome.status == OK else outcome
     findings = [
         Finding(FAIL, run, Message("It has waited for the scheduler since {time}.", time=since))
         for run, since in facts.neglected_runs.items()
@@ -47,6 +53,26 @@ def scheduler(context: CheckContext) -> CheckOutcome:
     reason = context.diagnosis.reason(causes[0])
     return replace(
         outcome, status=status_of(reason.outlook), summary=reason.summary, findings=findings, advice=reason.advice
+    )
+
+
+def _with_lost_schedulers(context: CheckContext, component: Component, healthy: CheckOutcome) -> CheckOutcome:
+    lost = component.not_replaced(context.now)
+    if not lost:
+        return healthy
+    summary = Message.counted(
+        "{count} scheduler has died, and none has taken its place.",
+        "{count} schedulers have died, and none has taken their place.",
+        len(lost),
+    )
+    return replace(
+        healthy,
+        status=WARN,
+        summary=sentences(summary, healthy.summary),
+        findings=[*(_about_job(WARN, component, job) for job in lost), *healthy.findings],
+        advice=Message(
+            "Read the end of its log, and start it again. If it is meant to be gone, this ends after a day."
+        ),
     )
 
 
@@ -82,9 +108,11 @@ def dag_processor(context: CheckContext) -> CheckOutcome:
         setting=Code(component.threshold.setting),
     )
     last_parse = Message("It last parsed a DAG at {time}.", time=component.last_seen)
-    findings = [] if component.alive else [Finding(FAIL, Ref.named("component", component.name), last_parse)]
+    # Parsing can pause along with a scheduler that runs a task itself.
+    status = OK if component.alive else WARN if context.diagnosis.facts.scheduler_may_be_busy else FAIL
+    findings = [] if component.alive else [Finding(status, Ref.named("component", component.name), last_parse)]
     measures = [SILENCE.at(component.name, age.total_seconds())]
-    return CheckOutcome(OK if component.alive else FAIL, summary, findings, advice, measures=measures)
+    return CheckOutcome(status, summary, findings, advice, measures=measures)
 
 
 @check(
@@ -148,18 +176,19 @@ def _by_heartbeat(context: CheckContext, component: Component, advice: Message) 
             "No {name} is alive: the last one ended {age} ago. The limit is {limit}, from {setting}.", **limit
         )
     status = OK if component.alive else status_of(down(context.diagnosis.facts, component.name)[0].own_outlook)
-    findings = [
-        Finding(
-            status,
-            subject,
-            Message(
-                "Job {id} on {host} is marked {state}, with its last heartbeat at {time}.",
-                id=str(job.id),
-                host=Code(job.hostname or "?"),
-                state=Code(job.state or "none"),
-                time=job.latest_heartbeat,
-            ),
-        )
-        for job in jobs
-    ]
+    findings = [_about_job(status, component, job) for job in jobs]
+    if loop := crash_loop(context.diagnosis.facts, component):
+        status, summary, advice = WARN if component.alive else status, sentences(summary, loop), AFTER_CRASHES
+        findings += [_about_job(status, component, job) for job in component.crash_loop(context.now) if job not in jobs]
     return CheckOutcome(status, summary, findings, advice, measures=[SILENCE.at(component.name, age.total_seconds())])
+
+
+def _about_job(status: str, component: Component, job: Job) -> Finding:
+    summary = Message(
+        "Job {id} on {host} is marked {state}, with its last heartbeat at {time}.",
+        id=str(job.id),
+        host=Code(job.hostname or "?"),
+        state=Code(job.state or "none"),
+        time=job.latest_heartbeat,
+    )
+    return Finding(status, Ref.named("component", component.name), summary)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Hashable
 
 import sqlalchemy as sa
 
@@ -13,13 +13,18 @@ from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import seconds
 from airflow_meta_plugin.core.viewer import Resource
+from airflow_meta_plugin.diagnose.causes import Cause
+from airflow_meta_plugin.diagnose.codes import CLEARS, CODES, SEVERITY
 from airflow_meta_plugin.diagnose.stuck.rules.tasks import lost
 from airflow_meta_plugin.model.facts import progress
+from airflow_meta_plugin.model.facts.loading import ACTIVITY_READ
 from airflow_meta_plugin.model.facts.progress import QUEUED, RUNNING
 from airflow_meta_plugin.model.facts.rows import Task
+from airflow_meta_plugin.model.facts.workers import verdict
 from airflow_meta_plugin.model.liveness import WITH_A_PROCESS
 
 _QUEUES_NAMED = 10
+_ABOUT_WORKERS = ("queue_unserved", "workers_busy", "broker_down")
 CALLBACK_WAIT = seconds("callback_wait_seconds", 600, "How long a callback may wait to be run.")
 
 
@@ -32,9 +37,7 @@ CALLBACK_WAIT = seconds("callback_wait_seconds", 600, "How long a callback may w
 )
 def stuck_queued(context: CheckContext) -> CheckOutcome:
     facts, load = context.diagnosis.facts, context.diagnosis.load
-    queued = sorted(_tasks_in(context, "queued"), key=lambda task: progress.queued_since(task) or facts.now)
-    if queued:
-        load.requeues()
+    queued = _queued(context)
     stuck = [task for task in queued if progress.in_queue(facts, task) is progress.InQueue.STUCK]
     if not stuck:
         if queued:
@@ -56,6 +59,46 @@ def stuck_queued(context: CheckContext) -> CheckOutcome:
         ),
         count=len(stuck),
     )
+
+
+@check(
+    Message("Workers"),
+    Message(
+        "Fails if tasks wait because no worker serves their queue or the broker is down, and warns where that is only "
+        "likely. Busy workers count only once a task is stuck behind them, or their tasks may never end."
+    ),
+    cost=Cost.QUICK,
+    needs=(Resource.RUNS, Resource.TASKS),
+)
+def workers(context: CheckContext) -> CheckOutcome:
+    diagnosis, facts = context.diagnosis, context.diagnosis.facts
+    longest_waiting: dict[Hashable, Task] = {}
+    for task in _queued(context):
+        if found := verdict(facts, task):
+            longest_waiting.setdefault((task.queue, found, progress.in_queue(facts, task)), task)
+    causes = [lost.while_queued(facts, task) for task in longest_waiting.values()]
+    causes = [cause for cause in causes if cause.code in _ABOUT_WORKERS]
+    diagnosis.judge(cause.wait for cause in causes if cause.wait)
+    troubles: dict[Hashable, Cause] = {}
+    for cause in sorted(causes, key=lambda cause: -SEVERITY[diagnosis.chains.outlook(cause)]):
+        if diagnosis.chains.outlook(cause) is not CLEARS:
+            troubles.setdefault(cause.group_key, cause)
+    if not troubles:
+        diagnosis.load.reads.require(ACTIVITY_READ)
+        busy = Message("Some tasks wait for busy workers, and will go on by themselves.")
+        return CheckOutcome(OK, busy if causes else Message("No task is known to wait for a worker or the broker."))
+    findings, worst = findings_for(context, troubles.values()), next(iter(troubles.values()))
+    return CheckOutcome(gravest(findings), CODES[worst.code].meaning, findings, diagnosis.reason(worst).advice)
+
+
+def _queued(context: CheckContext) -> list[Task]:
+    """The longest waiting first."""
+    facts, load = context.diagnosis.facts, context.diagnosis.load
+    load.broker()
+    queued = sorted(_tasks_in(context, "queued"), key=lambda task: progress.queued_since(task) or facts.now)
+    if queued:
+        load.workers(queued)
+    return queued
 
 
 def _tasks_in(context: CheckContext, *states: str) -> list[Task]:

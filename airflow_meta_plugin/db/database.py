@@ -207,3 +207,5 @@ class RequestContext:
     now: datetime
     # True under `--now`: the database may be a restored backup, whose workers are not ours to ask.
     now_is_given: bool = False
+    # What this request has learned outside the database, so that it asks only once.
+    asked: dict[str, Any] = field(default_factory=dict, compare=False)

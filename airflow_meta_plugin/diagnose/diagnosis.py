@@ -34,7 +34,7 @@ _STEPS_AT_A_TIME = 20
 class Diagnosis:
     def __init__(self, request: RequestContext, transaction: SharedRead) -> None:
         self.request, self.transaction = request, transaction
-        self.load = Loader(transaction, request.now)
+        self.load = Loader(transaction, request)
         self.facts = self.load.facts
         self.sensor_dates = SensorDates(request, transaction, self.load)
         self.prepare = Preparer(self.load, self.sensor_dates)

@@ -33,7 +33,7 @@ class Related:
 
 
 def related_runs(request: RequestContext, transaction: SharedRead, run: RunRef) -> list[Related]:
-    viewer, loader = request.viewer, Loader(transaction, request.now)
+    viewer, loader = request.viewer, Loader(transaction, request)
     with transaction.part() as reader:
         tasks = [*dependents.trigger_tasks(reader, run), *dependents.waiting_tasks(reader, [run.dag_id])]
         pairs = _through_assets(reader, run) if viewer.scope(Resource.ASSETS).permitted else []

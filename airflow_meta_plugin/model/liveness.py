@@ -17,6 +17,10 @@ WITH_A_PROCESS = ("running", "restarting", "shutdown")
 _NEWEST_JOBS = 50
 # A DAG processor without a job row is taken for dead after this many rounds of parsing are missed.
 _MISSED_PARSES = 10
+# So many jobs that each crashed this soon, within this time, are a crash loop.
+_CRASHES, _SHORT_LIFE, _CRASH_WINDOW = 3, timedelta(minutes=5), timedelta(minutes=20)
+# How long a lost process is missed, and how long before its end a rolling restart may start the next one.
+_MISSED_FOR, _OVERLAP = timedelta(days=1), timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,15 @@ class Job:
     start_date: datetime | None
     latest_heartbeat: datetime
     alive: bool
+
+    @property
+    def started(self) -> datetime:
+        return min(self.start_date or self.latest_heartbeat, self.latest_heartbeat)
+
+    @property
+    def has_crashed(self) -> bool:
+        """A killed job stays `running` until a scheduler marks it `failed`. One that is told to stop succeeds."""
+        return not self.alive and self.state in ("running", "failed")
 
 
 @dataclass(frozen=True)
@@ -44,6 +57,35 @@ class Component:
     @property
     def live_jobs(self) -> list[Job]:
         return [job for job in self.jobs if job.alive]
+
+    def crash_loop(self, now: datetime) -> list[Job]:
+        """The jobs that crashed soon after they started, the newest first, if that is still going on."""
+        recent = (job for job in self.jobs if job.has_crashed and now - job.latest_heartbeat < _CRASH_WINDOW)
+        brief = [job for job in recent if job.latest_heartbeat - job.started < _SHORT_LIFE]
+        # Several that are killed together are no loop.
+        in_turn: list[Job] = []
+        for job in brief:
+            if not in_turn or job.latest_heartbeat <= in_turn[-1].started:
+                in_turn.append(job)
+        if len(in_turn) < _CRASHES:
+            return []
+        is_over = any(brief[0].started < job.started < now - _SHORT_LIFE for job in self.live_jobs)
+        return [] if is_over else brief
+
+    def not_replaced(self, now: datetime) -> list[Job]:
+        """The jobs that crashed with no other started in their place."""
+        spare, lost = sorted(self.jobs, key=lambda job: job.started), []
+        for job in reversed(self.jobs):
+            silence = now - job.latest_heartbeat
+            if job.has_crashed and silence < _MISSED_FOR:
+                # One that started about when this one did is its peer.
+                earliest = job.latest_heartbeat - min(_OVERLAP, (job.latest_heartbeat - job.started) / 2)
+                successor = next((each for each in spare if each is not job and each.started >= earliest), None)
+                if successor:
+                    spare.remove(successor)
+                elif silence > 2 * self.threshold.length:
+                    lost.append(job)
+        return lost
 
 
 def components(reader: Reader, now: datetime) -> dict[str, Component]:

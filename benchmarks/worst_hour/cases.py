@@ -6,7 +6,7 @@ from tests.support.environment import AIRFLOW_VERSION
 
 BACKLOG_DAGS, TASKS_A_DAG = 1_250, 20
 # How many of the backlog's DAGs wait for each root cause.
-DAGS_BY_ROOT = {"pool_full": 750, "dag_paused": 250, "retry_delay": 200, "queued_not_started": 50}
+DAGS_BY_ROOT = {"pool_full": 750, "dag_paused": 250, "retry_delay": 200, "queue_unserved": 50}
 INDEXES = 5_000
 GROUP_INDEXES, GROUP_RUNS = 1_024, 8
 CHAIN = 5_000

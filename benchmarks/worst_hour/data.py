@@ -25,7 +25,7 @@ _HEADS = {
     "pool_full": ("scheduled", {"pool": FULL_POOL}),
     "dag_paused": ("up_for_reschedule", {}),
     "retry_delay": ("up_for_retry", {"retries": 1, "retry_delay": _WEEK}),
-    "queued_not_started": ("queued", {"queue": "unserved"}),
+    "queue_unserved": ("queued", {"queue": "unserved"}),
 }
 
 
@@ -70,7 +70,7 @@ class Builder:
             self.stage.dag(dag, source=_SOURCE)
             dags.copy_dag(self.stage, dag_ids[0], dag_ids[1:])
             # Beyond the day that the benchmark allows a task to be queued.
-            began = self.now - (2 * DAY if root == "queued_not_started" else DAY // 2)
+            began = self.now - (2 * DAY if root == "queue_unserved" else DAY // 2)
             for number, dag_id in itertools.product(range(shape.runs_a_dag), dag_ids):
                 start = began + (next(serials) if shape.varied else number * 60)
                 task_ids = [task_id.replace(dag_ids[0], dag_id) for task_id in dag.task_ids]

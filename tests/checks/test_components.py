@@ -98,3 +98,67 @@ def test_a_dead_triggerer_fails_only_while_something_needs_it(stage, check):
     assert check("triggerer").status == "fail"
     stage.job("TriggererJob")
     assert check("triggerer").status == "ok"
+
+
+def lived(stage, since, until, state="running"):
+    stage.job(state=state, start_date=ago(minutes=since), latest_heartbeat=ago(minutes=until), hostname=f"to-{until}")
+
+
+@pytest.mark.parametrize("state", ["running", "failed"])
+def test_one_of_two_schedulers_is_missed_until_another_starts(stage, check, state):
+    lived(stage, 600, -60)
+    lived(stage, 601, 5, state)
+    result = check("scheduler")
+    assert (result.status, len(result.offenders)) == ("warn", 1) and "to-5" in result.offenders[0]["summary"]
+    lived(stage, 2, -60)
+    assert check("scheduler").status == "ok"
+
+
+def test_one_new_scheduler_does_not_replace_two(stage, check):
+    for since, until in ((600, 9), (600, 8), (7, -60)):
+        lived(stage, since, until)
+    assert check("scheduler").status == "warn"
+
+
+@pytest.mark.parametrize(
+    "jobs",
+    [
+        [(600, 9), (600, 7), (10, -60), (8, -60)],
+        [(600, 9), (600, 7), (8, -60), (6, -60)],
+        [(600, 9, "success"), (600, -60)],
+        [(9000, 1500), (9000, -60)],
+        [(9, 7), (9, 7), (9, 7), (3, -60), (3, -60), (3, -60)],
+    ],
+    ids=["new ones first", "old ones first", "scaled down", "over a day ago", "three at once"],
+)
+def test_schedulers_that_come_and_go_in_order_raise_nothing(stage, check, jobs):
+    for job in jobs:
+        lived(stage, *job)
+    assert check("scheduler").status == "ok"
+
+
+def test_a_crash_loop_is_named_whether_or_not_a_scheduler_is_up_just_now(stage, ask, check):
+    for since in (15, 13):
+        lived(stage, since, since - 1, "failed")
+    assert "crash loop" not in check("scheduler").summary
+    lived(stage, 11, 10, "failed")
+    result, root = check("scheduler"), ask("")["groups"][0]["root"]
+    assert (result.status, len(result.offenders)) == ("fail", 3) and "crash loop" in result.summary
+    assert (root["code"], root["command"]) == ("scheduler_down", None) and "crash loop" in root["summary"]
+    lived(stage, 1, -60)
+    assert check("scheduler").status == "warn"
+    stage.update("job", {"state": "running"}, start_date=ago(minutes=9))
+    assert check("scheduler").status == "ok"
+
+
+@pytest.mark.airflow(below="3")
+def test_a_long_task_under_the_sequential_executor_fails_no_component(stage, check, configure):
+    configure("core", executor="SequentialExecutor")
+    scheduler = stage.job(latest_heartbeat=ago(minutes=20))
+    stage.dag(chain("d", "a"), last_parsed_time=ago(minutes=20))
+    stage.run("d", "r")
+    stage.task("d", "r", "a", state="running", queued_by_job_id=scheduler, job_id=stage.job("LocalTaskJob"))
+    assert (check("scheduler").status, check("dag_processor").status) == ("warn", "warn")
+    assert "start" not in check("scheduler").fix
+    stage.update("job", {}, latest_heartbeat=ago(minutes=20))
+    assert (check("scheduler").status, check("dag_processor").status) == ("fail", "fail")

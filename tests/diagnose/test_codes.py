@@ -614,6 +614,48 @@ def queued_not_started__unless_it_has_run_since(s, patch):
 
 
 @case(TASK_T)
+def queue_unserved(s, patch):
+    s.simple(tasks="tu")
+    s.set("queued", queued_dttm=ago(minutes=11), queue="gpu")
+    s.set("success", "u", queued_dttm=ago(minutes=3))
+    yield ["queue_unserved"], NEEDS
+    s.set("success", "u", queued_dttm=ago(minutes=3), queue="gpu")
+    yield "queued_not_started"
+
+
+@case(TASK_T)
+def workers_busy(s, patch):
+    s.simple(tasks="tu")
+    s.set("queued", queued_dttm=ago(minutes=2))
+    s.set("running", "u", queued_dttm=ago(minutes=3))
+    yield ["workers_busy"], CLEARS
+    s.set("running", "u")
+    yield "starting"
+
+
+@case(TASK_T)
+def broker_down(s, patch):
+    s.simple(tasks="tu")
+    s.set("success", "u", queued_dttm=ago(minutes=21), start_date=ago(minutes=20), external_executor_id="sent")
+    s.set("queued", queued_dttm=ago(minutes=11), queued_by_job_id=s.jobs["SchedulerJob"])
+    yield ["broker_down"], NEEDS
+    s.task("d", "r", "u", external_executor_id=None)
+    yield "queued_not_started"
+
+
+@case(TASK_T, min="3")
+def dag_missing_on_worker(s, patch):
+    s.simple()
+    s.set("up_for_reschedule")
+    s.reschedule("d", "r", "t", until=ahead(minutes=1))
+    yield ["dag_missing_on_worker"], "unknown"
+    with DAG("d") as dag:
+        PythonSensor(task_id="t", python_callable=print, mode="reschedule")
+    s.dag(dag)
+    yield "sensor_waiting"
+
+
+@case(TASK_T)
 def heartbeat_lost(s, patch):
     s.simple()
     s.heartbeat(ago(hours=1))

@@ -31,6 +31,8 @@ Neither applies a fix.
 - A wait with no closed gate counts as normal for {grace}. So do `overdue` and `heartbeat_lost`, which a live
   scheduler ends by itself. `queued_not_started` needs action after `stuck_queued_seconds`, which is
   `[scheduler] task_queued_timeout` by default.
+- After a minute in the queue, a task gets `queue_unserved`, `workers_busy` or `broker_down` where that
+  [can be told](workers.md). Each needs action after `stuck_queued_seconds` at the latest.
 - The overview lists what needs action or has an unknown outlook, and waits for capacity. It leaves out retries,
   sensors, paused DAGs with no active run, and failures that block nothing.
 - The overview counts in `not_examined` what it had no time to judge. A gap or a failing check makes

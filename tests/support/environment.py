@@ -30,6 +30,8 @@ def airflow_environment(home, database_url):
         AIRFLOW__SCHEDULER__ALLOWED_RUN_ID_PATTERN=".*",
         # Staged tasks have made-up hosts, and boto would ask the instance metadata service for credentials.
         AIRFLOW__META_PLUGIN__ASK_WORKERS="0",
+        # Without a URL of ours, Celery would look for a host named `redis`.
+        AIRFLOW__META_PLUGIN__ASK_BROKER="0",
         AWS_EC2_METADATA_DISABLED="true",
     )
     if AIRFLOW_3:

@@ -42,6 +42,8 @@ class SchedulerRules:
     more_tasks_see_all_indexes: bool
     # Without this, a mapped task looks for a branch's choice at its own map index, even if the branch is unmapped.
     finds_unmapped_branches: bool
+    # A worker that cannot load the DAG puts the task up for reschedule.
+    reschedules_without_dag: bool
 
 
 RULES = SchedulerRules(
@@ -62,6 +64,7 @@ RULES = SchedulerRules(
     eager_rules_narrow_on_expansion=RELEASE >= (3, 3),
     more_tasks_see_all_indexes=RELEASE >= (3, 3, 1),
     finds_unmapped_branches=not (2, 10, 5) <= RELEASE < (3, 2),
+    reschedules_without_dag=RELEASE >= (3,),
 )
 
 
@@ -80,6 +83,17 @@ class SchedulerSettings:
     # This executor runs each task inside the scheduler's loop, which stops its heartbeat meanwhile.
     executor_blocks_scheduler: bool
     multi_team: bool
+    # The names of Celery's executors; with None, if one of them is the default.
+    celery_executors: frozenset[str | None]
+    # `CeleryKubernetesExecutor` keeps this queue from Celery.
+    kubernetes_queue: str | None
+
+    @property
+    def uses_celery(self) -> bool:
+        return bool(self.celery_executors)
+
+    def sends_to_celery(self, executor: str | None, queue: str | None) -> bool:
+        return (executor or None) in self.celery_executors and queue != self.kubernetes_queue
 
 
 def scheduler_settings() -> SchedulerSettings:
@@ -94,7 +108,21 @@ def scheduler_settings() -> SchedulerSettings:
         executors=executors,
         executor_blocks_scheduler=RELEASE < (3,) and "SequentialExecutor" in executors,
         multi_team=conf.getboolean("core", "multi_team", fallback=False),
+        celery_executors=_celery_executors(conf.get("core", "executor")),
+        kubernetes_queue=(
+            conf.get("celery_kubernetes_executor", "kubernetes_queue", fallback="kubernetes")
+            if "CeleryKubernetesExecutor" in executors
+            else None
+        ),
     )
+
+
+def _celery_executors(configured: str) -> frozenset[str | None]:
+    found: set[str | None] = set()
+    for position, names in enumerate(map(_executor_names, configured.split(","))):
+        if names & {"CeleryExecutor", "CeleryKubernetesExecutor"}:
+            found.update(names, [] if position else [None])
+    return frozenset(found)
 
 
 def _executor_names(configured: str) -> frozenset[str]:

@@ -118,6 +118,36 @@ LOST = (
         notable=True,
     ),
     ReasonCode(
+        "queue_unserved",
+        NEEDS_ACTION,
+        Message("No worker serves the task's queue."),
+        Message("Start a worker for the queue, or correct the task's `queue`."),
+        notable=True,
+    ),
+    ReasonCode(
+        "workers_busy",
+        None,
+        Message("Other tasks take up every worker of the task's queue."),
+        Message(
+            "Wait for those tasks, or add workers. Sensors free their slots in reschedule or deferrable mode. "
+            "If a worker does have room, clear the task."
+        ),
+        notable=True,
+    ),
+    ReasonCode(
+        "broker_down",
+        NEEDS_ACTION,
+        Message("The broker, which takes tasks from the scheduler to the workers, cannot be reached."),
+        Message("Check the broker, and read the scheduler's log. Once it is back, clear the tasks that stay queued."),
+        notable=True,
+    ),
+    ReasonCode(
+        "dag_missing_on_worker",
+        UNKNOWN,
+        Message("A worker could not load the task's DAG. Airflow tries again a few times, and then fails the task."),
+        Message("Read the task's log. Give the workers the same DAG files and packages as the DAG processor."),
+    ),
+    ReasonCode(
         "heartbeat_lost",
         NEEDS_ACTION,
         Message("The task counts as running, but its process has stopped sending heartbeats."),

@@ -167,6 +167,8 @@ def _deadlock(cycle: list[Cause]) -> Cause:
             "Add a slot to the pool now. To prevent it, run sensors in reschedule or deferrable mode, or in a pool "
             "of their own."
         )
+    elif "workers_busy" in by_code:
+        advice = Message("Add a worker now. To prevent it, run sensors in reschedule or deferrable mode.")
     elif "max_active_runs" in by_code:
         advice = Message("Raise `max_active_runs` for a while, or mark the running run as failed and clear it later.")
     inferred = any(cause.inferred for cause in cycle)

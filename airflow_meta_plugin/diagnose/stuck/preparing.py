@@ -178,8 +178,10 @@ class Preparer:
             sizes = {(task.pool, task.pool_slots or 0) for task in tasks if task.state == "scheduled"}
             if any(needed <= slots.free_slots(facts, pool) for pool, needed in sizes):
                 load.next_pass()
+                if slots.count_while_tasks_wait(facts):
+                    load.activity()
         if "queued" in states:
-            load.requeues()
+            load.workers(task for task in tasks if task.state == "queued")
         if states & {"deferred", "awaiting_input"}:
             load.triggers()
         if "failed" in states:

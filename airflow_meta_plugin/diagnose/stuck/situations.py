@@ -16,7 +16,7 @@ from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 from airflow_meta_plugin.diagnose.stuck.heads import way_of_waiting
 from airflow_meta_plugin.diagnose.stuck.rules.tasks.order import delay_range
-from airflow_meta_plugin.model.facts import progress, slots
+from airflow_meta_plugin.model.facts import progress, slots, workers
 from airflow_meta_plugin.model.facts.links import wanted_dates
 from airflow_meta_plugin.model.facts.reading import waiting
 from airflow_meta_plugin.model.facts.reading.backlog import Backlog, task_patterns
@@ -120,8 +120,8 @@ class Situations:
     def _load_for(self, shared: list[tuple[Situation, list[Task]]]) -> None:
         load, facts, backlog = self._load, self._facts, self._backlog
         load.decisions(key for runs, tasks in shared if any(task.state in FINISHED for task in tasks) for key in runs)
-        if any(task.state == "queued" for task in facts.tasks_under_way):
-            load.requeues()
+        if queued := [task for task in facts.tasks_under_way if task.state == "queued"]:
+            load.workers(queued)
         sensors = [
             (run, sensor)
             for runs, tasks in shared
@@ -175,7 +175,8 @@ class Situations:
         facts, tasks = self._facts, self._under_way.get(run.key, [])
         if any(progress.has_lost_heartbeat(facts, task) or progress.is_running_long(facts, task) for task in tasks):
             return run.id
-        return tuple((task.queue, progress.in_queue(facts, task)) for task in tasks if task.state == "queued")
+        queued = (task for task in tasks if task.state == "queued")
+        return tuple((task.queue, progress.in_queue(facts, task), workers.verdict(facts, task)) for task in queued)
 
     def _place_in_line(self, run: Run) -> Hashable:
         if run.key in self._in_next_pass:

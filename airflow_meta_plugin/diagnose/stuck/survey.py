@@ -59,6 +59,7 @@ class Survey:
 
     def run(self) -> None:
         """Each part stands if another cannot be read."""
+        self._load.broker()
         for part in (self._components, self._dags, self._runs, self._tasks_outside_running_runs):
             with suppress(Unreadable):
                 part()

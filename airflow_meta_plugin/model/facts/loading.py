@@ -12,14 +12,14 @@ from airflow_meta_plugin.core.errors import BadSetting, Unreadable
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import TaskRef
 from airflow_meta_plugin.core.settings import Setting, Settings
-from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.database import Reader, RequestContext
 from airflow_meta_plugin.db.payloads import sensor_source, waits
 from airflow_meta_plugin.db.release.thresholds import thresholds
 from airflow_meta_plugin.db.shared_read import SharedRead
 from airflow_meta_plugin.model import liveness
 from airflow_meta_plugin.model.facts import links, next_pass, progress, rows, slots
 from airflow_meta_plugin.model.facts.links import Link
-from airflow_meta_plugin.model.facts.reading import assets, past, waiting
+from airflow_meta_plugin.model.facts.reading import assets, past, queues, waiting
 from airflow_meta_plugin.model.facts.reading.backlog import Backlog
 from airflow_meta_plugin.model.facts.reads import Reads, in_batches
 from airflow_meta_plugin.model.facts.rows import Dag, Pool, Run, RunKey, RunTasks, Task, Trigger
@@ -27,11 +27,13 @@ from airflow_meta_plugin.model.facts.store import Facts
 from airflow_meta_plugin.model.serialized import NoStructure, StructureKey, load_structures
 from airflow_meta_plugin.model.stall import STALL, STALL_READ, neglected_runs
 from airflow_meta_plugin.model.tries import failed_without_starting
+from airflow_meta_plugin.sources import broker
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
 UNDER_WAY = ("queued", "running", "restarting", "shutdown", "deferred", "awaiting_input")
+ACTIVITY_READ = Message("What the workers have started lately")
 _SHORTEST_FRONT, _LONGEST_FRONT = 200, 10_000
 # As evidence of a stalled scheduler.
 _NEGLECTED_RUNS_LOADED = 5
@@ -40,7 +42,8 @@ _NEGLECTED_RUNS_LOADED = 5
 class Loader:
     """Methods raise Unreadable if a table that they cannot do without is locked or slow."""
 
-    def __init__(self, transaction: SharedRead, now: datetime) -> None:
+    def __init__(self, transaction: SharedRead, request: RequestContext) -> None:
+        self._transaction, self._request, now = transaction, request, request.now
         self.reads = Reads(transaction)
         self._bad_settings: list[Message] = []
         limit = partial(self._duration, transaction.db.settings)
@@ -183,6 +186,37 @@ class Loader:
     def requeues(self) -> None:
         if self._lacks("requeues"):
             self.facts.requeues = self.reads.optional("log", waiting.requeues) or {}
+
+    def workers(self, queued: Iterable[Task]) -> None:
+        """All that the rules read about these queued tasks."""
+        facts = self.facts
+        self.requeues()
+        if any(progress.waits_for_a_worker(facts, task) for task in queued):
+            self.broker()
+            self.tasks_under_way()
+            self.activity()
+            if self._lacks("executor_ids"):
+                has_workers = facts.broker and facts.broker.workers
+                facts.executor_ids = self.reads.needed("task_instance", queues.executor_ids) if has_workers else {}
+
+    def broker(self) -> None:
+        """Asking it ends the transaction, so facts agree best if this comes first."""
+        if self._lacks("broker"):
+            self.facts.broker = None
+            any_queued = partial(queues.any_queued, before=self.facts.now - progress.WORKER_WAIT)
+            try:
+                if broker.may_ask(self._request) and self.reads.optional("task_instance", any_queued):
+                    self._transaction.pause()
+                    self.facts.broker = broker.ask_broker(self._request)
+            except BadSetting as error:
+                self._bad_settings.append(error.message)
+
+    def activity(self) -> None:
+        if self._lacks("activity"):
+            self.components()
+            live = [job.id for job in self.facts.components["scheduler"].live_jobs]
+            read = partial(queues.activity, schedulers=live, queued_before=self.facts.now - progress.WORKER_WAIT)
+            self.facts.activity = self.reads.optional(ACTIVITY_READ, read)
 
     def triggers(self) -> None:
         if self._lacks("triggers"):

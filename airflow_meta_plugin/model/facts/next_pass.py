@@ -85,6 +85,8 @@ class NextPass:
     batch_size: float
     used: Counter[LimitKey]
     queued: set[TaskKey] = field(default_factory=set)
+    # What was read of the line.
+    front: list[tuple[Run, Task]] = field(default_factory=list)
     # Looked at and turned down.
     rejected: dict[TaskKey, Task] = field(default_factory=dict)
     # By task at the front of the line: how many blocked ones are ahead of it.
@@ -118,7 +120,7 @@ def simulate(facts: Facts, front: list[tuple[Run, Task]]) -> NextPass:
     ]
     used, free_slots = slots.usage(facts).used, sum(slots.free_slots(facts, name) for name in facts.pools)
     batch_size = min(facts.settings.batch_size or math.inf, slots.executors(facts).free, free_slots)
-    result = NextPass(batch_size, Counter(used))
+    result = NextPass(batch_size, Counter(used), front=front)
     left_out: set[LimitKey] = set()
     _count_blocked(result, line)
     # While a whole batch is turned down, the scheduler leaves out its like and takes another.

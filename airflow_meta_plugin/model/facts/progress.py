@@ -21,6 +21,8 @@ QUEUED = seconds(
 )
 RUNNING = seconds("long_running_seconds", 7200, "How long a task may run, not counting time spent deferred or asleep.")
 USUAL_QUEUED_LIMIT = timedelta(minutes=10)
+# A worker with room starts a task within seconds.
+WORKER_WAIT = timedelta(minutes=1)
 
 
 class InQueue(enum.Enum):
@@ -46,6 +48,16 @@ def in_queue(facts: Facts, task: Task) -> InQueue:
     if requeues and requeues * facts.thresholds.task_queued.length >= facts.longest_queued:
         return InQueue.STUCK
     return InQueue.JUST_QUEUED if not requeues and (since is None or facts.is_recent(since)) else InQueue.WAITING
+
+
+def has_sat_in_queue(facts: Facts, task: Task) -> bool:
+    since = queued_since(task) if task.state == "queued" else None
+    return since is not None and facts.now - since >= WORKER_WAIT
+
+
+def waits_for_a_worker(facts: Facts, task: Task) -> bool:
+    """Whether a queued task has waited long enough to ask why."""
+    return has_sat_in_queue(facts, task) or task.key in facts.requeues
 
 
 def has_lost_heartbeat(facts: Facts, task: Task) -> bool:

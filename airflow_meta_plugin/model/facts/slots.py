@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
+from datetime import timedelta
 from typing import Iterator, NamedTuple, Optional, Tuple
 
 from airflow_meta_plugin.db.release.scheduling import RULES
+from airflow_meta_plugin.model.facts import progress
 from airflow_meta_plugin.model.facts.rows import Pool, Run, Task
 from airflow_meta_plugin.model.facts.store import Facts, memoized
 from airflow_meta_plugin.model.pool_use import UNLIMITED, states_holding_slots
 
 # A reason code, then the ids of what the limit applies to.
 LimitKey = Tuple[Optional[str], ...]
+# A scheduler with room queues a ready task well within this time.
+_STEADY = timedelta(seconds=45)
 
 
 class Limit(NamedTuple):
@@ -113,6 +117,36 @@ def executors(facts: Facts) -> Executors:
     size, held = facts.settings.parallelism, Counter(task.queued_by_job_id for task in holders)
     free = sum(max(0, size - held[job]) for job in schedulers) if size and schedulers else math.inf
     return Executors(holders, len(schedulers), free)
+
+
+@memoized
+def count_while_tasks_wait(facts: Facts) -> int | None:
+    """How many tasks each scheduler holds, if all hold as many and have lately queued none of the ready ones."""
+    held, cutoff = executors(facts), facts.now - _STEADY
+    counts = Counter(task.queued_by_job_id for task in held.holders)
+    if len(counts) != held.schedulers or len(set(counts.values())) != 1:
+        return None
+    if any(task.queued_dttm is None or task.queued_dttm > cutoff for task in held.holders):
+        return None
+    coming, used = facts.next_pass, usage(facts).used
+    for run, task in coming.front:
+        since = progress.scheduled_since(run, task)
+        if task.key in coming.queued and since and since <= cutoff:
+            # The last slot of a limit may have come free only this instant.
+            spare = (limit.size - used[limit.key] - limit.needed for limit in limits_of(facts, run, task))
+            if min(spare) > 0:
+                return max(counts.values())
+    return None
+
+
+@memoized
+def seeming_parallelism(facts: Facts) -> int | None:
+    """The schedulers' own `parallelism`, where it seems to be lower than this process's."""
+    count = count_while_tasks_wait(facts)
+    if not count or facts.activity is None:
+        return None
+    is_steady = all(row.last_end is None or facts.now - row.last_end >= _STEADY for row in facts.activity)
+    return count if is_steady else None
 
 
 def lacks_executor(facts: Facts, task: Task) -> bool:

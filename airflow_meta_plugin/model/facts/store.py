@@ -13,6 +13,7 @@ from airflow_meta_plugin.db.payloads.waits import Awaited, Decisions
 from airflow_meta_plugin.db.release.scheduling import SchedulerSettings, scheduler_settings
 from airflow_meta_plugin.db.release.thresholds import Thresholds, thresholds
 from airflow_meta_plugin.model.facts.reading.assets import Condition
+from airflow_meta_plugin.model.facts.reading.queues import Activity
 from airflow_meta_plugin.model.facts.rows import (
     Backfill,
     BackfillJob,
@@ -30,6 +31,7 @@ from airflow_meta_plugin.model.facts.rows import (
 from airflow_meta_plugin.model.liveness import Component
 from airflow_meta_plugin.model.serialized import NoStructure, StructureKey
 from airflow_meta_plugin.model.structure import DagStructure, Target, TaskStructure
+from airflow_meta_plugin.sources.broker import BrokerReport
 
 if TYPE_CHECKING:
     from airflow_meta_plugin.model.facts.next_pass import NextPass
@@ -108,6 +110,12 @@ class Facts:
     next_pass: NextPass = field(init=False)
     # How often the current try of a queued task was queued again, which renews `queued_dttm`.
     requeues: dict[TaskKey, int] = field(init=False)
+    # None if it cannot be read.
+    activity: list[Activity] | None = field(init=False)
+    # None if it was not asked, or told nothing.
+    broker: BrokerReport | None = field(init=False)
+    # Empty unless a worker has answered.
+    executor_ids: dict[TaskKey, str] = field(init=False)
     triggers: dict[int, Trigger] = field(init=False)
     awaited: dict[int, Awaited] = field(init=False)
     # When each deferred task that waits for a person asked.

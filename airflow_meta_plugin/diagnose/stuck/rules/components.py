@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import islice
 
 from airflow_meta_plugin.core.messages import Code, Message, sentences
@@ -13,12 +14,15 @@ from airflow_meta_plugin.diagnose.causes import (
     Access,
     Cause,
     Evidence,
+    Redactable,
     Wait,
     row_evidence,
 )
 from airflow_meta_plugin.diagnose.codes import CODES, UNKNOWN
 from airflow_meta_plugin.model.facts.store import Facts, memoized
 from airflow_meta_plugin.model.liveness import Component
+
+AFTER_CRASHES = Message("Starting it again will not help. Read the end of its log from before the last restart.")
 
 
 def component(name: str) -> Ref:
@@ -51,7 +55,21 @@ def down(facts: Facts, name: str) -> list[Cause]:
         since=state.last_seen,
         source=Access(Resource.JOBS),
     )
+    if loop := crash_loop(facts, state):
+        advice = Redactable(Access(Resource.JOBS), AFTER_CRASHES, None)
+        cause = replace(cause, summary=sentences(cause.summary, loop), advice=advice, command=None)
     return [cause]
+
+
+def crash_loop(facts: Facts, state: Component) -> Message | None:
+    jobs = state.crash_loop(facts.now)
+    if not jobs:
+        return None
+    return Message(
+        "It is in a crash loop: {count} of its jobs have died soon after starting, within the last {age}.",
+        count=len(jobs),
+        age=facts.now - min(job.started for job in jobs),
+    )
 
 
 def _stalled(facts: Facts, state: Component) -> Cause:

@@ -77,7 +77,8 @@ def _unscheduled(
     found += order.retry_delay(facts, run, task, structure)
     sensing = waits.between_pokes(facts, run, task, structure) if task.state == "up_for_retry" else None
     if task.state == "up_for_reschedule":
-        pokes, asleep = facts.pokes.get(task.key), waits.while_rescheduled(facts, run, task, structure)
+        pokes = facts.pokes.get(task.key)
+        asleep = lost.or_put_back(facts, task, structure, waits.while_rescheduled(facts, run, task, structure))
         if pokes is None or facts.is_recent(pokes.next) or found or runs.driver_down(facts, run):
             found.append(asleep)
         else:
@@ -110,12 +111,14 @@ def _in_line(facts: Facts, run: Run, task: Task) -> list[Cause]:
     since = progress.scheduled_since(run, task)
     summary = Message(
         "{task} is scheduled, with no gate closed. Ruled out: a paused DAG, its run, its pool, the limits of the DAG "
-        "and of the task, `parallelism`, its executor and a dead scheduler. For a few seconds this is normal.",
+        "and of the task, and a dead scheduler. So are `parallelism` and its executor, but only if the scheduler has "
+        "this process's settings. For a few seconds this is normal.",
         task=task.ref,
     )
     moving = facts.is_recent(since) or starvation.is_contested(facts, run, task)
     return [
-        starvation.passed_over(facts, run, task)
+        limits.unseen_parallelism(facts, run, task)
+        or starvation.passed_over(facts, run, task)
         or Cause("unexplained", task.ref, summary, [_state(task)], since=since, role=moving_if(moving))
     ]
 

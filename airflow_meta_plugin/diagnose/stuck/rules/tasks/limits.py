@@ -143,7 +143,12 @@ class Holders(NamedTuple):
 
 @memoized
 def holders_of(facts: Facts, key: LimitKey) -> Holders:
-    tasks = slots.executors(facts).holders if key == _PARALLELISM else slots.usage(facts).holders.get(key, [])
+    return as_holders(
+        slots.executors(facts).holders if key == _PARALLELISM else slots.usage(facts).holders.get(key, [])
+    )
+
+
+def as_holders(tasks: list[Task]) -> Holders:
     refs: list[Ref] = [task.ref for task in tasks]
     evidence = [Evidence("task_instance", "state", task.state, task.ref) for task in tasks[:ROWS_AS_EVIDENCE]]
     return Holders(refs, Wait(refs, any_of=True), evidence)
@@ -222,6 +227,20 @@ def _closed_limit(task: Task, limit: Limit) -> Cause:
     return Cause(code, task.ref, summary, [proof], culprits, outlook=NEEDS_ACTION, advice=advice, group=limit.key)
 
 
+def unseen_parallelism(facts: Facts, run: Run, task: Task) -> Cause | None:
+    """For a task with no closed gate, by this process's settings."""
+    size = slots.seeming_parallelism(facts) if is_in_line(facts, run) else None
+    if size is None:
+        return None
+    summary = Message(
+        "{task} waits, as each scheduler stays at {size} queued or running tasks while others are ready. Most likely "
+        "that is the scheduler's `[core] parallelism`, which differs from this process's.",
+        task=task.ref,
+        size=size,
+    )
+    return _executors_are_full(facts, task, summary, progress.scheduled_since(run, task))
+
+
 def _parallelism(facts: Facts, task: Task, since: datetime | None) -> Cause:
     holders = holders_of(facts, _PARALLELISM)
     summary = Message(
@@ -231,7 +250,32 @@ def _parallelism(facts: Facts, task: Task, since: datetime | None) -> Cause:
         count=len(holders.refs),
         size=Redactable(Access(Resource.CONFIGURATION), facts.settings.parallelism, Message("no more")),
     )
-    culprits = Joined([setting("[core] parallelism")], holders.refs)
+    return _executors_are_full(facts, task, summary, since)
+
+
+def _executors_are_full(facts: Facts, task: Task, summary: Message, since: datetime | None) -> Cause:
+    holders = holders_of(facts, _PARALLELISM)
     return Cause(
-        "parallelism", task.ref, summary, holders.evidence, culprits, holders.wait, inferred=True, since=since, group=()
+        "parallelism",
+        task.ref,
+        summary,
+        holders.evidence,
+        Joined([setting("[core] parallelism")], holders.refs),
+        holders.wait,
+        advice=_advice_if_in_a_queue(facts),
+        inferred=True,
+        since=since,
+        group=(),
     )
+
+
+@memoized
+def _advice_if_in_a_queue(facts: Facts) -> Message | None:
+    sitting = sum(progress.has_sat_in_queue(facts, task) for task in slots.executors(facts).holders)
+    advice = Message(
+        "Of the tasks that use up `[core] parallelism`, {count} only sit in a queue, so raising it would not help. "
+        "See {check}.",
+        count=sitting,
+        check=Ref.named("check", "workers"),
+    )
+    return advice if 2 * sitting >= len(slots.executors(facts).holders) else None

@@ -9,17 +9,24 @@ from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.diagnose.causes import Access, Cause, Evidence, Redactable, Role, row_evidence
 from airflow_meta_plugin.diagnose.codes import CLEARS, UNKNOWN
 from airflow_meta_plugin.diagnose.stuck.rules.components import component, wait_if_down
-from airflow_meta_plugin.model.facts import progress
+from airflow_meta_plugin.diagnose.stuck.rules.tasks import queues
+from airflow_meta_plugin.model.facts import progress, workers
 from airflow_meta_plugin.model.facts.progress import InQueue
 from airflow_meta_plugin.model.facts.rows import Task
 from airflow_meta_plugin.model.facts.store import GRACE, Facts
+from airflow_meta_plugin.model.structure import TaskStructure
 
 
 def while_queued(facts: Facts, task: Task) -> Cause:
     since, timeout = progress.queued_since(task), facts.thresholds.task_queued.length
     requeues, phase = facts.requeues.get(task.key, 0), progress.in_queue(facts, task)
     evidence = row_evidence("task_instance", task, "state", "queued_dttm", "queue")
-    if phase is InQueue.JUST_QUEUED:
+    verdict = workers.verdict(facts, task)
+    scheduler_down = wait_if_down(facts, "scheduler")
+    # Without a scheduler, the task may never have been sent.
+    if scheduler_down and verdict and not verdict.from_broker:
+        verdict = None
+    if phase is InQueue.JUST_QUEUED and not verdict:
         summary = Message("{task} has just been handed to the executor, and waits for a worker.", task=task.ref)
         return Cause("starting", task.ref, summary, evidence, since=since, role=Role.MOVING)
     queue = Code(task.queue or "default")
@@ -38,13 +45,13 @@ def while_queued(facts: Facts, task: Task) -> Cause:
         requeues and Redactable(Access(Resource.EVENTS, task.dag_id), again),
     )
     will_be_requeued = since and facts.thresholds.requeues_stuck_tasks and facts.now - timeout <= since <= facts.now
-    return Cause(
+    not_started = Cause(
         "queued_not_started",
         task.ref,
         summary,
         evidence,
         [component("executor")],
-        wait_if_down(facts, "scheduler"),
+        scheduler_down,
         outlook=None if phase is InQueue.STUCK else CLEARS,
         advice=Message(
             "Check that a worker serves queue {queue}, and read the executor's log. Then clear the task.", queue=queue
@@ -52,6 +59,29 @@ def while_queued(facts: Facts, task: Task) -> Cause:
         since=since,
         until=since + timeout if since and will_be_requeued else None,
         group=(task.queue,),
+    )
+    return queues.explained(facts, task, not_started, verdict) if verdict else not_started
+
+
+def or_put_back(facts: Facts, task: Task, structure: TaskStructure | None, asleep: Cause) -> Cause:
+    """Replaces the cause of a sleeping sensor, if the task is not one."""
+    if not (RULES.reschedules_without_dag and task.key in facts.pokes and structure) or structure.is_sensor:
+        return asleep
+    summary = Message(
+        "{task} is up for reschedule, but is not a sensor. Most likely the worker on {host} could not load its DAG.",
+        task=task.ref,
+        host=Code(task.hostname or "?"),
+    )
+    return Cause(
+        "dag_missing_on_worker",
+        task.ref,
+        summary,
+        [*asleep.evidence, Evidence("task_instance", "hostname", task.hostname)],
+        inferred=True,
+        since=asleep.since,
+        until=asleep.until,
+        group=(task.dag_id,),
+        has_log=True,
     )
 
 
