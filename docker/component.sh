@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: component.sh start|check webserver|scheduler|triggerer
+# Usage: component.sh start|check webserver|scheduler|triggerer|worker
 # Holds the commands that differ between Airflow versions. The image sets AIRFLOW_VERSION, and Compose WEB_PORT.
 set -euo pipefail
 
@@ -29,6 +29,12 @@ case "$* on $major" in
     fi
     exec airflow triggerer --skip-serve-logs
     ;;
+"start worker on "*)
+    exec airflow celery worker --skip-serve-logs
+    ;;
+"check worker on "*)
+    celery --app airflow.providers.celery.executors.celery_executor.app inspect ping --destination "celery@$HOSTNAME"
+    ;;
 "check webserver on 2")
     curl --fail --silent --show-error --noproxy '*' "http://127.0.0.1:$WEB_PORT/health"
     ;;
@@ -43,7 +49,7 @@ case "$* on $major" in
     airflow jobs check --job-type TriggererJob
     ;;
 *)
-    echo "Usage: component.sh start|check webserver|scheduler|triggerer, on Airflow 2 or 3" >&2
+    echo "Usage: component.sh start|check webserver|scheduler|triggerer|worker, on Airflow 2 or 3" >&2
     exit 2
     ;;
 esac

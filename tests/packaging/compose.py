@@ -19,8 +19,8 @@ def without_switches():
     return {name: value for name, value in os.environ.items() if not name.startswith(("AIRFLOW", "COMPOSE"))}
 
 
-def compose_config(**switches):
-    command = ["docker-compose", "--env-file", os.devnull, "config", "--format", "json"]
+def compose_config(*options, **switches):
+    command = ["docker-compose", *options, "--env-file", os.devnull, "config", "--format", "json"]
     done = run_checked(command, cwd=ROOT, env={**without_switches(), **switches})
     assert done.stderr == ""
     return json.loads(done.stdout)

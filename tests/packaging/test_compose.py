@@ -41,6 +41,20 @@ def test_the_switches_reach_every_service(version, database):
     assert names == {f"airflow-meta-{version}-{database}-{kind}" for kind in ("config", "data", "logs")}
 
 
+@pytest.mark.parametrize("version", ["2.11.2", "3.3.2"])
+def test_celery_adds_a_broker_a_worker_and_a_second_scheduler(version):
+    services = compose_config("-f", "docker-compose.yaml", "-f", "docker/celery.yaml", AIRFLOW_VERSION=version)[
+        "services"
+    ]
+    assert set(services) == {"database", "broker", "worker", *AIRFLOW_SERVICES}
+    worker, scheduler = services["worker"], services["scheduler"]
+    assert (scheduler["deploy"]["replicas"], worker.get("deploy"), worker["command"][-1]) == (2, None, "worker")
+    assert (worker["build"], worker["volumes"]) == (scheduler["build"], scheduler["volumes"])
+    assert worker["environment"]["AIRFLOW__CORE__EXECUTOR"] == "CeleryExecutor"
+    assert worker["environment"] == scheduler["environment"] == services["webserver"]["environment"]
+    assert "ports" not in services["broker"]
+
+
 def test_an_unknown_database_is_named():
     with pytest.raises(RuntimeError, match=r"docker/oracle\.yaml"):
         compose_config(AIRFLOW_DATABASE="oracle")

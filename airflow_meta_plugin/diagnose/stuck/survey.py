@@ -59,7 +59,6 @@ class Survey:
 
     def run(self) -> None:
         """Each part stands if another cannot be read."""
-        self._load.broker()
         for part in (self._components, self._dags, self._runs, self._tasks_outside_running_runs):
             with suppress(Unreadable):
                 part()
@@ -93,6 +92,7 @@ class Survey:
 
     def _components(self) -> None:
         """These matter before anything waits for them."""
+        self._load.broker()
         self._load.components()
         for name in ("scheduler", "dag_processor", "triggerer"):
             if name == "triggerer" and not self._facts.components[name].alive:

@@ -2,13 +2,15 @@
 
 from datetime import datetime, timedelta, timezone
 
-from tests.support.airflow_api import DAG, Asset, BashOperator, ExternalTaskSensor, PythonSensor, task
-from tests.support.environment import AIRFLOW_3
-
-if AIRFLOW_3:
-    from airflow.providers.standard.sensors.date_time import DateTimeSensorAsync
-else:
-    from airflow.sensors.date_time import DateTimeSensorAsync
+from tests.support.airflow_api import (
+    DAG,
+    Asset,
+    BashOperator,
+    DateTimeSensorAsync,
+    ExternalTaskSensor,
+    PythonSensor,
+    task,
+)
 
 ORDERS = Asset("file:///orders")
 DAY = timedelta(days=1)
