@@ -131,7 +131,9 @@ def count_while_tasks_wait(facts: Facts) -> int | None:
     coming, used = facts.next_pass, usage(facts).used
     for run, task in coming.front:
         since = progress.scheduled_since(run, task)
-        if task.key in coming.queued and since and since <= cutoff:
+        # Behind a whole batch of blocked tasks, it may be starved.
+        is_next = task.key in coming.queued and coming.blocked_ahead[task.key] < coming.batch_size
+        if is_next and since and since <= cutoff:
             # The last slot of a limit may have come free only this instant.
             spare = (limit.size - used[limit.key] - limit.needed for limit in limits_of(facts, run, task))
             if min(spare) > 0:
