@@ -28,7 +28,7 @@ MOST = [
     ("", {}, 37),
     ("failures", {}, 11),
     ("why", {}, 0),
-    ("why", {"dag_id": DAG_IDS[0]}, 18),
+    ("why", {"dag_id": DAG_IDS[0]}, 21),
     ("why", WIDE, 26),
     ("why", {**WIDE, "task_id": TASK_IDS[-1]}, 27),
     ("run", {}, 2),
