@@ -16,17 +16,22 @@ from airflow_meta_plugin.model.failures.history import Pattern, patterns
 from airflow_meta_plugin.model.tries import failed_tries
 from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, query
 
+# Each takes a look at its task's last runs.
+_ROWS_WITH_A_PATTERN = 20
+
 
 def patterns_in_ranking(reader: Reader, rows: Sequence[Any]) -> list[Pattern | None]:
-    return patterns(reader, [Ref.task(row.dag_id, row.last_run_id, row.task_id, None) for row in rows])
+    tasks = [Ref.task(row.dag_id, row.last_run_id, row.task_id, None) for row in rows[:_ROWS_WITH_A_PATTERN]]
+    return [*patterns(reader, tasks), *[None] * (len(rows) - len(tasks))]
 
 
 @query(
     Message("Which tasks fail most often?"),
     how_to_read=Message(
         "`failures` counts failed tries, including those that a retry then saved. `pattern` is that of the last "
-        "failure: `new`, `recurring` (the run before failed too) or `flaky` (it passes on a retry, or by turns). On "
-        "Airflow 3, a try that was cleared before it finished is recorded as failed too."
+        "failure: `new`, `recurring` (the run before failed too) or `flaky` (it passes on a retry, or by turns). Only "
+        "the first 20 rows of a page have it. On Airflow 3, "
+        "a try that was cleared before it finished is recorded as failed too."
     ),
     when_empty=Message("No try failed in this period."),
     reads=("task_fail", "task_instance_history", "task_instance"),

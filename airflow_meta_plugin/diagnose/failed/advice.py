@@ -36,8 +36,8 @@ _BY_DETAIL = {
     ),
 }
 _BY_KIND = {
-    Kind.EXCEPTION: Message("Fix what the error names."),
-    Kind.EXIT_CODE: Message("Fix what the command's output names."),
+    Kind.EXCEPTION: Message("Repair what the error names."),
+    Kind.EXIT_CODE: Message("Repair what the command's output names."),
     Kind.KILLED: Message(
         "Something outside the task sent the signal. Check whether its worker or pod was stopped at that time."
     ),
@@ -107,7 +107,7 @@ def _for_the_cause(each: Examined) -> Message:
         return sentences(each.events.pod_reason == "OOMKilled" and _MORE_MEMORY, _BY_DETAIL[detail])
     if ending and kind is Kind.EXCEPTION and ending.error and ending.error.file:
         place = Code(f"{ending.error.file}:{ending.error.line}")
-        return Message("Fix what the error names. It was raised through {place}.", place=place)
+        return Message("Repair what the error names. In your code it was raised at {place}.", place=place)
     if ending and kind is Kind.EXIT_CODE and ending.exit_code == _COMMAND_NOT_FOUND:
         return Message("Install the program on the workers, or correct its name or path in the command.")
     if ending and (ending.signal == "SIGKILL" or ending.exit_code == _KILLED_CHILD):

@@ -22,7 +22,7 @@ from airflow_meta_plugin.sources.logs.tails import Reach
 
 _PERIOD = timedelta(hours=24)
 # The overview has its own time to keep to. The Failures page reads more.
-_MOST_TRIES, MOST_GROUPS = 500, 50
+_MOST_TRIES, MOST_GROUPS = 200, 50
 
 
 @dataclass(frozen=True)

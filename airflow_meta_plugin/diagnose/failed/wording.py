@@ -111,6 +111,8 @@ def history_of(history: TaskHistory, pattern: Pattern, last_success: RunRef | No
     if last_success is None:
         if history.is_cut:
             return sentences(trend, Message("Older runs were not read."))
+        if pattern is Pattern.NEW:
+            return Message("New: the task has no earlier result.")
         return sentences(trend, Message("No earlier success is recorded."))
     code = {
         True: Message("The DAG's file changed between that run and this one."),

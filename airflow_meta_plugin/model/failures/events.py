@@ -42,6 +42,8 @@ def events_of(reader: Reader, tries: Sequence[Try]) -> dict[Try, TryEvents]:
     if not dated:
         return {}
     rows = _logged_since(reader, {each.task.dag_id for each in tries}, min(end for _, end in dated) - _TO_TAKE_EFFECT)
+    if not rows:
+        return {}
     reports: dict[tuple[TaskRef, int | None], list[Any]] = {}
     for row in (row for row in rows if row.event in SCHEDULER_EVENTS):
         reports.setdefault((Ref.task(*row[:4]), row.try_number), []).append(row)

@@ -117,7 +117,9 @@ def failed_between(
     else:
         sources = [_from_history(reader, wanted, runs)]
         sources += [_from_the_log(tables, wanted, readable_events)] if readable_events.permitted else []
-    tries += _earlier_tries(reader, wanted, sources, most + 1)
+    # The unresolved come first, so there is only so much room left.
+    room = max(0, most - sum(each.is_unresolved for each in tries))
+    tries += _earlier_tries(reader, wanted, sources, room + 1)
     tries.sort(key=lambda each: (each.is_unresolved, each.end), reverse=True)
     past_the_newest = bool(rows) and rows[0].examined >= MOST_TRIES
     complete = not past_the_newest and not any(each.is_unresolved for each in tries[most:])
@@ -220,7 +222,9 @@ def _earlier_tries(reader: Reader, wanted: TaskFilter, sources: list[_Source], m
             table, ti, its_task_instance(reader, table)
         )
         statement = _with_context(tables, of_tries).where(*wanted.on_dags(table), *conditions)
-        statements.append(sa.select(starting_from(statement, table).order_by(columns[2].desc()).limit(most).subquery()))
+        # `task_fail` is written in the order of time, and its key lets the database stop at the limit.
+        newest_first = (table.c.id if table.name == "task_fail" else columns[2]).desc()
+        statements.append(sa.select(starting_from(statement, table).order_by(newest_first).limit(most).subquery()))
     tries = map(_try, reader.rows(sa.union_all(*statements)))
     # The scheduler can report one try twice.
     return list({(each.task, each.number or each.end): each for each in tries}.values())

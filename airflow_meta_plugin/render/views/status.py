@@ -19,10 +19,6 @@ def _status_blocks(result: Status) -> Iterator[Block]:
     yield Paragraph(result.headline)
     yield from map(Paragraph, result.gaps)
     yield from map(Paragraph, result.failure_gaps)
-    for failed in result.failures[:_FAILURES_SHOWN]:
-        yield from group_blocks(failed)
-    if more := len(result.failures[_FAILURES_SHOWN:]) + result.more_failures:
-        yield Paragraph(Message("{count} more groups of failures: `airflow-meta failures`", count=more))
     for group in result.groups:
         yield Heading(Message("{code}: {outlook}", code=Code(group.root.code), outlook=group.outlook.value))
         if group.affected:
@@ -31,6 +27,10 @@ def _status_blocks(result: Status) -> Iterator[Block]:
         if group.affected:
             yield Paragraph(Message("For the whole chain: {command}", command=why_command(group.affected[0])))
     yield from next_page(result.truncated, result.offset + result.limit)
+    for failed in result.failures[:_FAILURES_SHOWN]:
+        yield from group_blocks(failed)
+    if more := len(result.failures[_FAILURES_SHOWN:]) + result.more_failures:
+        yield Paragraph(Message("{count} more groups of failures: `airflow-meta failures`", count=more))
     if result.checks:
         yield Heading(Message("Checks that need attention"))
         yield from check_blocks(result.checks)
