@@ -8,6 +8,8 @@ import pytest
 from tests.support.samples import ago
 
 REPORTS = json.loads(Path(__file__).with_name("pod_reports.json").read_text())["reports"]
+# Airflow 2 ignores a report about a running task, and waits for its heartbeat to time out.
+WHILE_RUNNING = pytest.mark.airflow(min="3")
 
 
 def report_to_the_scheduler(stage, report):
@@ -32,10 +34,11 @@ def report_to_the_scheduler(stage, report):
 @pytest.mark.parametrize(
     ("pod", "state", "kind", "reason"),
     [
-        ("evicted", "running", "killed", "Evicted"),
+        pytest.param("evicted", "running", "killed", "Evicted", marks=WHILE_RUNNING),
+        ("evicted", "queued", "never_started", "Evicted"),
         ("past_its_deadline", "queued", "never_started", "DeadlineExceeded"),
         # The provider passes on the pod's reason only, and this one is its container's.
-        ("container_out_of_memory", "running", "unknown", "without reporting"),
+        pytest.param("container_out_of_memory", "running", "unknown", "without reporting", marks=WHILE_RUNNING),
     ],
 )
 def test_the_pod_s_reason_is_named_where_the_event_holds_one(fail, stage, pod, state, kind, reason):
