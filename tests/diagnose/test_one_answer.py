@@ -3,6 +3,7 @@
 from datetime import datetime, timezone
 
 import pytest
+from pendulum import UTC
 
 from airflow_meta_plugin.core.viewer import Resource
 from tests.diagnose.scenes import DAY_1, ago, ahead, codes, names
@@ -313,7 +314,8 @@ def test_a_paused_run_is_listed_while_its_last_task_runs(scene):
 
 
 def test_when_a_trigger_fires_needs_the_permission_for_triggers(scene):
-    moment = ahead(days=3).replace(microsecond=0)
+    # Airflow 2.3 takes only its own UTC.
+    moment = ahead(days=3).replace(microsecond=0, tzinfo=UTC)
     scene.simple()
     scene.defer(DateTimeTrigger(moment))
     assert scene.why()["chain"][0]["until"] == moment.isoformat()
