@@ -11,16 +11,14 @@ AIRFLOW = tuple(int(part) for part in __version__.split(".")[:2])
 
 if AIRFLOW >= (3, 0):
     from airflow.providers.standard.operators.empty import EmptyOperator
-    from airflow.providers.standard.sensors.external_task import ExternalTaskSensor
     from airflow.sdk import DAG, BaseSensorOperator, task
 else:
     from airflow import DAG
     from airflow.decorators import task
     from airflow.operators.empty import EmptyOperator
     from airflow.sensors.base import BaseSensorOperator
-    from airflow.sensors.external_task import ExternalTaskSensor
 
-__all__ = ["BaseSensorOperator", "EmptyOperator", "ExternalTaskSensor", "earlier_pokes", "manual_dag", "task"]
+__all__ = ["AIRFLOW", "BaseSensorOperator", "EmptyOperator", "earlier_pokes", "manual_dag", "task"]
 
 
 def manual_dag(dag_id: str, description: str, **arguments: Any) -> DAG:

@@ -3,7 +3,13 @@
 None keeps a task running: on SQLite, Airflow 2 runs one task at a time and would stop scheduling.
 """
 
-from example_support import EmptyOperator, ExternalTaskSensor, manual_dag, task
+from example_support import AIRFLOW, EmptyOperator, manual_dag, task
+
+# Straight from Airflow, so that Diagnostics can tell from this file which date the sensor wants.
+if AIRFLOW >= (3, 0):
+    from airflow.providers.standard.sensors.external_task import ExternalTaskSensor
+else:
+    from airflow.sensors.external_task import ExternalTaskSensor
 
 
 @task

@@ -11,6 +11,7 @@ from airflow_meta_plugin.sources.logs.tails import FailedTry, Tail
 from tests.diagnose.scenes import DAY_1, DAY_2, DAY_3, SENSOR_IMPORT, ahead, bash, codes, names, poke_log
 from tests.support.airflow_api import DAG, ExternalTaskSensor
 from tests.support.asking import viewer
+from tests.support.environment import ROOT
 from tests.support.task_logs import write_log
 
 pytestmark = pytest.mark.usefixtures("log_folder")
@@ -231,3 +232,10 @@ def test_what_a_source_tells(source, offset):
     from airflow_meta_plugin.db.payloads.sensor_source import sensors_in
 
     assert sensors_in(source).offset_of("t", "other") == offset
+
+
+def test_the_demos_sensor_needs_no_log():
+    from airflow_meta_plugin.db.payloads.sensor_source import sensors_in
+
+    sensors = sensors_in((ROOT / "example_dags" / "incidents.py").read_text())
+    assert sensors.offset_of("wait_for_orders", "warehouse_load") == timedelta(0)
