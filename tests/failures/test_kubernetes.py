@@ -13,6 +13,8 @@ WHILE_RUNNING = pytest.mark.airflow(min="3")
 
 
 def report_to_the_scheduler(stage, report):
+    # Airflow 2's task notes refer to its users.
+    import airflow.providers.fab.auth_manager.models  # noqa: F401
     from airflow.executors.local_executor import LocalExecutor
     from airflow.jobs.job import Job
     from airflow.jobs.scheduler_job_runner import SchedulerJobRunner
