@@ -13,6 +13,7 @@ DAG_ID, RUN_ID = "behind_a_closed_pool", "stuck+one"
 PAGES = [
     "",
     f"why?dag_id={DAG_ID}&run_id=stuck%2Bone&task_id=finish",
+    "failures",
     "checks",
     "triage",
     "run",
