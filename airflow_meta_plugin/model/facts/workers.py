@@ -54,13 +54,13 @@ class _Queue(NamedTuple):
 
 def _by_the_database(facts: Facts, queue: _Queue, since: datetime) -> Verdict | None:
     # Tasks that came later have started, so this one is lost.
-    if facts.activity is None or _is_after(queue.last_queued, since + _SAME_BATCH):
+    if facts.activity is None or _is_after(queue.last_queued, since, by=_SAME_BATCH):
         return None
     if sending_fails(facts):
         return Verdict("broker_down")
     if queue.holders:
         return Verdict("workers_busy")
-    overtaken = _is_after(queue.last_queued_elsewhere, since + _SAME_BATCH)
+    overtaken = _is_after(queue.last_queued_elsewhere, since, by=_SAME_BATCH)
     others_are_done = _is_after(queue.last_start_elsewhere, since) and not _running(facts)
     is_unserved = (overtaken or others_are_done) and not _is_after(queue.last_start, since)
     return Verdict("queue_unserved") if is_unserved else None
@@ -132,5 +132,5 @@ def _latest(times: Iterable[datetime | None]) -> datetime | None:
     return max(filter(None, times), default=None)
 
 
-def _is_after(time: datetime | None, other: datetime) -> bool:
-    return time is not None and time > other
+def _is_after(time: datetime | None, other: datetime, by: timedelta = timedelta(0)) -> bool:
+    return time is not None and time - other > by
