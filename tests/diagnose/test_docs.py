@@ -37,9 +37,12 @@ Neither applies a fix.
   sensors, paused DAGs with no active run, and failures that block nothing.
 - The overview counts in `not_examined` what it had no time to judge. A gap or a failing check makes
   `healthy` false.
-- Airflow stores neither its settings nor a sensor's `execution_delta`. The plugin uses its own process's settings,
-  and a sensor's own logical date unless the sensor is deferred. Sensors that then seem to wait for each other are a
-  `deadlock` only if no DAG that they watch has an earlier run; otherwise their outlook is `unknown`.
+- Airflow does not store its settings. The plugin uses its own process's.
+- The dates that an `ExternalTaskSensor` wants come from its trigger; else from the DAG's stored source, if that shows
+  no offset or a literal `timedelta`; else from the last poke in its log. A request reads the logs of at most 300
+  sensors. `why` also asks S3 and the workers; the overview reads only the log folder and what `why` has fetched.
+- Where none of these tells, the sensor's own logical date is assumed. That step and all after it are `inferred`, with
+  the outlook `unknown` and no command. The overview lists such a chain only if something on it is in trouble.
 - The rules are tested against the schedulers of Airflow 2.3.4, 2.11.2 and 3.3.2. A release in between may differ in
   how it treats `removed` upstream tasks, mapped task groups and teardowns.
 """
