@@ -135,7 +135,8 @@ _POSTGRESQL_LIMITS = """
 """
 _MYSQL_LIMITS = """
     SELECT @@max_connections, @@SESSION.max_user_connections,
-        (SELECT COUNT(*) FROM information_schema.processlist WHERE user = SUBSTRING_INDEX(USER(), '@', 1))
+        (SELECT COUNT(*) FROM information_schema.processlist WHERE user = SUBSTRING_INDEX(USER(), '@', 1)),
+        (SELECT variable_value FROM performance_schema.global_status WHERE variable_name = 'Threads_connected')
 """
 _END_SESSION = {"postgresql": "SELECT pg_terminate_backend({:d});", "mysql": "KILL {:d};"}
 _LET_SEE_SESSIONS = {
@@ -202,8 +203,7 @@ def connection_limits(reader: Reader) -> list[ConnectionLimit]:
     if reader.dialect == "postgresql":
         limits = [ConnectionLimit(*row) for row in reader.rows(sa.text(_POSTGRESQL_LIMITS))]
     else:
-        ((for_server, for_user, of_user),) = reader.rows(sa.text(_MYSQL_LIMITS))
-        ((_, connected),) = reader.rows(sa.text("SHOW GLOBAL STATUS LIKE 'Threads_connected'"))
+        ((for_server, for_user, of_user, connected),) = reader.rows(sa.text(_MYSQL_LIMITS))
         limits = [
             ConnectionLimit("max_connections", int(connected), for_server),
             ConnectionLimit("max_user_connections", of_user, for_user),

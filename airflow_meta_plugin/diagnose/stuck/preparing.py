@@ -154,7 +154,7 @@ class Preparer:
         load.runs_at(each[1:] for each in wanted)
         self._tasks_and_structures([run for each in wanted if (run := facts.runs_at[each[1:]])])
         missing = [each for each in wanted if not facts.runs_at[each[1:]]]
-        load.runs_around(each[1:] for each in missing)
+        load.runs_around(each[1:] for each in missing if facts.dags[each[1]])
         # How the sensor fared in the run before tells whether it has an offset.
         guessed = {(run.id, watch.target.dag_id) for run, watch in watches if not watch.exact}
         puzzling = [

@@ -102,7 +102,7 @@ def _task_missing(task: Task, watch: Watch, run: Run) -> Cause:
 
 def _run_missing(facts: Facts, task: Task, watch: Watch, date: datetime) -> Cause:
     dag_id = watch.target.dag_id
-    dag, ref, nearest = facts.dags[dag_id], Ref.dag(dag_id), facts.runs_around[dag_id, date]
+    dag, ref, nearest = facts.dags[dag_id], Ref.dag(dag_id), facts.runs_around.get((dag_id, date), [])
     cause = Cause(
         "external_run_missing",
         task.ref,
