@@ -5,9 +5,12 @@ from importlib import import_module
 import pytest
 from pendulum import from_timestamp
 
+from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.sources.logs.tails import FailedTry
 from tests.diagnose.scenes import DAY_1, DAY_2, DAY_3, ago, ahead, bash, codes, names, workflow_trigger
 from tests.support.airflow_api import DAG, Asset, BashOperator, ShortCircuitOperator, TaskGroup
 from tests.support.environment import AIRFLOW_3
+from tests.support.task_logs import write_log
 
 
 def test_a_chain_crosses_tasks_and_dags_to_its_root(scene):
@@ -179,10 +182,11 @@ def test_an_asset_expression_takes_the_outlook_of_the_producers_that_it_needs(sc
     assert (names(answer["chain"][0]["culprits"])[:2], answer["outlook"]) == (["a", "b"], outlook)
 
 
-def test_a_failed_task_links_its_log_and_gives_a_command_that_clears_only_it(scene):
+def test_a_failed_task_links_its_log_and_gives_a_command_that_clears_only_it(scene, log_folder):
     scene.simple(tasks=("load", "load.more"))
     for task_id in ("load", "load.more"):
         scene.set("failed", task_id)
+    write_log(FailedTry(Ref.task("d", "r", "load.more", -1), 1), "chained")
     reason = scene.why("d", "r", "load.more")["chain"][0]
     assert reason["log"].startswith(
         "/dags/d/runs/r/tasks/load.more" if AIRFLOW_3 else "/log?dag_id=d&task_id=load.more"
@@ -224,7 +228,7 @@ def test_a_try_that_failed_in_the_queue_does_not_blame_the_host_of_the_try_befor
     scene.simple(retries=1)
     first = scene.failed_try("d", "r", "t", start=ago(minutes=10), end=ago(minutes=9))
     scene.set("failed", try_number=2, queued_dttm=ago(minutes=3))
-    assert "on `worker-1`" in scene.why()["chain"][0]["summary"]
+    assert "on host `worker-1`" in scene.why()["chain"][0]["summary"]
     scene.set("failed", try_number=2, start_date=first.start_date, queued_dttm=ago(seconds=90))
     assert "failed in the queue" in scene.why()["chain"][0]["summary"]
 
