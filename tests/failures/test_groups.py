@@ -18,8 +18,20 @@ ONE_CAUSE = [
     ("server closed the connection\n[SQL: select 1]", "server closed the connection\n[SQL: delete from t]"),
     ("No such file: '/in/2026-03-01/orders.csv'", "No such file: '/in/2026-03-02/orders.csv'"),
     ("throttled (request id: req-4821, trace Zk3Qp9Xw2L)", "throttled (request id: req-77, trace a8Bq1Zt7Yx)"),
+    ("503 Server Error for url: https://a.example/orders", "503 Server Error for url: https://a.example/users?id=1,2"),
+    ("Max retries exceeded with url: / (Caused by x)", "Max retries exceeded with url: /a?f[b]=c,d (Caused by x)"),
+    ("No such file: 'batch_20260301.csv'", "No such file: 'batch_20260302.csv'"),
+    ("500 (request_id=req_aBcDeFgH)", "500 (request_id=req_Qw7UiOp)"),
+    ("S3 Extended Request ID: abCd+eF/gh=; Proxy: null", "S3 Extended Request ID: Zzq9/+xYw=; Proxy: null"),
 ]
 TWO_CAUSES = [
+    ("cannot reach 'db.a1b2c3d4e5.rds.amazonaws.com'", "cannot reach 'db.f6a7b8c9d0.rds.amazonaws.com'"),
+    ("cannot reach xy12345.snowflakecomputing.com:443", "cannot reach xy67890.snowflakecomputing.com:443"),
+    ("404 Client Error for url: https://a.example/orders", "404 Client Error for url: https://a.example/users"),
+    (
+        "Command '['/opt/load.sh']' timed out after 30 seconds",
+        "Command '['/opt/export.sh']' timed out after 30 seconds",
+    ),
     ("The conn_id `warehouse_1` isn't defined", "The conn_id `warehouse_2` isn't defined"),
     ("The conn_id `db_2024` isn't defined", "The conn_id `db_2025` isn't defined"),
     ("404 Client Error for url: https://a.example/x", "500 Client Error for url: https://a.example/x"),

@@ -27,7 +27,7 @@ _NUMBERED = (
 _TIME_OR_UUID = re.compile(
     r"""
     (?<!\d)\d{4}[-/]\d\d[-/]\d\d(?:[T\ ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?
-    | \b\d\d?:\d\d:\d\d(?:\.\d+)? | (?<!\d)\d{8}T\d{4,6}Z?
+    | \b\d\d?:\d\d:\d\d(?:\.\d+)? | (?<!\d)\d{8}T\d{4,6}Z? | (?<=_)20\d\d[01]\d[0-3]\d(?=\.[a-z])
     | \b(?:(?:mon|tue|wed|thu|fri|sat|sun),\ )?\d\d?\ (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\ \d{4}
     | (?<![a-z\d])[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12} | \b0x[\da-f]{9,}
     """,
@@ -37,7 +37,10 @@ _TIME_OR_UUID = re.compile(
 _PART = re.compile(
     rf"""
     (?P<keep_name>\b(?:conn_id|connection|variable|module\ named|pool)\ [`'"]?[\w.-]*[a-z][\w.-]*)
-    | (?P<keep_site>\b[a-z][\w+.-]*://[^/\s'"`]+)
+    | (?P<keep_program>\bCommand\ '(?:\[')?/(?!tmp/)[\w./-]+)
+    | (?P<request>\brequest[\ _-]?id['"]?[:=]\ ?['"]?[\w+/=-]+)
+    | (?P<url>(?P<site>\bhttps?://[^/\s'"`]+|\bwith\ url:\ )(?P<rest>/[^\s'"`]*))
+    | (?P<keep_site>\b[a-z][\w+.-]*://[^/\s'"`]+ | (?<![\w.-])[a-z][\w.-]*\.(?:com|net|org|io)\b)
     | (?P<path>(?<![\w/])/[\w.~%=:+@?&/-]+ | (?<=[a-z\d])/[\w.~%=:+@?&-]*/[\w.~%=:+@?&/-]* | /[\w.~%=:+@?&-]+\.\w+)
     | (?P<keep_address>\b\d{{1,3}}(?:\.\d{{1,3}}){{3}}(?::\d+)? | (?<=[a-z])(?<!id):\d{{2,5}}\b)
     | (?P<keep_code>\b(?:status|code|errno|error|exit|exited\ with|port|signal|http|sqlstate)[\s:=_(]{{1,3}}-?\d\w*\b
@@ -67,6 +70,8 @@ def essence(message: str, own_names: tuple[str, ...] = ()) -> str:
         kind = part.lastgroup or ""
         if kind.startswith("keep") or (is_about_one_thing and kind == "id" and "_" in part[0]):
             return part[0]
+        if kind == "url":
+            return part["site"] + (re.sub(r"\d+", "#", part["rest"]) if is_about_one_thing else "#")
         if kind == "path" and is_about_one_thing:
             return re.sub(r"\d+", "#", part[0])
         return re.split(r"[\s#:=_-]", part[0])[0] + " #" if kind == "id" else "#"

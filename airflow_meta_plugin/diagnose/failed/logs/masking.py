@@ -10,7 +10,7 @@ from typing import Iterable
 
 HIDDEN = "***"
 # Beside Airflow's list, which is shorter on older versions.
-_OTHER_NAMES = ("access_key", "account_key", "credential", "pwd", "signature", "cookie")
+_OTHER_NAMES = ("access_key", "account_key", "fernet_key", "credential", "pwd", "signature", "cookie")
 
 _TERMINAL_ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,5}[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))")
 # Also the marks that are invisible or turn text round, and halves of surrogate pairs.
@@ -31,6 +31,21 @@ _LINE_OF_A_KEY = re.compile(r"^[A-Za-z0-9+/]{64,76}$", re.MULTILINE)
 # Each kind of value may also end with the text, if that was cut off.
 _QUOTED = r"""[bru]?(?:"(?:[^"\\]|\\.?)*"?|'(?:[^'\\]|\\.?)*'?)"""
 _NESTED = r"(?:[\[{(]|\\+[\"'])[^\n]*"
+# Secrets that no sensitive name precedes. Each comes with a word that the text must have, which is quicker to look for.
+_BY_POSITION = [
+    (word, re.compile(rf"({before})(?:{value})", re.IGNORECASE))
+    for word, before, value in (
+        ("mysql", r"mysql[^\n]{0,300}?[ '\"](?-i:-p)", rf"(?<='-p)[^'\n]+|(?<= -p){_QUOTED}|[^\s'\"]+"),
+        ("sshpass", r"sshpass['\",]{0,2} ['\"]?-p(?:['\"],)? ?", rf"{_QUOTED}|\S+"),
+        ("curl", r"curl[^\n]{0,300}?[ '\"](?:-u|--user)(?:['\"],)?[ =]", rf"{_QUOTED}|\S+"),
+        ("oracle:", r"oracle:\w{1,10}:\w{1,100}/", r"\S{1,200}(?=@)"),
+        ("sqlplus", r"sqlplus[^\n/]{1,100}\w/", r"\S{1,200}(?=@)"),
+        ("identified", r"identified (?:with \w{1,40} )?by ", r"(?=['\"])" + _QUOTED),
+        ("/services/", r"/services/(?-i:T[A-Z\d]{8,12}/B[A-Z\d]{8,12})/", r"\w+"),
+        ("/bot", r"/bot\d{6,12}(?::|%3A)", r"[\w-]+"),
+        ("pass=", r"\w_pass=", rf"{_QUOTED}|\S+"),
+    )
+]
 
 
 class Masker:
@@ -38,14 +53,14 @@ class Masker:
         names = sorted({*sensitive_names, *_OTHER_NAMES})
         self._stems = [_stem(name) for name in names]
         name = "|".join("[_-]?".join(map(re.escape, re.split("[_-]", each))) for each in names)
-        # As in Airflow, a key is sensitive if it contains a name. ProxyError is no key.
-        key = rf"(?:{name})[\w.-]{{0,40}}(?<!error)(?<!exception)"
+        # As in Airflow, a key is sensitive if it contains a name. ProxyError is no key, nor is a script.
+        key = rf"(?:{name})[\w.-]{{0,40}}(?<!error)(?<!exception)(?<!\.sh)(?<!\.py)"
         quote = r"\\{0,4}[\"']"
         forms = (
-            rf"({key}(?:{quote}\]?)? {{0,20}}=>? {{0,20}})(?:{_QUOTED}|{_NESTED}|[^\s&]+)",
+            rf"({key}(?:{quote}\]?)? {{0,20}}=>? {{0,20}})(?:{_QUOTED}|{_NESTED}|(?:[^\s&]|&(?![\w.-]{{1,40}}=))+)",
             rf"({key}(?:{quote})? {{0,20}}:\s{{0,20}})(?:{_QUOTED}|[^\n]+)",
             # As in ['--password', 'x'], and in SQL.
-            rf"({key}{quote}, ?|password )(?:{_QUOTED})",
+            rf"({key}{quote}, ?|(?:password|access_key(?:_id)?|session_token) )(?:{_QUOTED})",
             rf"(--[\w-]{{0,40}}?{key} {{1,20}})(?:{_QUOTED}|\S+)",
         )
         self._values = [re.compile(form, re.IGNORECASE | re.DOTALL) for form in forms]
@@ -65,6 +80,9 @@ class Masker:
             text = _AUTHORIZATION.sub(rf"\1{HIDDEN}", text)
         if any(map(squeezed.__contains__, self._stems)):
             for form in self._values:
+                text = form.sub(rf"\1{HIDDEN}", text)
+        for word, form in _BY_POSITION:
+            if word in squeezed:
                 text = form.sub(rf"\1{HIDDEN}", text)
         if "?" in text:
             text = _SHORT_QUERY_KEY.sub(rf"\1{HIDDEN}", text)
