@@ -176,3 +176,8 @@ JSON = st.recursive(
 def test_any_json_gives_a_bounded_and_clean_answer(event, value):
     fields = dict.fromkeys(("error_detail", "signal", "detail"), value)
     assert checked_ending(json.dumps({"event": event, **fields}).encode() + b"\n").size() < 30_000
+
+
+def test_a_files_name_is_no_complaint():
+    lines = ["ERROR: relation x does not exist", "cleanup: removing /tmp/errors.log"]
+    assert telling_lines(lines) == lines[:1]

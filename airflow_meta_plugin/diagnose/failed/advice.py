@@ -110,6 +110,8 @@ def _for_the_cause(each: Examined) -> Message:
         return Message("Repair what the error names. In your code it was raised at {place}.", place=place)
     if ending and kind is Kind.EXIT_CODE and ending.exit_code == _COMMAND_NOT_FOUND:
         return Message("Install the program on the workers, or correct its name or path in the command.")
+    if ending and kind is Kind.EXIT_CODE and not ending.output and ending.exit_code != _KILLED_CHILD:
+        return Message("It gave no reason. Find where its code or command exits with that status.")
     if ending and (ending.signal == "SIGKILL" or ending.exit_code == _KILLED_CHILD):
         return Message(
             "`SIGKILL` most often means that memory ran out. Check the host's kernel log or the pod's status, and if "

@@ -9,6 +9,7 @@ from airflow_meta_plugin.core.times import EARLIEST_PLAUSIBLE
 from airflow_meta_plugin.diagnose.failed.examining import Examined
 from airflow_meta_plugin.diagnose.failed.kinds import Detail
 from airflow_meta_plugin.diagnose.failed.logs.endings import TaskError
+from airflow_meta_plugin.diagnose.failed.logs.masking import HIDDEN
 from airflow_meta_plugin.diagnose.failed.messages import essence
 from airflow_meta_plugin.diagnose.failed.results import Kind
 
@@ -82,6 +83,9 @@ def _says_little(error: TaskError) -> bool:
     if error.type == "KeyError" and error.message.count(" ") > 2:
         # A sentence, as for a missing Airflow variable.
         return False
+    # A masked value or a dropped statement may be all that tells two such errors apart.
+    if error.message.endswith(f": {HIDDEN}") or "syntax" in error.message.lower():
+        return True
     return error.type in _MISTAKES or (len(error.message.split()) < 2 and not error.causes)
 
 

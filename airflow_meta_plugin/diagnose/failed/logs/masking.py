@@ -31,6 +31,8 @@ _LINE_OF_A_KEY = re.compile(r"^[A-Za-z0-9+/]{64,76}$", re.MULTILINE)
 # Each kind of value may also end with the text, if that was cut off.
 _QUOTED = r"""[bru]?(?:"(?:[^"\\]|\\.?)*"?|'(?:[^'\\]|\\.?)*'?)"""
 _NESTED = r"(?:[\[{(]|\\+[\"'])[^\n]*"
+# As in "Failed to refresh token: 503 Service Unavailable", where no secret follows the name.
+_A_CAUSE = r" (?:[45]\d\d [a-z]|[a-z]{1,40}Error\b)"
 # Secrets that no sensitive name precedes. Each comes with a word that the text must have, which is quicker to look for.
 _BY_POSITION = [
     (word, re.compile(rf"({before})(?:{value})", re.IGNORECASE))
@@ -44,6 +46,15 @@ _BY_POSITION = [
         ("/services/", r"/services/(?-i:T[A-Z\d]{8,12}/B[A-Z\d]{8,12})/", r"\w+"),
         ("/bot", r"/bot\d{6,12}(?::|%3A)", r"[\w-]+"),
         ("pass=", r"\w_pass=", rf"{_QUOTED}|\S+"),
+        ("pass", r"['\"]pass['\"]: ?", _QUOTED),
+        ("auth=(", r"auth=\([^,\n]{0,100}, ?", _QUOTED),
+        ("auth=", r"[?&]auth=", r"[^\s&'\"]+"),
+        ("token", r"['\"](?-i:Token) ", r"[\w.~+/=-]{3,}(?=['\"]|$)"),
+        ("rediscli", r"redis-cli[^\n]{0,300}?[ '\"]-a(?:['\"],)? ", rf"{_QUOTED}|\S+"),
+        ("awsconfigure", r"aws configure set [\w.]{0,100}(?:key|key_id|token) ", rf"{_QUOTED}|\S+"),
+        ("%3a%2f%2f", r"%3A%2F%2F", r"[^\s&]{1,300}(?=%40)"),
+        ("gh", r"\b(?-i:gh[pousr]_|github_pat_)", r"\w{20,}"),
+        ("xox", r"\b(?-i:xox[abprs]-)", r"[\w-]{10,}"),
     )
 ]
 
@@ -58,9 +69,10 @@ class Masker:
         quote = r"\\{0,4}[\"']"
         forms = (
             rf"({key}(?:{quote}\]?)? {{0,20}}=>? {{0,20}})(?:{_QUOTED}|{_NESTED}|(?:[^\s&]|&(?![\w.-]{{1,40}}=))+)",
-            rf"({key}(?:{quote})? {{0,20}}:\s{{0,20}})(?:{_QUOTED}|[^\n]+)",
+            rf"({key}(?:{quote})? {{0,20}}:(?!{_A_CAUSE})\s{{0,20}})(?:{_QUOTED}|[^\n]+)",
+            rf"(<[\w:]{{0,40}}?{key}>)[^<]+",
             # As in ['--password', 'x'], and in SQL.
-            rf"({key}{quote}, ?|(?:password|access_key(?:_id)?|session_token) )(?:{_QUOTED})",
+            rf"({key}{quote}, ?|(?:password|secret|access_key(?:_id)?|session_token) )(?:{_QUOTED})",
             rf"(--[\w-]{{0,40}}?{key} {{1,20}})(?:{_QUOTED}|\S+)",
         )
         self._values = [re.compile(form, re.IGNORECASE | re.DOTALL) for form in forms]

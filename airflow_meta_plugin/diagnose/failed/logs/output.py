@@ -17,6 +17,8 @@ _NO_COMPLAINT = re.compile(
     # The frames of a Python or Java traceback.
     r'|^  file "|^    raise |^\s{1,8}at |^during handling of|^the above exception'
 )
+# A file may be called errors.log.
+_PATH = re.compile(r"/[\w./-]+")
 _MOST_COMPLAINTS = 5
 _LAST_LINES = 3
 
@@ -33,7 +35,10 @@ def command_output(latest_first: Iterable[Record]) -> str:
 
 def telling_lines(lines: list[str]) -> list[str]:
     """The last complaints, whatever followed them; failing that, the last lines."""
-    complaints = [
-        line for line in lines if _COMPLAINT.search(lower := line.lower()) and not _NO_COMPLAINT.search(lower)
-    ]
+    complaints = list(filter(_is_a_complaint, lines))
     return list(dict.fromkeys(complaints))[-_MOST_COMPLAINTS:] or lines[-_LAST_LINES:]
+
+
+def _is_a_complaint(line: str) -> bool:
+    words = _PATH.sub("/", line.lower())
+    return bool(_COMPLAINT.search(words)) and not _NO_COMPLAINT.search(words)
