@@ -9,7 +9,7 @@ import pytest
 from tests.diagnose.scenes import codes, names
 from tests.support.environment import BIN
 
-pytestmark = [pytest.mark.slow, pytest.mark.live, pytest.mark.database("postgres"), pytest.mark.needs("redis-server")]
+pytestmark = [pytest.mark.live, pytest.mark.database("postgres"), pytest.mark.needs("redis-server")]
 
 TWO_O_CLOCK = datetime(2024, 6, 1, 2, tzinfo=timezone.utc)
 
