@@ -72,13 +72,17 @@ class Table:
         if "is_stale" in columns:
             columns["is_active"] = sa.not_(columns["is_stale"]).label("is_active")
         self._columns = columns
+        self._aliases: dict[str, Table] = {}
         self.c = Columns(name, columns)
 
     def __clause_element__(self) -> Any:
         return self.source
 
     def alias(self, name: str) -> Table:
-        return Table(self.name, self.source.alias(name), self._dialect)
+        """The same object for the same name, since copying a table's columns takes longer than most statements."""
+        if name not in self._aliases:
+            self._aliases.setdefault(name, Table(self.name, self.source.alias(name), self._dialect))
+        return self._aliases[name]
 
     def has(self, column: str) -> bool:
         return column in self._columns

@@ -34,7 +34,7 @@ from airflow_meta_plugin.lineage.tasks.assemble import read_records, task_lineag
 from airflow_meta_plugin.lineage.tasks.failures import with_failures
 from airflow_meta_plugin.lineage.tasks.records import Selection
 from airflow_meta_plugin.lineage.tasks.requests import run_requests
-from airflow_meta_plugin.model.durations import SlowThreshold, TimedTask, slow_tasks
+from airflow_meta_plugin.model.durations import SlowThreshold, read_slow_tasks
 from airflow_meta_plugin.model.serialized import load_structure
 from airflow_meta_plugin.model.structure import DagStructure
 from airflow_meta_plugin.model.task_filter import TaskFilter
@@ -188,8 +188,11 @@ def _compare(reader: Reader, request: RequestContext, run: RunRef, task_id: str 
         load_profile(reader, run.dag_id, each, request.now, with_xcoms=with_xcoms) for each in (baseline, run.run_id)
     )
     threshold = SlowThreshold.configured(request.db.settings)
-    slow = slow_tasks(reader, request.now, TaskFilter(dag_id=run.dag_id, run_id=run.run_id), threshold)
-    return compare(before, after, list(map(TimedTask._make, reader.rows(slow))), threshold, request.now, task_id)
+    # Most runs have no task that took even as long as the margin.
+    may_be_slow = any(threshold.is_reached(task.seconds or 0, 0) for task in after.tasks.values())
+    wanted = TaskFilter(dag_id=run.dag_id, run_id=run.run_id)
+    slow = read_slow_tasks(reader, request.now, wanted, threshold) if may_be_slow else []
+    return compare(before, after, slow, threshold, request.now, task_id)
 
 
 def _select(run: RunFacts, listed: list[Instance], limit: int, offset: int, pages_reschedules: bool) -> Selection:

@@ -83,7 +83,18 @@ def seconds_taken(ti: Table, now: datetime) -> Any:
 
 def slow_tasks(reader: Reader, now: datetime, wanted: TaskFilter, threshold: SlowThreshold) -> Any:
     """The statement for those of `timed_tasks` that are slow, the slowest first."""
+    return _slow_among(reader, now, wanted, threshold, reader.rows(_possibly_slow(reader, now, wanted, threshold)))
+
+
+def read_slow_tasks(reader: Reader, now: datetime, wanted: TaskFilter, threshold: SlowThreshold) -> list[TimedTask]:
     suspects = reader.rows(_possibly_slow(reader, now, wanted, threshold))
+    rows = reader.rows(_slow_among(reader, now, wanted, threshold, suspects)) if suspects else []
+    return list(map(TimedTask._make, rows))
+
+
+def _slow_among(
+    reader: Reader, now: datetime, wanted: TaskFilter, threshold: SlowThreshold, suspects: list[Any]
+) -> Any:
     of_suspects = replace(wanted, dags=Scope.of(each.dag_id for each in suspects))
     timed = timed_tasks(
         reader,
