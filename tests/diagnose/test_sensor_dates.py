@@ -94,6 +94,19 @@ def test_the_chain_reaches_a_target_that_gets_no_runs(scene, sensor, root):
     assert scene.groups() == [(root, 1)]
 
 
+def test_sensors_of_many_dags_each_keep_their_own_offset_on_the_overview(scene):
+    daily_target(scene, yesterday=(DAY_1 - DAY, "failed"), today=(DAY_1, "running"))
+    for number in range(12):
+        dag_id, task_id = f"d{number}", f"wait{number}"
+        with DAG(dag_id) as dag:
+            ExternalTaskSensor(task_id=task_id, external_dag_id="other", external_task_id="t", mode="reschedule")
+        scene.dag(dag, source=call(f"execution_delta=timedelta(days={number % 2})", repr(task_id)))
+        scene.run(dag_id, "r", logical_date=DAY_1)
+        scene.set("up_for_reschedule", dag_id=dag_id, task_id=task_id)
+        scene.reschedule(dag_id, "r", task_id, until=ahead(minutes=5))
+    assert scene.groups() == [("task_failed", 6)]
+
+
 def test_the_last_poke_counts_with_all_its_dates_and_nothing_else_leaves_the_log(scene):
     daily_target(scene, first=(DAY_1, "success"), second=(DAY_2, "running"))
     scene.sensor(source=call("execution_date_fn=both") + "# MARKER")

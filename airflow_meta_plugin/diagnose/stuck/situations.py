@@ -6,24 +6,23 @@ A key here must cover all that a rule reads about a run. tests/diagnose/test_sam
 from __future__ import annotations
 
 from collections import defaultdict
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import cached_property, partial
 from typing import Callable, Container, Hashable, Iterator, List, Mapping, Sequence
 
-from airflow_meta_plugin.core.refs import UNMAPPED, Ref
+from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 from airflow_meta_plugin.diagnose.stuck.heads import way_of_waiting
 from airflow_meta_plugin.diagnose.stuck.rules.tasks.order import delay_range
+from airflow_meta_plugin.diagnose.stuck.watched_runs import WatchedRuns
 from airflow_meta_plugin.model.facts import progress, slots, workers
-from airflow_meta_plugin.model.facts.links import wanted_dates
 from airflow_meta_plugin.model.facts.reading import waiting
 from airflow_meta_plugin.model.facts.reading.backlog import Backlog, task_patterns
 from airflow_meta_plugin.model.facts.reads import in_batches
 from airflow_meta_plugin.model.facts.rows import Run, RunKey, Task, every_task
 from airflow_meta_plugin.model.facts.store import GRACE
-from airflow_meta_plugin.model.structure import TaskStructure
 
 # The `dag_run.id` of runs in the same situation, the one that has waited longest first.
 Situation = List[int]
@@ -33,6 +32,7 @@ _Trait = Callable[[Run], Hashable]
 # Joining takes a statement, which a few situations do not repay.
 _FEWEST_WORTH_JOINING = 10
 _RUNS_IN_A_BATCH = 1500
+_NOT_WAITING = (None, "success")
 _COMPARABLE_STATES = {None, "scheduled", "queued", "running", "up_for_retry", "up_for_reschedule", *FINISHED}
 
 
@@ -42,6 +42,7 @@ class Situations:
         self._backlog = backlog
         self._dag_keys: dict[str, Hashable] = {}
         self._unfinished: dict[Hashable, tuple[tuple[str, int], ...]] = {}
+        self._watched = WatchedRuns(diagnosis, self.same_tasks)
 
     def split(self, runs: Situation, trait: _Trait) -> list[Situation]:
         groups: dict[Hashable, Situation] = defaultdict(list)
@@ -68,6 +69,7 @@ class Situations:
                 way = way_of_waiting(structure, tasks) if structure else None
                 joined[(way, own) if way else key] += comparable[key]
                 if way:
+                    self._watched.note_started(run, (task[0] for task in tasks if task[2] not in _NOT_WAITING))
                     self._unfinished[self.same_tasks(run)] = tuple(
                         sorted(task[:2] for task in tasks if task[2] != "success")
                     )
@@ -122,36 +124,18 @@ class Situations:
         load.decisions(key for runs, tasks in shared if any(task.state in FINISHED for task in tasks) for key in runs)
         if queued := [task for task in facts.tasks_under_way if task.state == "queued"]:
             load.workers(queued)
-        sensors = [
-            (run, sensor)
-            for runs, tasks in shared
-            for sensor in self._started_links(backlog.run(runs[0]), tasks)
-            if _is_plain_sensor(sensor)
-            for run in backlog.runs(runs)
-        ]
-        self._diagnosis.sensor_dates.load_for_runs(sensors)
-        watched = {
-            (sensor.target.dag_id, date)
-            for run, sensor in sensors
-            if sensor.target
-            for date in wanted_dates(facts, run, sensor, UNMAPPED)[0]
-        }
-        load.dags(dag_id for dag_id, _ in watched)
-        load.runs_at(watched)
-        load.structures(facts.structure_key(run) for run in map(facts.runs_at.get, watched) if run and run.is_live)
-
-    def _started_links(self, run: Run, tasks: list[Task]) -> list[TaskStructure]:
-        structure, started = (
-            self._facts.structure(run),
-            {task.task_id for task in tasks if task.state not in (None, "success")},
-        )
-        return [task for task in structure.linked if task.task_id in started] if structure else []
+        with_links = []
+        for runs, tasks in shared:
+            first = backlog.run(runs[0])
+            self._watched.note_started(first, (task.task_id for task in tasks if task.state not in _NOT_WAITING))
+            with_links += runs if self._watched.started_links(first) else []
+        self._watched.load(list(backlog.runs(with_links)))
 
     def _traits(self, first: Run, tasks: list[Task]) -> Iterator[_Trait]:
-        facts, states, links = self._facts, {task.state for task in tasks}, self._started_links(first, tasks)
+        facts, states = self._facts, {task.state for task in tasks}
         structure, unfinished = facts.structure(first), {task.task_id for task in tasks if task.state not in FINISHED}
         looks_back = structure and any(task.task_id in unfinished for task in structure.depending_on_past)
-        if looks_back or states - _COMPARABLE_STATES or not all(map(_is_plain_sensor, links)):
+        if looks_back or states - _COMPARABLE_STATES:
             yield lambda run: run.id
             return
         if states.intersection(FINISHED):
@@ -164,8 +148,8 @@ class Situations:
             yield self._retry_trait(first, tasks)
         if asleep := sum(task.state == "up_for_reschedule" for task in tasks):
             yield lambda run: {0: "on time", asleep: "late"}.get(self._overslept.get(run.key, 0), run.id)
-        for sensor in links:
-            yield partial(self._watched_runs, sensor)
+        if self._watched.started_links(first):
+            yield self._watched.key
 
     def _branch_choices(self, run: Run) -> Hashable:
         choices = self._facts.decisions_of(run).branches
@@ -204,20 +188,6 @@ class Situations:
 
         return phase
 
-    def _watched_runs(self, sensor: TaskStructure, run: Run) -> Hashable:
-        dates, exact = wanted_dates(self._facts, run, sensor, UNMAPPED)
-        if not dates or sensor.target is None or sensor.target.dag_id == run.dag_id:
-            return run.id
-        return exact, *(self._watched_run(sensor.target.dag_id, date, run) for date in dates)
-
-    def _watched_run(self, dag_id: str, date: datetime, run: Run) -> Hashable:
-        dag, watched = self._facts.dags[dag_id], self._facts.runs_at[dag_id, date]
-        if watched is None:
-            return "missing" if dag is None or dag.is_held else run.id
-        # A live run with sensors of its own may be waiting for this very run.
-        structure = self._facts.structure(watched) if watched.is_live else None
-        return run.id if structure and structure.linked else watched.key
-
     @cached_property
     def _under_way(self) -> dict[RunKey, list[Task]]:
         by_run = defaultdict(list)
@@ -237,8 +207,3 @@ class Situations:
     @property
     def _used_after_next_pass(self) -> Mapping[slots.LimitKey, int]:
         return self._facts.next_pass.used if hasattr(self._facts, "next_pass") else slots.usage(self._facts).used
-
-
-def _is_plain_sensor(task: TaskStructure) -> bool:
-    """Whether what it watches can be told without its rows."""
-    return task.link == "sensor" and task.target is not None and not (task.is_mapped or task.mapped_group)
