@@ -150,7 +150,8 @@ def _logged_with_a_number(tables: Tables, wanted: TaskFilter) -> Any:
     return (
         sa.select(*task_key(log), sa.func.max(log.c.dttm), _ONE_FAILURE)
         .join_from(log, ti, same_task(log, ti) & (log.c.try_number < ti.c.try_number))
-        .where(*wanted.on_tasks(log))
+        # Try 0 never ran. Saying so spares a lookup in the log for each task that is on its first try.
+        .where(*wanted.on_tasks(log), log.c.try_number > 0, ti.c.try_number > 1)
         .where(~sa.exists().where(same_task(history, log), history.c.try_number == log.c.try_number))
         .group_by(*task_key(log), log.c.try_number)
     )
