@@ -73,7 +73,7 @@ def test_widening_covers_every_column_of_the_live_schema_that_refers_to_an_id(st
     for name, table in stage.tables.items():
         for column in table.c:
             if isinstance(column.type, sa.Integer) and not isinstance(column.type, sa.BigInteger):
-                owners = {key.column.table.name for key in column.foreign_keys}
+                owners = {key.target_fullname.split(".")[-2] for key in column.foreign_keys}
                 owners.update([owner for ending, owner in by_name.items() if column.name.endswith(ending)][:1])
                 referring |= {(owner, name, column.name) for owner in owners}
     with database.read() as reader:

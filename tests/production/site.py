@@ -33,7 +33,8 @@ class Site(LiveAirflow):
             "SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": 1,
             "META_PLUGIN__ASK_BROKER": 1,
         }
-        super().__init__(home, server, {f"AIRFLOW__{name}": str(value) for name, value in settings.items()})
+        env = {f"AIRFLOW__{name}": str(value) for name, value in settings.items()}
+        super().__init__(home, server, env, database="production")
 
     def boot(self):
         shutil.copytree(Path(__file__).parent / "dags", self.dags_folder, ignore=shutil.ignore_patterns("__pycache__"))

@@ -84,12 +84,12 @@ def _engine(url):
 
 
 class LiveAirflow:
-    def __init__(self, home, server, settings=None, prefix=""):
+    def __init__(self, home, server, settings=None, prefix="", database="live"):
         self.home = home
         self.dags_folder = home / "dags"
         self._daemons = {}
         # On a busy machine, SQLite's five seconds of waiting for a lock would crash the scheduler.
-        url = server.create_database("live") + ("?timeout=60" if server.kind == "sqlite" else "")
+        url = server.create_database(database) + ("?timeout=60" if server.kind == "sqlite" else "")
         self.engine = _engine(url)
         env = {**airflow_environment(home, url), **live_settings(server.kind), **(settings or {})}
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), str(ROOT)]))
