@@ -87,9 +87,11 @@ def test_a_migration_that_stopped_midway_lists_what_it_did(stage, check, change)
 
 def test_on_a_half_migrated_database_each_check_runs_or_says_why_not(stage, ask, change):
     stage.update("alembic_version", {}, version_num=EARLIER)
-    change("ALTER TABLE job RENAME TO aside", "ALTER TABLE aside RENAME TO job")
     renamed = "ALTER TABLE task_instance RENAME COLUMN {} TO {}"
     change(renamed.format("queued_dttm", "other"), renamed.format("other", "queued_dttm"))
+    # Asked before `job` goes too, as a check names only the first thing that it misses.
+    assert "task_instance.queued_dttm" in ask("checks/stuck_queued")["checks"][0]["summary"]
+    change("ALTER TABLE job RENAME TO aside", "ALTER TABLE aside RENAME TO job")
     results = {each["name"]: each for each in ask("checks")["checks"]}
     statuses = {name: results[name]["status"] for name in ("schema_version", "schema_drift", "import_errors")}
     assert statuses == {"schema_version": "fail", "schema_drift": "fail", "import_errors": "ok"}
@@ -100,5 +102,5 @@ def test_on_a_half_migrated_database_each_check_runs_or_says_why_not(stage, ask,
         == results["pool_pressure"]["status"]
         == "unknown"
     )
-    assert "task_instance.queued_dttm" in results["stuck_queued"]["summary"]
+    assert "`job`" in results["scheduler"]["summary"]
     assert EARLIER in ask.html("checks") and EARLIER in ask.html("report")
