@@ -33,6 +33,7 @@ SELECTIONS = {
     "main and installation": "not slow and (not once or browser)",
     "the rest": "slow or once or installs",
     "database": "not live and not slow",
+    "live": "live and not slow and not browser and not installs",
     "all": "not slow",
 }
 SCRIPTS = [".ci/install", ".ci/run", ".ci/compose", "benchmarks/run", "docker/component.sh"]
@@ -52,9 +53,10 @@ FULL_LEGS = [
         leg(database, airflow, database, "database")
         for airflow, main in MAIN_DATABASE.items()
         for database in ("sqlite", "postgres", "mysql")
-        # `make test` is the leg on 2.11 and SQLite.
+        # `make test` has the database tests on 2.11 and SQLite.
         if database != main and (airflow, database) != ("2.11", "sqlite")
     ),
+    leg("sqlite", "2.11", "sqlite", "live"),
     *(leg("slow", airflow, database, "the rest") for airflow, database in MAIN_DATABASE.items()),
     leg("postgres", "3.1", "postgres", "all"),
     # Only here are a DAG version's ids read as text.
