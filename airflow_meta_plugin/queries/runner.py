@@ -144,7 +144,15 @@ def _find_run_or_task(query: Query, context: QueryContext, name: str) -> str:
     except NotFound:
         if _only_in_the_log(query, context, name):
             return typed
+        # The error suggests near ids, which the query's own permissions may not cover.
+        readable = context.viewer.scope(Resource.RUNS if name == "run_id" else Resource.TASKS)
+        if dag_id is not None and dag_id not in readable:
+            raise NotFound(_nothing_has(name, typed)) from None
         raise
+
+
+def _nothing_has(name: str, typed: str) -> Message:
+    return Message("Nothing that you may read has {name} {id}.", name=Code(name), id=Code(typed))
 
 
 def _find_anywhere(context: QueryContext, name: str) -> str:
@@ -156,8 +164,7 @@ def _find_anywhere(context: QueryContext, name: str) -> str:
     found = match_name(typed, context.reader.values(ids.where(lookup.resembles(table.c[name], typed)).distinct()))
     if found is None:
         known = context.reader.values(ids.distinct()) if context.values.get("dag_id") else []
-        missing = Message("Nothing that you may read has {name} {id}.", name=Code(name), id=Code(typed))
-        raise not_found(missing, typed, known)
+        raise not_found(_nothing_has(name, typed), typed, known)
     return found
 
 
