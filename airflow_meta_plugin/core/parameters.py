@@ -85,7 +85,10 @@ class Parameter:
         try:
             return self.parse(raw, now)
         except ValueError as error:
-            raise self._refusal(Message("It is {typed}. {hint}", typed=Code(raw), hint=error.args[0])) from None
+            unusable = Message(
+                "{name} cannot be {typed}. {hint}", name=Code(self.name), typed=Code(raw), hint=error.args[0]
+            )
+            raise BadParameter(unusable) from None
 
     def _refusal(self, why: Message) -> BadParameter:
         return BadParameter(Message("Bad parameter {name}. {why}", name=Code(self.name), why=why))
@@ -118,7 +121,7 @@ RUN_ID = Parameter("run_id", Message("The run's id"))
 TASK_ID = Parameter("task_id", Message("The task's id"))
 MAP_INDEX = Parameter("map_index", Message("One index of a mapped task"), integer(-1))
 SEARCH = Parameter("q", Message("Part of a name, in any letter case"))
-SINCE = Parameter("since", Message("From this time: a date, a UTC time, or an age such as 24h"), parse_instant)
+SINCE = Parameter("since", Message("From this time, such as 24h, yesterday or 2026-03-01 08:00"), parse_instant)
 UNTIL = Parameter("until", Message("Up to this time; a bare date includes its day"), last_instant)
 LIMIT = Parameter("limit", Message("Rows on a page, at most 1,000"), integer(1, MAX_LIMIT), "100")
 OFFSET = Parameter("offset", Message("Rows to skip"), integer(0), "0")

@@ -4,21 +4,27 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from datetime import datetime, time, timedelta, timezone
+from datetime import datetime, time, timedelta, timezone, tzinfo
 
+import pendulum
 from dateutil import parser
 
-from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.messages import Code, Message
 
 _UNITS = {
-    timedelta(seconds=1): ("s", "sec", "secs", "second", "seconds"),
-    timedelta(minutes=1): ("m", "min", "mins", "minute", "minutes"),
-    timedelta(hours=1): ("h", "hr", "hrs", "hour", "hours"),
-    timedelta(days=1): ("d", "day", "days"),
-    timedelta(weeks=1): ("w", "week", "weeks"),
+    timedelta(seconds=1): ("s", "sec", "secs", "second", "seconds", "秒"),
+    timedelta(minutes=1): ("m", "min", "mins", "minute", "minutes", "分", "分钟"),
+    timedelta(hours=1): ("h", "hr", "hrs", "hour", "hours", "小时", "个小时"),
+    timedelta(days=1): ("d", "day", "days", "天"),
+    timedelta(weeks=1): ("w", "week", "weeks", "周"),
 }
 _UNIT_BY_NAME = {name: unit for unit, names in _UNITS.items() for name in names}
-_AMOUNT = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*([a-z]+)\s*")
+_AMOUNT = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*([^\W\d_]+)\s*")
+_AROUND_AN_AGE = re.compile(r"^(the )?(last|past|最近|过去|近)\s*|\s*(ago|以?[前内])$")
+_DAYS_FROM_TODAY = {"today": 0, "yesterday": -1, "tomorrow": 1, "今天": 0, "昨天": -1, "前天": -2, "明天": 1}
+_NAMED_DAY = re.compile(f"^({'|'.join(_DAYS_FROM_TODAY)})")
+_ZONE_NAME = re.compile(r"\s([A-Za-z]+(?:/[A-Za-z][\w+-]*){1,2})\s*$", re.ASCII)
+_OFFSET = re.compile(r"\s*(?:utc|gmt)\s*(?:([+ -])\s*(\d\d?)(?::([0-5]\d))?)?$")
 _LONGEST = timedelta(days=50 * 365)
 _YEARS = range(1970, 3000)
 EARLIEST_PLAUSIBLE = datetime(_YEARS.start, 1, 1, tzinfo=timezone.utc)
@@ -38,17 +44,48 @@ def parse_duration(text: str) -> timedelta:
 
 
 def parse_instant(text: str, now: datetime, *, end_of_day: bool = False) -> datetime:
-    """A date, a date and time, or an age such as `24h`. Without an offset it is UTC."""
-    text = _normalised(text)
-    age = timedelta(0) if text == "now" else _duration(re.sub(r"\s*ago$", "", text))
+    """A date, a date and time, `yesterday`, or an age such as `last 24 hours`, in UTC.
+
+    The text is read as UTC unless it ends in an offset or a zone's name. Forms append the zone that the page shows.
+    """
+    text, zone = split_zone(text)
+    age = _age(text)
     if age is not None:
         return now - age
+    today = now.astimezone(zone).date()
+    text = _NAMED_DAY.sub(lambda day: f"{today + timedelta(days=_DAYS_FROM_TODAY[day[0]])} ", text)
     text = re.sub(r"[年月]", "-", text).replace("日", " ").upper()
     # dateutil reads UTC+8 the POSIX way, as eight hours west; and a URL turns an offset's + into a space.
     text = re.sub(r"(UTC|GMT)\s*(?=[+-])", "", text)
     text = re.sub(r"(\d:\d\d(?::\d\d(?:\.\d+)?)?) (\d\d:?\d\d)$", _restore_plus, text)
     instant = _date_and_time(text, time.max if end_of_day else time.min)
-    return instant.replace(tzinfo=instant.tzinfo or timezone.utc).astimezone(timezone.utc)
+    return instant.replace(tzinfo=instant.tzinfo or zone).astimezone(timezone.utc)
+
+
+def split_zone(text: str) -> tuple[str, tzinfo]:
+    """The text in lower case without a last `Asia/Shanghai` or `UTC+8`, and that zone. UTC if there is none."""
+    named = _ZONE_NAME.search(text)
+    if named:
+        try:
+            return _normalised(text[: named.start()]), pendulum.timezone(named[1])
+        except Exception:
+            # Each version of pendulum raises errors of its own.
+            unknown = Message("{zone} is not a time zone. Try `Asia/Shanghai` or `UTC+8`.", zone=Code(named[1]))
+            raise ValueError(unknown) from None
+    text = _normalised(text)
+    offset = _OFFSET.search(text)
+    if offset is None or int(offset[2] or 0) > 23:
+        return text, timezone.utc
+    east = timedelta(hours=int(offset[2] or 0), minutes=int(offset[3] or 0))
+    return text[: offset.start()], timezone(-east if offset[1] == "-" else east)
+
+
+def _age(text: str) -> timedelta | None:
+    if text in ("now", "现在"):
+        return timedelta(0)
+    amount = _AROUND_AN_AGE.sub("", text)
+    # As in "last hour".
+    return _UNIT_BY_NAME[amount] if amount != text and amount in _UNIT_BY_NAME else _duration(amount)
 
 
 def _restore_plus(match: re.Match[str]) -> str:
@@ -57,7 +94,7 @@ def _restore_plus(match: re.Match[str]) -> str:
 
 
 def _normalised(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).strip().lower()
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
 
 
 def _duration(text: str) -> timedelta | None:
@@ -71,7 +108,7 @@ def _duration(text: str) -> timedelta | None:
 
 
 def _date_and_time(text: str, time_of_bare_date: time) -> datetime:
-    unreadable = ValueError(Message("Give a time such as `2026-03-01`, `2026-03-01 08:00+02:00`, `24h` or `7d`."))
+    unreadable = ValueError(Message("Give a time such as `24h`, `yesterday`, `2026-03-01` or `2026-03-01 08:00`."))
 
     def parse(default: datetime, day_first: bool = False) -> datetime:
         try:

@@ -147,7 +147,7 @@ def _answer(arguments: argparse.Namespace, formatter: Formatter, out: IO[str], e
     elif wanted == "json":
         out.write(to_json(result, formatter))
     else:
-        Terminal(out, formatter).write(view.exports[wanted].render(result, formatter))
+        Terminal(out, formatter).write(view.exports[wanted].document(result, formatter, request.now))
         Terminal(err, formatter).show(map(Paragraph, view.exports[wanted].remarks(result)))
     if isinstance(result, CheckList):
         judged = (check for check in result.checks if check.error != MissingPrivilege.code)

@@ -21,7 +21,7 @@ from airflow_meta_plugin.core.parameters import Parameter, integer
 from airflow_meta_plugin.core.viewer import Viewer
 from airflow_meta_plugin.db.database import Database, RequestContext, airflow_database
 from airflow_meta_plugin.db.failures import connection_lost, too_busy
-from airflow_meta_plugin.render.formats import chosen_format, view_of
+from airflow_meta_plugin.render.formats import chosen_format, formats_of, view_of
 from airflow_meta_plugin.render.formatter import Formatter
 from airflow_meta_plugin.render.html import Html, static_files
 from airflow_meta_plugin.render.json import error_json, to_json
@@ -98,6 +98,7 @@ def respond(request: WebRequest) -> WebResponse:
 class _Exchange:
     request: WebRequest
     html: Html
+    now: datetime = field(default_factory=lambda: datetime.now(timezone.utc))
     admitted: bool = False
     operation: Operation | None = None
     raw_params: dict[str, str] = field(default_factory=dict)
@@ -117,7 +118,10 @@ class _Exchange:
         self.raw_params = collect_params([*self.raw_params.items(), *in_path])
         wanted = chosen_format(self.operation, self.raw_params.pop("format", ""), "html")
         with airflow_database().for_one_request() as database:
-            context = RequestContext(database, self.request.viewer(database), datetime.now(timezone.utc))
+            viewer = self.request.viewer(database)
+            # Read again, since the request may have waited for its turn.
+            self.now = datetime.now(timezone.utc)
+            context = RequestContext(database, viewer, self.now)
             result = self.operation.answer(context, self.raw_params, for_browser=wanted == "html")
         if wanted in view_of(result).exports:
             return self._export(view_of(result).exports[wanted], result)
@@ -132,7 +136,7 @@ class _Exchange:
             if "format" not in self.raw_params:
                 choice = f"{_LANGUAGE_COOKIE}={self.html.formatter.language}"
                 self.headers["Set-Cookie"] = f"{choice}; Path=/; Max-Age=31536000; SameSite=Lax; HttpOnly"
-        self.refresh = _REFRESH.read(self.raw_params.pop("refresh", None), datetime.now(timezone.utc))
+        self.refresh = _REFRESH.read(self.raw_params.pop("refresh", None), self.now)
         if self.refresh:
             self.headers["Refresh"] = str(self.refresh)
 
@@ -144,7 +148,9 @@ class _Exchange:
         notes = getattr(result, "notes", None)
         if notes:
             self.headers["X-Notes"] = quote(" ".join(map(self.html.formatter.plain, notes)), safe=" ,:`'")
-        return WebResponse(200, export.content_type, export.render(result, self.html.formatter), self.headers)
+        return WebResponse(
+            200, export.content_type, export.document(result, self.html.formatter, self.now), self.headers
+        )
 
     def refuse(self, error: DiagnosticsError) -> WebResponse:
         if isinstance(error, TooBusy):
@@ -168,6 +174,7 @@ class _Exchange:
             "section": self.operation and self.operation.section,
             "path": self.request.path,
             "refresh": self.refresh,
+            "formats": formats_of(self.operation, "html") if self.operation else [],
             "languages": LANGUAGES,
             "raw_params": {name: value for name, value in self.raw_params.items() if name not in ("name", "format")},
         }

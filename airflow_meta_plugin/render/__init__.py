@@ -1,1 +1,1 @@
-"""Turns the result of an operation into HTML, terminal text, JSON, CSV or Prometheus metrics."""
+"""Turns the result of an operation into HTML, terminal text, Markdown, JSON, CSV or Prometheus metrics."""

@@ -36,6 +36,13 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
+class Excerpt:
+    """Lines of a log."""
+
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Facts:
     """Labels and values; a pair without a value is left out."""
 
@@ -48,7 +55,7 @@ class Grid:
     rows: Sequence[Sequence[object]]
 
 
-Block = Union[Heading, Paragraph, Facts, Grid]
+Block = Union[Heading, Paragraph, Excerpt, Facts, Grid]
 
 
 def next_page(truncated: bool, next_offset: int) -> Iterator[Block]:
@@ -71,6 +78,8 @@ class Terminal:
             elif isinstance(block, Paragraph):
                 # Left to the terminal to wrap, so that a command in it can be copied whole.
                 self._console.print(self._text(block.text), soft_wrap=True)
+            elif isinstance(block, Excerpt):
+                self.show(Paragraph(f"  | {line}") for line in block.lines)
             elif isinstance(block, Facts):
                 self._facts(block.pairs)
             elif block.rows:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Callable, Generic, Iterable, Mapping, TypeVar
 
 from airflow_meta_plugin.core.messages import Message
@@ -24,6 +25,12 @@ class Export(Generic[R]):
     file_name: Callable[[R], str] | None = None
     # What the command writes if the database gives no answer, so that a collector does not keep stale output.
     when_failed: str | None = None
+    # If true, a last line says when the answer was computed.
+    dated: bool = False
+
+    def document(self, result: R, formatter: Formatter, now: datetime) -> str:
+        dateline = f"\n{formatter.plain(Message('As of {time}', time=now))}\n" if self.dated else ""
+        return self.render(result, formatter) + dateline
 
 
 @dataclass(frozen=True)

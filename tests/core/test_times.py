@@ -27,6 +27,28 @@ NOW = datetime(2026, 3, 10, 12, tzinfo=timezone.utc)
         ("24h", "2026-03-09T12:00:00"),
         ("7 Days ago", "2026-03-03T12:00:00"),
         ("now", "2026-03-10T12:00:00"),
+        ("today", "2026-03-10T00:00:00"),
+        ("Yesterday", "2026-03-09T00:00:00"),
+        ("yesterday 08:30", "2026-03-09T08:30:00"),
+        ("昨天", "2026-03-09T00:00:00"),
+        ("前天", "2026-03-08T00:00:00"),
+        ("昨天08:30", "2026-03-09T08:30:00"),
+        ("last 24 hours", "2026-03-09T12:00:00"),
+        ("the past hour", "2026-03-10T11:00:00"),
+        ("最近24小时", "2026-03-09T12:00:00"),
+        ("3 天前", "2026-03-07T12:00:00"),
+        ("2026-03-01 08:00:00 UTC+5:30", "2026-03-01T02:30:00"),
+        ("2026-03-01 08:00:00 UTC-3", "2026-03-01T11:00:00"),
+        ("2026-03-01 08:00:00 UTC 8", "2026-03-01T00:00:00"),
+        ("2026-03-01 UTC+8", "2026-02-28T16:00:00"),
+        ("2026-03-01 08:00 Asia/Shanghai", "2026-03-01T00:00:00"),
+        ("2026-03-01 08:00+02:00 Asia/Shanghai", "2026-03-01T06:00:00"),
+        ("Sun Mar 1 08:00:00 UTC 2026", "2026-03-01T08:00:00"),
+        # New York changed its clocks on 8 March, and it is the 11th in Auckland already.
+        ("2026-03-01 08:00 America/New_York", "2026-03-01T13:00:00"),
+        ("today America/New_York", "2026-03-10T04:00:00"),
+        ("today Pacific/Auckland", "2026-03-10T11:00:00"),
+        ("24h Asia/Shanghai", "2026-03-09T12:00:00"),
     ],
 )
 def test_reads_a_time_as_people_write_it(typed, meant):
@@ -47,9 +69,16 @@ def test_refuses_what_is_not_a_whole_time(typed):
         parse_instant(typed, NOW)
 
 
+@pytest.mark.parametrize("zone", ["Mars/Olympus", "America/Argentina"])
+def test_refuses_an_unknown_zone(zone):
+    with pytest.raises(ValueError, match="is not a time zone"):
+        parse_instant(f"today {zone}", NOW)
+
+
 def test_a_bare_date_can_stand_for_the_end_of_its_day():
     assert parse_instant("2026-03-01", NOW, end_of_day=True).isoformat() == "2026-03-01T23:59:59.999999+00:00"
     assert parse_instant("2026-03-01 00:00", NOW, end_of_day=True).hour == 0
+    assert parse_instant("昨天 Asia/Shanghai", NOW, end_of_day=True).isoformat() == "2026-03-09T15:59:59.999999+00:00"
 
 
 def test_a_duration_needs_its_unit():

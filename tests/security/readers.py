@@ -7,6 +7,8 @@ import re
 import shlex
 from html.parser import HTMLParser
 
+from markdown_it import MarkdownIt
+
 from tests.security.hostile import ATTRIBUTE, ELEMENT, EVALUATED
 
 CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -63,7 +65,27 @@ def read_terminal(text):
     assert not CONTROLS.search(text) and "Traceback (most recent" not in text and EVALUATED not in text
 
 
-READERS = {"text/html": read_html, "text/csv": read_csv, "text/plain": read_prometheus, "application/json": json.loads}
+def read_markdown(body):
+    """Gives the text of every code span and block. Nothing else may be more than plain text, a heading or a list."""
+    blocks = MarkdownIt("gfm-like", {"linkify": False}).parse(body)
+    tokens = [*blocks, *(child for block in blocks for child in block.children or ())]
+    kinds = {re.sub("_(open|close)$", "", token.type) for token in tokens}
+    assert kinds <= {"heading", "paragraph", "bullet_list", "list_item", "inline", "text", "code_inline", "fence"}
+    assert max(token.level for token in blocks) <= 3 and not CONTROLS.search(body)
+    # Chats turn these into mentions and links.
+    assert [
+        token.content for token in tokens if token.type == "text" and re.search(r"[@<]|://|www\.\w", token.content)
+    ] == []
+    return {token.content for token in tokens if token.type in ("code_inline", "fence")}
+
+
+READERS = {
+    "text/markdown": read_markdown,
+    "text/html": read_html,
+    "text/csv": read_csv,
+    "text/plain": read_prometheus,
+    "application/json": json.loads,
+}
 
 
 def read_response(response):

@@ -23,22 +23,37 @@
     twin.remove();
   }
 
-  function copy(button) {
-    const text = "copyLink" in button.dataset ? location.href : button.previousElementSibling.textContent.trim();
+  function copy(button, text) {
     // navigator.clipboard is missing on plain HTTP, which many Airflows use.
     const fill = (event) => {
       event.clipboardData.setData("text/plain", text);
       event.preventDefault();
     };
-    document.addEventListener("copy", fill, { once: true });
-    if (!document.execCommand("copy")) return;
+    document.addEventListener("copy", fill);
+    const copied = document.execCommand("copy");
+    document.removeEventListener("copy", fill);
+    if (!copied) return false;
     button.dataset.label ??= button.textContent;
     button.textContent = button.dataset.done;
     setTimeout(() => (button.textContent = button.dataset.label), 1500);
+    return true;
+  }
+
+  async function copyMarkdown(button) {
+    const link = button.previousElementSibling;
+    const response = await fetch(link.href).catch(() => null);
+    // A browser lets a page copy only just after a click. If the answer is late, or an error, show it instead.
+    if (!response?.ok || !copy(button, `${await response.text()}\n<${location.href}>\n`)) link.click();
+  }
+
+  function copyOnClick({ target }) {
+    if (target.matches("[data-copy]")) copy(target, target.previousElementSibling.textContent.trim());
+    if (target.matches("[data-copy-link]")) copy(target, location.href);
+    if (target.matches("[data-copy-markdown]")) copyMarkdown(target);
   }
 
   function showCopyButtons() {
-    document.querySelectorAll(".diag [data-copy][hidden], .diag [data-copy-link]").forEach((button) => (button.hidden = false));
+    page.querySelectorAll("button[data-done][hidden]").forEach((button) => (button.hidden = false));
   }
 
   if (host) {
@@ -48,7 +63,8 @@
   const page = document.querySelector(".diag");
   const fixedNavbar = document.querySelector(".navbar-fixed-top");
   if (fixedNavbar) page.style.setProperty("--top", `${fixedNavbar.offsetHeight}px`);
-  page.addEventListener("click", (event) => event.target.matches("[data-copy], [data-copy-link]") && copy(event.target));
+  page.addEventListener("click", copyOnClick);
+  page.querySelector("[data-markdown]")?.setAttribute("hidden", "");
   showCopyButtons();
   new MutationObserver(showCopyButtons).observe(page, { childList: true, subtree: true });
 })();

@@ -6,6 +6,7 @@ from typing import Iterator
 
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.diagnose.failed.results import FailureGroup, Failures
+from airflow_meta_plugin.render.markdown import with_markdown
 from airflow_meta_plugin.render.terminal import Block, Facts, Heading, Paragraph, next_page
 from airflow_meta_plugin.render.view import View
 from airflow_meta_plugin.render.views.reasons import failure_blocks, why_command
@@ -54,4 +55,4 @@ def _title(result: Failures) -> Message:
     return Message("What failed in {dag}?", dag=Code(result.dag_id)) if result.dag_id else Message("What failed?")
 
 
-VIEWS: tuple[View, ...] = (View(Failures, _title, "diagnose/failures.html", _failures_blocks),)
+VIEWS: tuple[View, ...] = (with_markdown(View(Failures, _title, "diagnose/failures.html", _failures_blocks)),)

@@ -9,7 +9,7 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.diagnose.codes import FINE
 from airflow_meta_plugin.diagnose.failed.results import Failure
 from airflow_meta_plugin.diagnose.redaction import Reason
-from airflow_meta_plugin.render.terminal import Block, Facts, Grid, Paragraph
+from airflow_meta_plugin.render.terminal import Block, Excerpt, Facts, Grid, Paragraph
 
 _CULPRITS_SHOWN = 5
 
@@ -55,7 +55,7 @@ def failure_blocks(failure: Failure, *, with_excerpt: bool) -> Iterator[Block]:
     if failure.history:
         yield Paragraph(failure.history)
     if with_excerpt:
-        yield from (Paragraph(f"  | {line}") for line in failure.excerpt)
+        yield Excerpt(failure.excerpt)
 
 
 def why_command(ref: Ref) -> Code:

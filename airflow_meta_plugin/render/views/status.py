@@ -6,6 +6,7 @@ from typing import Iterator
 
 from airflow_meta_plugin.api.status import Status
 from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.render.markdown import with_markdown
 from airflow_meta_plugin.render.terminal import Block, Facts, Heading, Paragraph, next_page
 from airflow_meta_plugin.render.view import View
 from airflow_meta_plugin.render.views.checks import check_blocks
@@ -37,5 +38,7 @@ def _status_blocks(result: Status) -> Iterator[Block]:
 
 
 VIEWS: tuple[View, ...] = (
-    View(Status, lambda result: Message("What is stuck or has failed?"), "diagnose/status.html", _status_blocks),
+    with_markdown(
+        View(Status, lambda result: Message("What is stuck or has failed?"), "diagnose/status.html", _status_blocks)
+    ),
 )

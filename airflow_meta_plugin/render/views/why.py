@@ -7,6 +7,7 @@ from typing import Iterator
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.diagnose.lookup import Matches
 from airflow_meta_plugin.diagnose.why import Why
+from airflow_meta_plugin.render.markdown import with_markdown
 from airflow_meta_plugin.render.terminal import Block, Facts, Grid, Heading, Paragraph
 from airflow_meta_plugin.render.view import View
 from airflow_meta_plugin.render.views.reasons import reason_blocks
@@ -51,12 +52,20 @@ def _why_blocks(result: Why) -> Iterator[Block]:
         yield from map(Paragraph, result.gaps)
 
 
+def _match_blocks(result: Matches) -> Iterator[Block]:
+    yield Facts([(Message("DAG"), dag) for dag in result.dags])
+
+
 VIEWS: tuple[View, ...] = (
-    View(
-        Why,
-        lambda result: Message("Why is {name} in this state?", name=Code(result.subject.path[-1])),
-        "diagnose/why.html",
-        _why_blocks,
+    with_markdown(
+        View(
+            Why,
+            lambda result: Message("Why is {name} in this state?", name=Code(result.subject.path[-1])),
+            "diagnose/why.html",
+            _why_blocks,
+        )
     ),
-    View(Matches, lambda result: Message("Why is it not running?"), "diagnose/why_search.html"),
+    with_markdown(
+        View(Matches, lambda result: Message("Why is it not running?"), "diagnose/why_search.html", _match_blocks)
+    ),
 )
