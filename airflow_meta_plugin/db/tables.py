@@ -10,6 +10,7 @@ import airflow.models
 import sqlalchemy as sa
 from airflow.models.base import Base
 from airflow.utils.sqlalchemy import UtcDateTime
+from sqlalchemy.dialects import postgresql
 
 from airflow_meta_plugin.db.failures import schema_mismatch
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
@@ -179,7 +180,10 @@ def _safe_type(modelled: Any, live: Any, dialect: str) -> Any:
         return sa.JSON()
     if isinstance(modelled, sa.Enum):
         return sa.String()
-    if isinstance(modelled, _PLAIN_TYPES) or type(modelled).__name__ == "Uuid":
+    # As text, which the other databases give too. The garbage collector would track each UUID object.
+    if isinstance(live, postgresql.UUID):
+        return postgresql.UUID(as_uuid=False)
+    if isinstance(modelled, _PLAIN_TYPES):
         return modelled
     return live
 

@@ -16,7 +16,7 @@ from airflow_meta_plugin.db.release.scheduling import dag_defaults
 from airflow_meta_plugin.model.structure import DagStructure, parse_structure
 
 # A DAG's id, and the id of one of its versions or None for the latest.
-StructureKey = Tuple[str, Optional[Any]]
+StructureKey = Tuple[str, Optional[str]]
 
 _NEWEST_FORMAT = 3
 _CACHED_TASKS = 100_000
@@ -68,13 +68,12 @@ def load_structures(reader: Reader, keys: Collection[StructureKey]) -> dict[Stru
     stamps = sa.select(serialized.c.dag_id, row_id.label("row_id"), serialized.c.dag_hash, serialized.c.last_updated)
     latest = [dag_id for dag_id, version in keys if version is None]
     chosen = [version for _, version in keys if version is not None]
-    found = reader.rows(
-        sa.union_all(
-            _latest(reader, stamps, latest).add_columns(sa.literal_column("1").label("latest")),
-            stamps.where(row_id.in_(chosen)).add_columns(sa.literal_column("0").label("latest")),
-        )
+    either = sa.union_all(
+        _latest(reader, stamps, latest).add_columns(sa.literal_column("1").label("latest")),
+        stamps.where(row_id.in_(chosen)).add_columns(sa.literal_column("0").label("latest")),
     )
-    stamp_of = {row.row_id: (row.dag_id, row.dag_hash, row.last_updated) for row in found}
+    found = list(reader.each(either))
+    stamp_of = {each: (dag_id, dag_hash, updated) for dag_id, each, dag_hash, updated, _ in found}
     structures: dict[Any, Any] = {each: _CACHE.get(stamp) for each, stamp in stamp_of.items()}
     unread = [each for each, structure in structures.items() if structure is None]
     documents = sa.select(row_id, serialized.secret("data"), serialized.secret("data_compressed"))
@@ -82,7 +81,7 @@ def load_structures(reader: Reader, keys: Collection[StructureKey]) -> dict[Stru
         structures[each] = _parse(data, compressed)
         if isinstance(structures[each], DagStructure):
             _CACHE.put(stamp_of[each], structures[each])
-    by_key = {(row.dag_id, None if row.latest else row.row_id): structures[row.row_id] for row in found}
+    by_key = {(dag_id, None if is_latest else each): structures[each] for dag_id, each, _, _, is_latest in found}
     return {key: by_key.get(key) or NoStructure.MISSING for key in keys}
 
 

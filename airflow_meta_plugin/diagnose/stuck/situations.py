@@ -22,7 +22,7 @@ from airflow_meta_plugin.model.facts.reading import waiting
 from airflow_meta_plugin.model.facts.reading.backlog import Backlog, task_patterns
 from airflow_meta_plugin.model.facts.reads import in_batches
 from airflow_meta_plugin.model.facts.rows import Run, RunKey, Task, every_task
-from airflow_meta_plugin.model.facts.store import GRACE
+from airflow_meta_plugin.model.facts.store import GRACE, Facts
 
 # The `dag_run.id` of runs in the same situation, the one that has waited longest first.
 Situation = List[int]
@@ -36,12 +36,19 @@ _NOT_WAITING = (None, "success")
 _COMPARABLE_STATES = {None, "scheduled", "queued", "running", "up_for_retry", "up_for_reschedule", *FINISHED}
 
 
+def _same_tasks(facts: Facts, backlog: Backlog, run: Run) -> tuple[Hashable, Hashable]:
+    """Equal for runs with the same tasks in the same states."""
+    return backlog.summary(run.id).digest, facts.structure(run) or facts.structure_key(run)
+
+
 class Situations:
     def __init__(self, diagnosis: Diagnosis, backlog: Backlog) -> None:
         self._diagnosis, self._facts, self._load = diagnosis, diagnosis.facts, diagnosis.load
         self._backlog = backlog
         self._dag_keys: dict[str, Hashable] = {}
         self._unfinished: dict[Hashable, tuple[tuple[str, int], ...]] = {}
+        # As a method it would make a reference cycle, and the whole backlog would outlive the request.
+        self.same_tasks = partial(_same_tasks, self._facts, backlog)
         self._watched = WatchedRuns(diagnosis, self.same_tasks)
 
     def split(self, runs: Situation, trait: _Trait) -> list[Situation]:
@@ -78,9 +85,6 @@ class Situations:
     @property
     def has_joined(self) -> bool:
         return bool(self._unfinished)
-
-    def same_tasks(self, run: Run) -> tuple[Hashable, Hashable]:
-        return self._backlog.summary(run.id).digest, self._facts.structure(run) or self._facts.structure_key(run)
 
     def unfinished_tasks(self, run: Run) -> Sequence[tuple[str, int]]:
         """The ids and map indexes, for a run that `across_dags` has joined with others."""
@@ -129,7 +133,7 @@ class Situations:
             first = backlog.run(runs[0])
             self._watched.note_started(first, (task.task_id for task in tasks if task.state not in _NOT_WAITING))
             with_links += runs if self._watched.started_links(first) else []
-        self._watched.load(list(backlog.runs(with_links)))
+        self._watched.load(with_links)
 
     def _traits(self, first: Run, tasks: list[Task]) -> Iterator[_Trait]:
         facts, states = self._facts, {task.state for task in tasks}

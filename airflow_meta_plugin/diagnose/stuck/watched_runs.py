@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from datetime import datetime, timedelta
-from typing import Callable, Hashable, Iterable, NamedTuple
+from functools import partial
+from typing import Callable, Hashable, Iterable, Iterator, NamedTuple
 
 from airflow_meta_plugin.core.refs import UNMAPPED
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
@@ -36,13 +37,20 @@ class WatchedRuns:
         """Its tasks that have started to watch or trigger another DAG."""
         return self._links.get(self._same_tasks(run), [])
 
-    def load(self, runs: list[Run]) -> None:
+    def load(self, run_keys: list[int]) -> None:
         load, facts = self._diagnosis.load, self._facts
-        load.sensor_sources(runs)
-        sensors = [(run, *each) for run in runs if (own := self._sensors_of(run)) for each in own.distinct]
-        self._diagnosis.sensor_dates.load_for_runs([each[:2] for each in sensors])
+        # Made anew for each step, since thousands of lasting objects bring on a full garbage collection.
+        runs = partial(load.backlog().runs, run_keys)
+
+        def sensors() -> Iterator[tuple[Run, TaskStructure, str]]:
+            return ((run, *each) for run in runs() if (own := self._sensors_of(run)) for each in own.distinct)
+
+        load.sensor_sources(runs())
+        self._diagnosis.sensor_dates.load_for_runs(each[:2] for each in sensors())
         watched = {
-            (dag_id, date) for run, sensor, dag_id in sensors for date in wanted_dates(facts, run, sensor, UNMAPPED)[0]
+            (dag_id, date)
+            for run, sensor, dag_id in sensors()
+            for date in wanted_dates(facts, run, sensor, UNMAPPED)[0]
         }
         load.dags(dag_id for dag_id, _ in watched)
         load.runs_at(watched)

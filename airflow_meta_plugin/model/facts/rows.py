@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 from operator import attrgetter
-from typing import Any, Dict, Hashable, NamedTuple, Tuple, TypeVar
+from typing import Any, Dict, NamedTuple, Tuple, TypeVar
 
 import sqlalchemy as sa
 
@@ -84,7 +84,7 @@ class Run(NamedTuple):
     creating_job_id: int | None
     backfill_id: int | None
     bundle_version: str | None
-    created_dag_version_id: Hashable
+    created_dag_version_id: str | None
 
     def __hash__(self) -> int:
         return self.id
@@ -132,7 +132,6 @@ class Task(NamedTuple):
     trigger_id: int | None
     trigger_timeout: datetime | None
     retry_delay_override: float | None
-    # As text: making a UUID of each took a fifth of the time to load them.
     dag_version: str | None
     heartbeat: datetime | None
     job_state: str | None
@@ -202,7 +201,13 @@ def import_error_times(reader: Reader) -> dict[str, datetime | None]:
 
 
 def select_runs(reader: Reader) -> Any:
-    return sa.select(*columns(reader.tables.dag_run, Run._fields))
+    run = reader.tables.dag_run
+    return sa.select(*columns(run, Run._fields[:-1]), _version(run, "created_dag_version_id"))
+
+
+def _version(table: Table, column: str) -> Any:
+    # Without the cast, PostgreSQL's driver parses each UUID, which takes a fifth of the time to load a row.
+    return (sa.cast(table.c[column], sa.Text) if table.has(column) else sa.null()).label(column)
 
 
 def read_runs(reader: Reader, *conditions: Any) -> list[Run]:
@@ -225,9 +230,8 @@ def read_tasks_of_runs(reader: Reader, run_ids: list[int]) -> list[Task]:
 
 def select_tasks(reader: Reader) -> Any:
     ti = reader.tables.task_instance
-    version = sa.cast(ti.c.dag_version_id, sa.Text) if ti.has("dag_version_id") else sa.null()
     stored = (ti.optional(name) if name in _NEWER_TASK_COLUMNS else ti.c[name] for name in Task._fields[:-5])
-    return sa.select(*stored, version.label("dag_version"), *task_heartbeats(reader.tables))
+    return sa.select(*stored, _version(ti, "dag_version_id"), *task_heartbeats(reader.tables))
 
 
 def tasks_from(reader: Reader, statement: Any) -> list[Task]:

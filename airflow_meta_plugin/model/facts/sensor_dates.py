@@ -52,9 +52,8 @@ class SensorDates:
         for run, task, structure in unsettled:
             self._settle(run, structure, task.map_index)
 
-    def load_for_runs(self, sensors: Sequence[tuple[Run, TaskStructure]]) -> None:
-        """For unmapped sensors, whose rows are loaded only if their logs are needed."""
-        self._load.sensor_sources(run for run, _ in sensors)
+    def load_for_runs(self, sensors: Iterable[tuple[Run, TaskStructure]]) -> None:
+        """For unmapped sensors, whose rows are loaded only if their logs are needed. Load their sources first."""
         unsettled = [each for each in sensors if self._is_unsettled(*each, UNMAPPED)]
         needed = [each for each in unsettled if not self._by_offset(*each)][: self._room]
         self._load.tasks(run for run, _ in needed)

@@ -155,7 +155,4 @@ class Facts:
 @memoized
 def _newest_version(facts: Facts, run: Run) -> Hashable:
     # Version ids are UUIDs that sort by time.
-    newest = max(filter(None, {task.dag_version for task in every_task(facts.tasks[run.id])}), default=None)
-    # On Airflow 3.1 an id is read as text or as a UUID, depending on the database.
-    id_type: Any = type(run.created_dag_version_id)
-    return newest and id_type(newest)
+    return max(filter(None, {task.dag_version for task in every_task(facts.tasks[run.id])}), default=None)

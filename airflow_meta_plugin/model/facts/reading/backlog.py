@@ -6,6 +6,8 @@ A backlog can have tens of thousands of runs. They are kept as plain tuples, whi
 from __future__ import annotations
 
 from datetime import datetime
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Hashable, Iterable, Iterator, NamedTuple, Tuple
 
 import sqlalchemy as sa
@@ -46,22 +48,20 @@ class Backlog:
 
     def __init__(self, reader: Reader) -> None:
         run = reader.tables.dag_run
+        rows = reader.each(select_runs(reader).where(is_live(run)).order_by(run_date(run), run.c.id))
+        # Sorted here, since MySQL's order can mix two DAGs whose ids differ only in case.
+        self._runs = {row[0]: row for row in sorted(rows, key=itemgetter(1))}
         # Oldest first.
-        self.by_dag: dict[str, list[int]] = {}
-        self._runs: dict[int, tuple[Any, ...]] = {}
+        self.by_dag: dict[str, tuple[int, ...]] = {
+            dag_id: tuple(row[0] for row in own) for dag_id, own in groupby(self._runs.values(), itemgetter(1))
+        }
         self._summaries: dict[int, tuple[Any, ...]] = {}
-        # Apart from the rest, since a UUID would make the collector track its tuple.
-        self._versions: dict[int, Hashable] = {}
-        distinct: dict[Hashable, Hashable] = {}
-        for row in reader.each(select_runs(reader).where(is_live(run)).order_by(run_date(run), run.c.id)):
-            self.by_dag.setdefault(row[1], []).append(row[0])
-            self._runs[row[0]], self._versions[row[0]] = row[:-1], distinct.setdefault(row[-1], row[-1])
 
     def read_summaries(self, reader: Reader, dags: Scope, recently: datetime) -> None:
         self._summaries = {row[0]: row[1:] for row in reader.each(_summaries(reader, dags, recently))}
 
     def run(self, run_key: int) -> Run:
-        return Run._make((*self._runs[run_key], self._versions[run_key]))
+        return Run._make(self._runs[run_key])
 
     def runs(self, run_keys: Iterable[int]) -> Iterator[Run]:
         for position, key in enumerate(run_keys, 1):
