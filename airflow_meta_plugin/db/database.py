@@ -50,6 +50,7 @@ class Reader:
 
     def __init__(self, session: Session, connection: Connection, cache: SchemaCache, stopwatch: Stopwatch) -> None:
         self._stopwatch = stopwatch
+        # For Airflow's auth manager.
         self.session = session
         self.connection = connection
         self.dialect: str = connection.dialect.name
@@ -57,28 +58,28 @@ class Reader:
         self.schema = LiveSchema(connection, cache)
         self.tables = Tables(self.schema)
 
-    def rows(self, statement: Any) -> list[Row]:
-        return self._execute(statement).all()
+    def rows(self, statement: Any, **given: Any) -> list[Row]:
+        return self._execute(statement, given).all()
 
-    def each(self, statement: Any) -> Iterator[tuple[Any, ...]]:
+    def each(self, statement: Any, **given: Any) -> Iterator[tuple[Any, ...]]:
         """For many rows. The garbage collector ignores plain tuples, and its full passes stop the whole process."""
-        for rows in self._execute(statement).partitions(_ROWS_AT_A_TIME):
+        for rows in self._execute(statement, given).partitions(_ROWS_AT_A_TIME):
             yield from map(tuple, rows)
             let_other_threads_run()
 
     def first(self, statement: Any) -> Row | None:
-        return self._execute(statement.limit(1)).first()
+        return self._execute(statement.limit(1), {}).first()
 
-    def values(self, statement: Any) -> list[Any]:
-        return self._execute(statement).scalars().all()
+    def values(self, statement: Any, **given: Any) -> list[Any]:
+        return self._execute(statement, given).scalars().all()
 
-    def value(self, statement: Any) -> Any:
-        return self._execute(statement).scalar()
+    def value(self, statement: Any, **given: Any) -> Any:
+        return self._execute(statement, given).scalar()
 
-    def _execute(self, statement: Any) -> Any:
+    def _execute(self, statement: Any, given: dict[str, Any]) -> Any:
         began = time.monotonic()
         try:
-            return self.session.execute(statement)
+            return self.connection.execute(statement, given)
         finally:
             self._stopwatch.in_database += time.monotonic() - began
 

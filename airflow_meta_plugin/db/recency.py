@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.records import run_date
+from airflow_meta_plugin.db.sql.reuse import built_once, of_given_run
 from airflow_meta_plugin.db.tables import Table
 
 # How far times may be out of id order: clocks differ, and a row is written a little after its time.
@@ -52,26 +53,30 @@ def logged_since_creation(reader: Reader, dag_id: str, run_id: str) -> Any:
     `queued_at` of the run and the runs created just before it. In case those were all cleared too, it also uses the
     date of the last scheduled run up to this one, since a scheduled run is never created before its date.
     """
-    run = reader.tables.dag_run
-    own = reader.first(
-        sa.select(run.c.id, run.c.start_date, _earliest_date(run).label("date")).where(
-            run.c.dag_id == dag_id, run.c.run_id == run_id
-        )
-    )
-    if own is None:
+    runs = reader.rows(_runs_created_up_to(reader), dag_id=dag_id, run_id=run_id)
+    if not runs:
         return sa.true()
-    earlier = run.alias("earlier")
+    own = runs[0]
+    by_date = max(filter(None, (own.date, own.scheduled)), default=None)
+    times = [by_date, own.start_date, *(each.queued_at for each in runs)]
+    return written_since(reader, reader.tables.log, "dttm", min(filter(None, times), default=None))
+
+
+@built_once
+def _runs_created_up_to(reader: Reader) -> Any:
+    """The given run comes first."""
+    run = reader.tables.dag_run
+    own, earlier = run.alias("own"), run.alias("earlier")
+    own_id = sa.select(own.c.id).where(of_given_run(own)).scalar_subquery()
     scheduled = (
         sa.select(_earliest_date(earlier))
-        .where(earlier.c.id.between(own.id - _RUNS_SEARCHED, own.id), earlier.c.run_type == "scheduled")
+        .where(earlier.c.id.between(own_id - _RUNS_SEARCHED, own_id), earlier.c.run_type == "scheduled")
         .order_by(earlier.c.id.desc())
         .limit(1)
     )
-    before = sa.select(run.c.queued_at, scheduled.scalar_subquery().label("scheduled")).where(run.c.id <= own.id)
-    runs = reader.rows(before.order_by(run.c.id.desc()).limit(_RUNS_CREATED_BEFORE))
-    by_date = max(filter(None, (own.date, runs[0].scheduled)), default=None)
-    times = [by_date, own.start_date, *(each.queued_at for each in runs)]
-    return written_since(reader, reader.tables.log, "dttm", min(filter(None, times), default=None))
+    times = (run.c.queued_at, run.c.start_date, _earliest_date(run).label("date"))
+    before = sa.select(*times, scheduled.scalar_subquery().label("scheduled")).where(run.c.id <= own_id)
+    return before.order_by(run.c.id.desc()).limit(_RUNS_CREATED_BEFORE)
 
 
 def _earliest_date(run: Table) -> Any:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.release.thresholds import Threshold, thresholds
+from airflow_meta_plugin.db.sql.reuse import built_once
 from airflow_meta_plugin.db.tables import Tables
 
 JOB_TYPES = {"scheduler": "SchedulerJob", "dag_processor": "DagProcessorJob", "triggerer": "TriggererJob"}
@@ -90,18 +91,8 @@ class Component:
 
 def components(reader: Reader, now: datetime) -> dict[str, Component]:
     """The scheduler, the DAG processor and the triggerer, by name."""
-    limits, job = thresholds(), reader.tables.job
-    beats = (
-        sa.select(job.c.job_type, job.c.id, job.c.state, job.c.hostname, job.c.start_date, job.c.latest_heartbeat)
-        .where(job.c.latest_heartbeat.isnot(None))
-        .order_by(job.c.latest_heartbeat.desc())
-        .limit(_NEWEST_JOBS)
-    )
-    # One type at a time reads an index.
-    by_type = [sa.select(beats.where(job.c.job_type == kind).subquery(name)) for name, kind in JOB_TYPES.items()]
-    dag = reader.tables.dag
-    parse = sa.select(*(sa.null() for _ in range(5)), sa.func.max(dag.c.last_parsed_time)).where(dag.c.is_active)
-    signs = [row for row in reader.rows(sa.union_all(*by_type, parse)) if row.latest_heartbeat]
+    limits = thresholds()
+    signs = [row for row in reader.rows(_signs_of_life(reader)) if row.latest_heartbeat]
     rows = sorted(signs, key=lambda row: row.latest_heartbeat, reverse=True)
     found = {}
     for name, job_type in JOB_TYPES.items():
@@ -117,6 +108,22 @@ def components(reader: Reader, now: datetime) -> dict[str, Component]:
         last_parse = next((row.latest_heartbeat for row in rows if row.job_type is None), None)
         found["dag_processor"] = _processor_by_its_parses(last_parse, now, limits.parse_interval)
     return found
+
+
+@built_once
+def _signs_of_life(reader: Reader) -> Any:
+    job = reader.tables.job
+    beats = (
+        sa.select(job.c.job_type, job.c.id, job.c.state, job.c.hostname, job.c.start_date, job.c.latest_heartbeat)
+        .where(job.c.latest_heartbeat.isnot(None))
+        .order_by(job.c.latest_heartbeat.desc())
+        .limit(_NEWEST_JOBS)
+    )
+    # One type at a time reads an index.
+    by_type = [sa.select(beats.where(job.c.job_type == kind).subquery(name)) for name, kind in JOB_TYPES.items()]
+    dag = reader.tables.dag
+    parse = sa.select(*(sa.null() for _ in range(5)), sa.func.max(dag.c.last_parsed_time)).where(dag.c.is_active)
+    return sa.union_all(*by_type, parse)
 
 
 def _processor_by_its_parses(last_parse: datetime | None, now: datetime, interval: Threshold) -> Component:

@@ -13,6 +13,8 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.release.scheduling import dag_defaults
+from airflow_meta_plugin.db.sql.reuse import built_once, given_list
+from airflow_meta_plugin.db.tables import Table
 from airflow_meta_plugin.model.structure import DagStructure, parse_structure
 
 # A DAG's id, and the id of one of its versions or None for the latest.
@@ -62,22 +64,13 @@ def load_structure(reader: Reader, dag_id: str, dag_version_id: Any = None) -> D
 
 def load_structures(reader: Reader, keys: Collection[StructureKey]) -> dict[StructureKey, DagStructure | NoStructure]:
     """In two statements at most, however many are asked for."""
-    serialized = reader.tables.serialized_dag
-    versioned = serialized.has("dag_version_id")
-    row_id = serialized.c.dag_version_id if versioned else serialized.c.dag_id
-    stamps = sa.select(serialized.c.dag_id, row_id.label("row_id"), serialized.c.dag_hash, serialized.c.last_updated)
     latest = [dag_id for dag_id, version in keys if version is None]
     chosen = [version for _, version in keys if version is not None]
-    either = sa.union_all(
-        _latest(reader, stamps, latest).add_columns(sa.literal_column("1").label("latest")),
-        stamps.where(row_id.in_(chosen)).add_columns(sa.literal_column("0").label("latest")),
-    )
-    found = list(reader.each(either))
+    found = list(reader.each(_stamps(reader), latest=latest, chosen=chosen))
     stamp_of = {each: (dag_id, dag_hash, updated) for dag_id, each, dag_hash, updated, _ in found}
     structures: dict[Any, Any] = {each: _CACHE.get(stamp) for each, stamp in stamp_of.items()}
     unread = [each for each, structure in structures.items() if structure is None]
-    documents = sa.select(row_id, serialized.secret("data"), serialized.secret("data_compressed"))
-    for each, data, compressed in reader.rows(documents.where(row_id.in_(unread))) if unread else ():
+    for each, data, compressed in reader.each(_documents(reader), rows=unread) if unread else ():
         structures[each] = _parse(data, compressed)
         if isinstance(structures[each], DagStructure):
             _CACHE.put(stamp_of[each], structures[each])
@@ -85,7 +78,29 @@ def load_structures(reader: Reader, keys: Collection[StructureKey]) -> dict[Stru
     return {key: by_key.get(key) or NoStructure.MISSING for key in keys}
 
 
-def _latest(reader: Reader, stamps: Any, dag_ids: list[str]) -> Any:
+def _row_id(serialized: Table) -> Any:
+    return serialized.c.dag_version_id if serialized.has("dag_version_id") else serialized.c.dag_id
+
+
+@built_once
+def _stamps(reader: Reader) -> Any:
+    serialized = reader.tables.serialized_dag
+    row_id = _row_id(serialized)
+    stamps = sa.select(serialized.c.dag_id, row_id.label("row_id"), serialized.c.dag_hash, serialized.c.last_updated)
+    return sa.union_all(
+        _latest(reader, stamps, given_list("latest")).add_columns(sa.literal_column("1").label("latest")),
+        stamps.where(row_id.in_(given_list("chosen"))).add_columns(sa.literal_column("0").label("latest")),
+    )
+
+
+@built_once
+def _documents(reader: Reader) -> Any:
+    serialized = reader.tables.serialized_dag
+    documents = sa.select(_row_id(serialized), serialized.secret("data"), serialized.secret("data_compressed"))
+    return documents.where(_row_id(serialized).in_(given_list("rows")))
+
+
+def _latest(reader: Reader, stamps: Any, dag_ids: Any) -> Any:
     serialized = reader.tables.serialized_dag
     if not serialized.has("dag_version_id"):
         return stamps.where(serialized.c.dag_id.in_(dag_ids))

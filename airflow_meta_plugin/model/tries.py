@@ -11,6 +11,7 @@ from airflow_meta_plugin.core.viewer import Scope
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.db.sql.conditions import in_scope, same_task, task_key
+from airflow_meta_plugin.db.sql.reuse import among_given_tasks, built_once, ids_of
 from airflow_meta_plugin.db.tables import Table, Tables
 from airflow_meta_plugin.model.task_filter import TaskFilter
 
@@ -24,11 +25,13 @@ def failed_without_starting(reader: Reader, tasks: Collection[TaskRef]) -> set[T
     """Those of these task instances whose last try failed in the queue. One statement, or none for no tasks."""
     if not tasks:
         return set()
+    return {Ref.task(*row) for row in reader.rows(_never_started(reader), **ids_of(tasks))}.intersection(tasks)
+
+
+@built_once
+def _never_started(reader: Reader) -> Any:
     ti = reader.tables.task_instance
-    # Matched by id lists and sorted out below: a term for each task would pass SQLite's limit on expressions.
-    candidates = [ti.c[name].in_({getattr(task, name) for task in tasks}) for name in ("dag_id", "run_id", "task_id")]
-    statement = sa.select(*task_key(ti)).where(*candidates, failed_in_the_queue(reader.tables))
-    return {Ref.task(*row) for row in reader.rows(statement)}.intersection(tasks)
+    return sa.select(*task_key(ti)).where(*among_given_tasks(ti), failed_in_the_queue(reader.tables))
 
 
 def failed_in_the_queue(tables: Tables) -> Any:

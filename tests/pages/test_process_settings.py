@@ -5,7 +5,10 @@ import json
 import subprocess
 import warnings
 
+import pytest
+
 from airflow_meta_plugin.db.tables import model_tables
+from airflow_meta_plugin.model.facts.store import Facts
 from tests.support.environment import BIN
 from tests.support.faults import before_each_statement
 from tests.support.samples import chain
@@ -35,3 +38,16 @@ def test_the_command_keeps_its_libraries_warnings_off_the_screen(stage):
     finished = subprocess.run([BIN / "airflow-meta", "report", "--format", "json"], capture_output=True, text=True)
     assert json.loads(finished.stdout)["checks"]
     assert "Warning" not in finished.stderr and "alembic" not in finished.stderr
+
+
+@pytest.mark.parametrize("path, parameters", [("", {}), ("why", {"dag_id": "etl"}), ("checks", {})])
+def test_what_a_request_loaded_is_freed_without_the_garbage_collector(stage, ask, path, parameters):
+    stage.dag(chain("etl", "load"))
+    stage.run("etl", "first")
+    gc.collect()
+    gc.disable()
+    try:
+        ask.html(path, **parameters)
+        assert [each for each in gc.get_objects() if type(each) is Facts] == []
+    finally:
+        gc.enable()

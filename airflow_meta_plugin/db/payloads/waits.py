@@ -17,6 +17,7 @@ from cryptography.fernet import InvalidToken
 from airflow_meta_plugin.core.states import FINISHED, UNFINISHED
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.payloads.capped import capped, plain_json, storable
+from airflow_meta_plugin.db.sql.reuse import built_once, given_list
 
 _TRIGGERS_WITH_DATES = (
     ".external_task.WorkflowTrigger",
@@ -47,12 +48,7 @@ class Decisions:
 
 def decisions(reader: Reader, run_keys: Collection[int]) -> dict[int, Decisions]:
     """By `dag_run.id`, for the runs that have any."""
-    xcom = reader.tables.xcom
-    rows = reader.rows(
-        sa.select(xcom.c.dag_run_id, xcom.c.task_id, xcom.c.map_index, xcom.c.key, capped(xcom, "value")).where(
-            xcom.c.dag_run_id.in_(list(run_keys)), xcom.c.key.in_(["skipmixin_key", "trigger_run_id"])
-        )
-    )
+    rows = reader.rows(_deciding_xcoms(reader), runs=list(run_keys))
     found: dict[int, Decisions] = defaultdict(Decisions)
     for run_key, task_id, map_index, key, stored in rows:
         value = plain_json(stored)
@@ -65,6 +61,14 @@ def decisions(reader: Reader, run_keys: Collection[int]) -> dict[int, Decisions]
             followed = _ids(value["followed"]) if "followed" in value else None
             found[run_key].branches[task_id, map_index] = BranchChoice(followed, _ids(value.get("skipped")))
     return dict(found)
+
+
+@built_once
+def _deciding_xcoms(reader: Reader) -> Any:
+    xcom = reader.tables.xcom
+    return sa.select(xcom.c.dag_run_id, xcom.c.task_id, xcom.c.map_index, xcom.c.key, capped(xcom, "value")).where(
+        xcom.c.dag_run_id.in_(given_list("runs")), xcom.c.key.in_(["skipmixin_key", "trigger_run_id"])
+    )
 
 
 def _as_run_id(text: str, dialect: str) -> str:

@@ -92,6 +92,6 @@ def _seconds_between(element: Any, compiler: Any, **options: Any) -> str:
     return re.sub(r"\{(\w+)\}", lambda name: compiler.process(clauses[name[1]], **options), template)
 
 
-def instant(value: datetime) -> Any:
-    """A datetime as a typed SQL value, for expressions in which no column gives it a type."""
-    return sa.literal(value, UtcDateTime())
+def instant(value: Any) -> Any:
+    """A datetime, or a parameter for one, as a typed SQL value, for expressions in which no column gives it a type."""
+    return sa.literal(value, UtcDateTime()) if isinstance(value, datetime) else sa.type_coerce(value, UtcDateTime())

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
-from uuid import UUID
 
 import sqlalchemy as sa
 
@@ -14,6 +13,7 @@ from airflow_meta_plugin.core.times import is_plausible
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.records import latest_runs_first, run_date, xcoms_of_run
 from airflow_meta_plugin.db.sql.hints import by_date, unmerged
+from airflow_meta_plugin.db.sql.reuse import built_once, given, of_given_run
 from airflow_meta_plugin.db.tables import Table
 from airflow_meta_plugin.model.durations import seconds_taken
 
@@ -57,24 +57,32 @@ class RunProfile:
 
 
 class DagVersion(NamedTuple):
-    id: UUID | str
+    id: str
     version_number: int
 
 
 def last_success(reader: Reader, dag_id: str, run_id: str) -> str | None:
     """The latest successful run before this one."""
-    run, other = reader.tables.dag_run, reader.tables.dag_run.alias("other")
-
-    def successes(table: Table) -> list[Any]:
-        return [table.c.dag_id == dag_id, table.c.state == "success", table.c.run_id != run_id]
-
     # Asked first whether there is any success: without one, Airflow 3's index by date would be read to its end.
-    own = sa.select(run_date(run)).where(run.c.dag_id == dag_id, run.c.run_id == run_id)
-    date = reader.value(own.where(sa.exists().where(*successes(other))))
-    if date is None:
-        return None
-    earlier = by_date(sa.select(run.c.run_id), run).where(*successes(run), run_date(run) <= date)
-    return reader.value(earlier.order_by(*latest_runs_first(run)).limit(1))
+    date = reader.value(_date_if_any_succeeded(reader), dag_id=dag_id, run_id=run_id)
+    return date and reader.value(_last_success(reader), dag_id=dag_id, run_id=run_id, date=date)
+
+
+def _other_successes(run: Table) -> list[Any]:
+    return [run.c.dag_id == given("dag_id"), run.c.state == "success", run.c.run_id != given("run_id")]
+
+
+@built_once
+def _date_if_any_succeeded(reader: Reader) -> Any:
+    run = reader.tables.dag_run
+    return sa.select(run_date(run)).where(of_given_run(run), sa.exists().where(*_other_successes(run.alias("other"))))
+
+
+@built_once
+def _last_success(reader: Reader) -> Any:
+    run = reader.tables.dag_run
+    earlier = by_date(sa.select(run.c.run_id), run).where(*_other_successes(run), run_date(run) <= given("date"))
+    return earlier.order_by(*latest_runs_first(run)).limit(1)
 
 
 def load_profile(reader: Reader, dag_id: str, run_id: str, now: datetime, *, with_xcoms: bool) -> RunProfile:
@@ -82,7 +90,7 @@ def load_profile(reader: Reader, dag_id: str, run_id: str, now: datetime, *, wit
     facts = sa.select(run.c.state, run.c.start_date, run.c.end_date, run.optional("dag_hash"))
     state, start, end, dag_hash = reader.rows(facts.where(run.c.dag_id == dag_id, run.c.run_id == run_id))[0]
     tasks = _task_profiles(reader, dag_id, run_id, now)
-    for task_id, key, size in _xcom_sizes(reader, dag_id, run_id) if with_xcoms else ():
+    for task_id, key, size in reader.rows(_xcom_sizes(reader), dag_id=dag_id, run_id=run_id) if with_xcoms else ():
         if task_id in tasks and not key.startswith(_LINK_KEY_PREFIX):
             tasks[task_id].xcom_bytes[key] = int(size or 0)
     version = newest_version_used(reader, dag_id, run_id)
@@ -92,20 +100,32 @@ def load_profile(reader: Reader, dag_id: str, run_id: str, now: datetime, *, wit
 
 def newest_version_used(reader: Reader, dag_id: str, run_id: str) -> DagVersion | None:
     """The newest DAG version that a task of the run ran under; None on Airflow 2."""
-    ti = reader.tables.task_instance
-    if not ti.has("dag_version_id"):
+    if not reader.tables.task_instance.has("dag_version_id"):
         return None
-    version = reader.tables.dag_version
-    used = sa.select(ti.c.dag_version_id).where(ti.c.dag_id == dag_id, ti.c.run_id == run_id)
+    return next(map(DagVersion._make, reader.rows(_newest_version(reader), dag_id=dag_id, run_id=run_id)), None)
+
+
+@built_once
+def _newest_version(reader: Reader) -> Any:
+    ti, version = reader.tables.task_instance, reader.tables.dag_version
+    used = sa.select(ti.c.dag_version_id).where(of_given_run(ti))
     versions = sa.select(version.c.id, version.c.version_number).where(version.c.id.in_(used))
-    newest = reader.first(versions.order_by(version.c.version_number.desc()))
-    return DagVersion(*newest) if newest else None
+    return versions.order_by(version.c.version_number.desc()).limit(1)
 
 
 def _task_profiles(reader: Reader, dag_id: str, run_id: str, now: datetime) -> dict[str, TaskProfile]:
+    rows = reader.rows(_task_figures(reader), dag_id=dag_id, run_id=run_id, now=now)
+    return {
+        task_id: TaskProfile(failed > 0, unended == 0, took, tries or None, host, queue, pool, mapped or None)
+        for task_id, failed, unended, took, tries, mapped, host, queue, pool in rows
+    }
+
+
+@built_once
+def _task_figures(reader: Reader) -> Any:
     ti = reader.tables.task_instance
     has_ended = ti.c.state.in_(["success", "failed"])
-    seconds = sa.case((has_ended | (ti.c.state == "running"), seconds_taken(ti, now)))
+    seconds = sa.case((has_ended | (ti.c.state == "running"), seconds_taken(ti, given("now"))))
 
     def count(condition: Any) -> Any:
         return sa.func.count(sa.case((condition, 1)))
@@ -113,7 +133,7 @@ def _task_profiles(reader: Reader, dag_id: str, run_id: str, now: datetime) -> d
     def agreed(column: Any) -> Any:
         return sa.case((sa.func.min(column) == sa.func.max(column), sa.func.nullif(sa.func.max(column), "")))
 
-    rows = reader.rows(
+    return (
         sa.select(
             ti.c.task_id,
             count(ti.c.state == "failed"),
@@ -123,18 +143,15 @@ def _task_profiles(reader: Reader, dag_id: str, run_id: str, now: datetime) -> d
             count(ti.c.map_index >= 0),
             *(agreed(ti.c[name]) for name in ("hostname", "queue", "pool")),
         )
-        .where(ti.c.dag_id == dag_id, ti.c.run_id == run_id, sa.or_(ti.c.state.is_(None), ti.c.state != "removed"))
+        .where(of_given_run(ti), sa.or_(ti.c.state.is_(None), ti.c.state != "removed"))
         .group_by(ti.c.task_id)
     )
-    return {
-        task_id: TaskProfile(failed > 0, unended == 0, took, tries or None, host, queue, pool, mapped or None)
-        for task_id, failed, unended, took, tries, mapped, host, queue, pool in rows
-    }
 
 
-def _xcom_sizes(reader: Reader, dag_id: str, run_id: str) -> list[Any]:
+@built_once
+def _xcom_sizes(reader: Reader) -> Any:
     xcom = reader.tables.xcom
     sized = sa.select(xcom.c.task_id, xcom.c.key, xcom.bytes_in("value").label("bytes"))
-    sized = sized.where(xcoms_of_run(reader.tables, dag_id, run_id)).subquery("sized")
+    sized = sized.where(xcoms_of_run(reader.tables, given("dag_id"), given("run_id"))).subquery("sized")
     largest = sa.select(sized.c.task_id, sized.c.key, sa.func.max(sized.c.bytes)).group_by(sized.c.task_id, sized.c.key)
-    return reader.rows(unmerged(largest, sized))
+    return unmerged(largest, sized)

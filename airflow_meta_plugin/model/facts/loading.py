@@ -179,8 +179,7 @@ class Loader:
     def tasks_under_way(self) -> None:
         if self._lacks("tasks_under_way"):
             self.facts.tasks_under_way = self.reads.needed(
-                "task_instance",
-                lambda reader: rows.read_tasks(reader, reader.tables.task_instance.c.state.in_(UNDER_WAY)),
+                "task_instance", partial(rows.tasks_in_states, states=UNDER_WAY)
             )
 
     def requeues(self) -> None:

@@ -14,6 +14,7 @@ from airflow_meta_plugin.db.records import error_is_about, is_live, run_date
 from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.db.sql.conditions import same_run
 from airflow_meta_plugin.db.sql.hints import through_runs
+from airflow_meta_plugin.db.sql.reuse import built_once, given_list
 from airflow_meta_plugin.db.tables import Table
 from airflow_meta_plugin.model.liveness import task_heartbeats
 
@@ -189,15 +190,23 @@ R = TypeVar("R", Dag, Pool, Backfill, BackfillJob, Trigger)
 
 def read_rows(reader: Reader, table: str, kind: type[R], *conditions: Any) -> list[R]:
     """For a row type whose fields, but for those with a default, are named as the table's columns."""
+    return [kind(*row) for row in reader.each(_select_rows(reader, table, kind).where(*conditions))]
+
+
+def _select_rows(reader: Reader, table: str, kind: type[R]) -> Any:
     names = tuple(name for name in kind._fields if name not in kind._field_defaults)
-    return [kind(*row) for row in reader.each(sa.select(*columns(reader.tables[table], names)).where(*conditions))]
+    return sa.select(*columns(reader.tables[table], names))
 
 
 def import_error_times(reader: Reader) -> dict[str, datetime | None]:
     """For each DAG whose file has a row in `import_error`: when the import last failed."""
+    return dict(reader.each(_import_errors(reader)))
+
+
+@built_once
+def _import_errors(reader: Reader) -> Any:
     dag, error = reader.tables.dag, reader.tables.import_error
-    rows = reader.rows(sa.select(dag.c.dag_id, error.c.timestamp).where(error_is_about(error, dag)))
-    return {row[0]: row[1] for row in rows}
+    return sa.select(dag.c.dag_id, error.c.timestamp).where(error_is_about(error, dag))
 
 
 def select_runs(reader: Reader) -> Any:
@@ -212,9 +221,12 @@ def _version(table: Table, column: str) -> Any:
 
 def read_runs(reader: Reader, *conditions: Any) -> list[Run]:
     """Oldest first."""
+    return list(map(Run._make, reader.each(oldest_runs_first(reader, *conditions))))
+
+
+def oldest_runs_first(reader: Reader, *conditions: Any) -> Any:
     run = reader.tables.dag_run
-    statement = select_runs(reader).where(*conditions).order_by(run_date(run), run.c.id)
-    return [Run._make(row) for row in reader.rows(statement)]
+    return select_runs(reader).where(*conditions).order_by(run_date(run), run.c.id)
 
 
 def read_tasks(reader: Reader, *conditions: Any) -> list[Task]:
@@ -222,10 +234,24 @@ def read_tasks(reader: Reader, *conditions: Any) -> list[Task]:
 
 
 def read_tasks_of_runs(reader: Reader, run_ids: list[int]) -> list[Task]:
+    return _by_key(tasks_from(reader, _tasks_of_runs(reader), runs=run_ids))
+
+
+@built_once
+def _tasks_of_runs(reader: Reader) -> Any:
     ti, run = reader.tables.task_instance, reader.tables.dag_run
     # As a plain join, PostgreSQL may scan all runs so that it can share the work among processes.
-    runs = sa.select(run.c.dag_id, run.c.run_id).where(run.c.id.in_(run_ids)).distinct().subquery("runs")
-    return _by_key(tasks_from(reader, through_runs(select_tasks(reader).where(same_run(ti, runs)), runs)))
+    runs = sa.select(run.c.dag_id, run.c.run_id).where(run.c.id.in_(given_list("runs"))).distinct().subquery("runs")
+    return through_runs(select_tasks(reader).where(same_run(ti, runs)), runs)
+
+
+def tasks_in_states(reader: Reader, states: tuple[str, ...]) -> list[Task]:
+    return _by_key(tasks_from(reader, _tasks_in_states(reader, states)))
+
+
+@built_once
+def _tasks_in_states(reader: Reader, states: tuple[str, ...]) -> Any:
+    return select_tasks(reader).where(reader.tables.task_instance.c.state.in_(states))
 
 
 def select_tasks(reader: Reader) -> Any:
@@ -234,9 +260,9 @@ def select_tasks(reader: Reader) -> Any:
     return sa.select(*stored, _version(ti, "dag_version_id"), *task_heartbeats(reader.tables))
 
 
-def tasks_from(reader: Reader, statement: Any) -> list[Task]:
+def tasks_from(reader: Reader, statement: Any, **values: Any) -> list[Task]:
     """For a statement that starts with `select_tasks`."""
-    rows = reader.each(statement)
+    rows = reader.each(statement, **values)
     return [Task._make((*row, row[:4], TaskRef("task", *row[:4]))) for row in rows]
 
 
@@ -249,18 +275,33 @@ def every_task(tasks: RunTasks) -> list[Task]:
 
 
 def dags_by_id(dag_ids: list[str], reader: Reader) -> list[Dag]:
-    return read_rows(reader, "dag", Dag, reader.tables.dag.c.dag_id.in_(dag_ids))
+    return [Dag(*row) for row in reader.each(_dags(reader), dags=dag_ids)]
+
+
+@built_once
+def _dags(reader: Reader) -> Any:
+    return _select_rows(reader, "dag", Dag).where(reader.tables.dag.c.dag_id.in_(given_list("dags")))
 
 
 def live_runs(dag_ids: list[str], reader: Reader) -> list[Run]:
+    return list(map(Run._make, reader.each(_live_runs(reader), dags=dag_ids)))
+
+
+@built_once
+def _live_runs(reader: Reader) -> Any:
     run = reader.tables.dag_run
-    return read_runs(reader, is_live(run), run.c.dag_id.in_(dag_ids))
+    return oldest_runs_first(reader, is_live(run), run.c.dag_id.in_(given_list("dags")))
 
 
 def runs_by_key(reader: Reader, keys: list[RunKey]) -> dict[RunKey, Run]:
+    dag_ids, run_ids = (list({key[part] for key in keys}) for part in (0, 1))
+    return {each.key: each for each in map(Run._make, reader.each(_runs(reader), dags=dag_ids, runs=run_ids))}
+
+
+@built_once
+def _runs(reader: Reader) -> Any:
     run = reader.tables.dag_run
-    among = (run.c.dag_id.in_({key[0] for key in keys}), run.c.run_id.in_({key[1] for key in keys}))
-    return {each.key: each for each in read_runs(reader, *among)}
+    return oldest_runs_first(reader, run.c.dag_id.in_(given_list("dags")), run.c.run_id.in_(given_list("runs")))
 
 
 def backfills(reader: Reader, ids: list[int]) -> dict[int, Backfill]:

@@ -153,6 +153,6 @@ class Facts:
 
 
 @memoized
-def _newest_version(facts: Facts, run: Run) -> Hashable:
+def _newest_version(facts: Facts, run: Run) -> str | None:
     # Version ids are UUIDs that sort by time.
     return max(filter(None, {task.dag_version for task in every_task(facts.tasks[run.id])}), default=None)

@@ -15,6 +15,7 @@ from airflow_meta_plugin.core.times import EARLIEST_PLAUSIBLE
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.sql.conditions import instant, same_run, same_task
 from airflow_meta_plugin.db.sql.hints import starting_from
+from airflow_meta_plugin.db.sql.reuse import built_once, given, given_list
 from airflow_meta_plugin.model.failures.rows import date_of, dates_of
 from airflow_meta_plugin.model.serialized import load_structures
 from airflow_meta_plugin.model.structure import DagStructure
@@ -113,7 +114,9 @@ def patterns(reader: Reader, tasks: Sequence[TaskRef]) -> list[Pattern | None]:
 def _read(reader: Reader, tasks: list[TaskInRun], depth: int) -> dict[TaskInRun, TaskHistory]:
     rows: dict[TaskInRun, list[Any]] = {}
     for start in range(0, len(tasks), _AT_ONCE):
-        for row in reader.rows(_outcomes(reader, tasks[start : start + _AT_ONCE], depth)):
+        batch = tasks[start : start + _AT_ONCE]
+        runs = list({key for key, _ in batch})
+        for row in reader.rows(_outcomes(reader), tasks=batch, runs=runs, count=len(batch), depth=depth):
             rows.setdefault((row.of_run, row.task_id), []).append(row)
     found = {}
     for key, own_and_earlier in rows.items():
@@ -130,9 +133,10 @@ def _outcome(row: Any) -> Outcome:
     return Outcome(row.run_id, bool(row.failed), passed, retried, row.max_tries, row.start, row.end, row.dag_hash)
 
 
-def _outcomes(reader: Reader, tasks: list[TaskInRun], depth: int) -> Any:
+@built_once
+def _outcomes(reader: Reader) -> Any:
     tables = reader.tables
-    run, ti, asked = tables.dag_run, tables.task_instance, _asked(reader, tasks, depth)
+    run, ti, asked = tables.dag_run, tables.task_instance, _asked(reader)
     record = tables["task_fail" if tables.has("task_fail") else "task_instance_history"]
     failed_before = sa.exists().where(same_task(record, ti))
     if record.has("state"):
@@ -172,14 +176,14 @@ def _outcomes(reader: Reader, tasks: list[TaskInRun], depth: int) -> Any:
     return starting_from(statement, asked)
 
 
-def _asked(reader: Reader, tasks: list[TaskInRun], depth: int) -> Any:
+def _asked(reader: Reader) -> Any:
     """Each task with the range of dates to read. The limit makes the database work these out once."""
     run, ti = reader.tables.dag_run.alias("asked_run"), reader.tables.task_instance.alias("asked_task")
     before = reader.tables.dag_run.alias("before_it")
     pairs = (
         sa.select(run.c.id.label("of_run"), run.c.dag_id, ti.c.task_id, date_of(run).label("date"))
         .join_from(run, ti, same_run(run, ti))
-        .where(run.c.id.in_({key for key, _ in tasks}), sa.tuple_(run.c.id, ti.c.task_id).in_(tasks))
+        .where(run.c.id.in_(given_list("runs")), sa.tuple_(run.c.id, ti.c.task_id).in_(given_list("tasks")))
         .distinct()
         .subquery("pairs")
     )
@@ -187,10 +191,10 @@ def _asked(reader: Reader, tasks: list[TaskInRun], depth: int) -> Any:
         sa.select(date)
         .where(before.c.dag_id == pairs.c.dag_id, applies, date <= pairs.c.date)
         .order_by(before.c.dag_id.desc(), date.desc())
-        .offset(depth)
+        .offset(given("depth"))
         .limit(1)
         .scalar_subquery()
         .label(f"oldest_{position}")
         for position, (date, applies) in enumerate(dates_of(before))
     ]
-    return sa.select(pairs, *oldest).limit(len(tasks)).subquery("asked")
+    return sa.select(pairs, *oldest).limit(given("count")).subquery("asked")

@@ -15,6 +15,7 @@ from airflow_meta_plugin.db.payloads.executor import STATE_MISMATCH
 from airflow_meta_plugin.db.records import its_task_instance
 from airflow_meta_plugin.db.sql.conditions import in_scope, same_run, same_task, task_key
 from airflow_meta_plugin.db.sql.hints import starting_from
+from airflow_meta_plugin.db.sql.reuse import among_given_tasks, built_once, ids_of
 from airflow_meta_plugin.db.tables import Tables
 from airflow_meta_plugin.model.failures.recent import newest_reports, recent_runs, rows_of_runs
 from airflow_meta_plugin.model.task_filter import TaskFilter
@@ -87,13 +88,16 @@ def dates_of(run: Any) -> list[tuple[Any, Any]]:
 
 def latest_tries(reader: Reader, tasks: Collection[TaskRef]) -> dict[TaskRef, Try]:
     """The last try of each task instance, whether or not it failed."""
-    tables = reader.tables
-    ti = tables.task_instance
-    narrowed = [ti.c[name].in_({getattr(task, name) for task in tasks}) for name in ("dag_id", "run_id", "task_id")]
-    statement = _with_context(tables, sa.select(*_latest(tables), _NO.label("passed")).select_from(ti))
-    rows = reader.rows(statement.where(*narrowed, ti.c.map_index.in_({task.map_index for task in tasks})))
+    rows = reader.rows(_latest_tries(reader), **ids_of(tasks))
     wanted = set(tasks)
     return {each.task: each for each in map(_try, rows) if each.task in wanted}
+
+
+@built_once
+def _latest_tries(reader: Reader) -> Any:
+    tables, ti = reader.tables, reader.tables.task_instance
+    statement = _with_context(tables, sa.select(*_latest(tables), _NO.label("passed")).select_from(ti))
+    return statement.where(*among_given_tasks(ti))
 
 
 def failed_between(

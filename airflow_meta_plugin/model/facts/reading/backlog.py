@@ -16,12 +16,12 @@ from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.core.viewer import Scope
 from airflow_meta_plugin.db.concurrency import let_other_threads_run
 from airflow_meta_plugin.db.database import Reader
-from airflow_meta_plugin.db.records import in_run_state, is_live, run_date
+from airflow_meta_plugin.db.records import in_run_state, is_live
 from airflow_meta_plugin.db.sql.conditions import in_scope, same_run
 from airflow_meta_plugin.db.sql.digest import digest
 from airflow_meta_plugin.db.sql.hints import through_runs
 from airflow_meta_plugin.db.tables import Table
-from airflow_meta_plugin.model.facts.rows import Run, select_runs
+from airflow_meta_plugin.model.facts.rows import Run, oldest_runs_first
 
 # A task's id, map index, state, pool, slots and executor, whether it changed recently, and whether it has started.
 TaskPattern = Tuple[Any, ...]
@@ -48,7 +48,7 @@ class Backlog:
 
     def __init__(self, reader: Reader) -> None:
         run = reader.tables.dag_run
-        rows = reader.each(select_runs(reader).where(is_live(run)).order_by(run_date(run), run.c.id))
+        rows = reader.each(oldest_runs_first(reader, is_live(run)))
         # Sorted here, since MySQL's order can mix two DAGs whose ids differ only in case.
         self._runs = {row[0]: row for row in sorted(rows, key=itemgetter(1))}
         # Oldest first.

@@ -3,24 +3,32 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Any, Collection
+from typing import Any, Collection, Iterable
 
 import sqlalchemy as sa
 
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.sql.conditions import same_run
 from airflow_meta_plugin.db.sql.hints import by_date, through_runs
+from airflow_meta_plugin.db.sql.reuse import built_once, given_list
 from airflow_meta_plugin.model.facts.rows import Run, read_runs, select_runs
 
 # Each date takes two searches. The nearest runs only add a sentence, so a backlog of sensors goes without.
 _MOST_DATES = 20
 
 
-def _runs_picked(reader: Reader, picks: Any) -> list[tuple[Any, Run]]:
+def _picked(reader: Reader, picks: Any) -> Any:
     """For a statement that gives pairs of a key and the id of a run."""
     run, picked = reader.tables.dag_run, picks.subquery("picked")
-    rows = reader.rows(select_runs(reader).add_columns(picked.c.for_key).where(run.c.id == picked.c.run_key))
+    return select_runs(reader).add_columns(picked.c.for_key).where(run.c.id == picked.c.run_key)
+
+
+def _with_keys(rows: Iterable[tuple[Any, ...]]) -> list[tuple[Any, Run]]:
     return [(row[-1], Run._make(row[:-1])) for row in rows]
+
+
+def _runs_picked(reader: Reader, picks: Any) -> list[tuple[Any, Run]]:
+    return _with_keys(reader.each(_picked(reader, picks)))
 
 
 def previous_runs(reader: Reader, run_keys: Collection[int], *, with_manual: bool) -> dict[int, Run]:
@@ -38,6 +46,12 @@ def previous_runs(reader: Reader, run_keys: Collection[int], *, with_manual: boo
 
 def last_runs(reader: Reader, dag_ids: Collection[str], *, finished: bool = False) -> dict[str, Run]:
     """Each DAG's run with the latest logical date or, if that is newer, its latest run without one."""
+    found = _with_keys(reader.each(_last_runs(reader, finished), dags=list(dag_ids)))
+    return dict(sorted(found, key=lambda pair: pair[1].id))
+
+
+@built_once
+def _last_runs(reader: Reader, finished: bool) -> Any:
     dag, run = reader.tables.dag, reader.tables.dag_run.alias("candidate")
     of_dag = by_date(sa.select(run.c.id), run).where(run.c.dag_id == dag.c.dag_id).limit(1)
     if finished:
@@ -46,11 +60,11 @@ def last_runs(reader: Reader, dag_ids: Collection[str], *, finished: bool = Fals
     undated = of_dag.where(run.c.logical_date.is_(None)).order_by(run.c.id.desc())
     picks = (
         sa.select(dag.c.dag_id.label("for_key"), pick.scalar_subquery().label("run_key")).where(
-            dag.c.dag_id.in_(list(dag_ids))
+            dag.c.dag_id.in_(given_list("dags"))
         )
         for pick in (dated, undated)
     )
-    return dict(sorted(_runs_picked(reader, sa.union_all(*picks)), key=lambda pair: pair[1].id))
+    return _picked(reader, sa.union_all(*picks))
 
 
 def runs_at(reader: Reader, dates: Collection[tuple[str, datetime]]) -> dict[tuple[str, datetime], Run]:
