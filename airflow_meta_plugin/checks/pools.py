@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from functools import partial
 
 from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, percent
 from airflow_meta_plugin.checks.from_diagnosis import status_of
 from airflow_meta_plugin.checks.results import FAIL, OK, WARN, CheckOutcome, Finding, FixStep, gravest
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
-from airflow_meta_plugin.diagnose.advice.fix_commands import DEFAULT_POOL, set_pool, slots_to_give
+from airflow_meta_plugin.diagnose.advice.pools import DEFAULT_POOL, demand_on_pools, opening
 from airflow_meta_plugin.diagnose.stuck.rules.tasks import limits
 from airflow_meta_plugin.model.facts import slots
-from airflow_meta_plugin.model.facts.next_pass import Demand, read_demand
+from airflow_meta_plugin.model.facts.next_pass import Demand
 
 USED = percent("pool_used_percent", 90, "How full a pool must be to warn, when more waits for it than it has room for.")
 
@@ -36,8 +35,7 @@ def pool_pressure(context: CheckContext) -> CheckOutcome:
     load.pools()
     load.tasks_under_way()
     waiting: dict[str, list[Demand]] = defaultdict(list)
-    readable = context.request.viewer.scope(Resource.TASKS)
-    for demand in load.reads.needed("task_instance", partial(read_demand, readable_dags=readable)):
+    for demand in demand_on_pools(context.diagnosis):
         waiting[demand.pool].append(demand)
     # The name of a pool that does not exist is known only from the DAGs that use it.
     named = {DEFAULT_POOL, *(name for name, demands in waiting.items() if any(each.readable for each in demands))}
@@ -57,10 +55,10 @@ def pool_pressure(context: CheckContext) -> CheckOutcome:
         ),
         findings,
         Message(
-            "Create a missing pool, or add slots, with `airflow pools set`. If the system behind a pool cannot take "
-            "more, see which tasks hold its slots: sensors in poke mode often do."
+            "Create each missing pool, and raise the slots of one that is closed or too small: ask first, as it may be "
+            "meant to be. If a pool is full, see which tasks hold its slots: sensors in poke mode often do."
         ),
-        [_creation(name, waiting[name]) for name in missing[:5]],
+        [step for name in missing[:5] for step in _creation(context, name)],
     )
 
 
@@ -74,10 +72,9 @@ def _absence(waiting: list[Demand]) -> Message:
     )
 
 
-def _creation(name: str, waiting: list[Demand]) -> FixStep:
-    slots = slots_to_give(name, max((group.pool_slots or 1 for group in waiting), default=1))
-    text = Message("Create {pool}, with as many slots as it should have:", pool=Code(name))
-    return FixStep(text, set_pool(name, slots, None, include_deferred=False))
+def _creation(context: CheckContext, name: str) -> list[FixStep]:
+    steps = opening(context.diagnosis, name, 1).steps
+    return [FixStep(step.text, step.command, step.link) for step in steps if step.command]
 
 
 def _pressure(context: CheckContext, name: str, waiting: list[Demand], limit: float) -> Finding | None:

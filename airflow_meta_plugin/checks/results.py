@@ -32,6 +32,8 @@ class FixStep:
 
     text: Message
     code: Code
+    # The page of Airflow that does the same, below Airflow's base URL.
+    link: str | None = None
 
 
 @dataclass(frozen=True)

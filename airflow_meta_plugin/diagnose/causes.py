@@ -8,7 +8,7 @@ from datetime import datetime
 from itertools import chain
 from typing import Any, Hashable, Iterator, Sequence, Union
 
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.diagnose.codes import CLEARS, CODES, Outlook
@@ -85,7 +85,6 @@ class Cause:
     # These two default to the code's.
     outlook: Outlook | None = None
     advice: Message | Redactable | None = None
-    command: Code | Redactable | None = None
     inferred: bool = False
     # It rests on a date that is only assumed for a sensor. Its outlook is then unknown, whatever it waits for.
     guess: bool = False
@@ -97,6 +96,8 @@ class Cause:
     group: tuple[Hashable, ...] | None = None
     # The subject's log is worth reading.
     has_log: bool = False
+    # For a deadlock, the causes that wait for each other.
+    cycle: Sequence[Cause] = ()
 
     @property
     def own_outlook(self) -> Outlook:

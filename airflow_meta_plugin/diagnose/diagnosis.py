@@ -13,6 +13,7 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.db.concurrency import let_other_threads_run
 from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.db.shared_read import SharedRead
+from airflow_meta_plugin.diagnose.advice.adviser import advise
 from airflow_meta_plugin.diagnose.causes import Cause, Node, Role, Wait
 from airflow_meta_plugin.diagnose.redaction import Reason, Redactor
 from airflow_meta_plugin.diagnose.stuck import cycles
@@ -64,8 +65,10 @@ class Diagnosis:
         """What the answer could not see."""
         return [*self.load.gaps, *([self._out_of_time.message] if self._out_of_time else [])]
 
-    def reason(self, cause: Cause) -> Reason:
-        return self.redactor.reason(cause, self.chains.outlook(cause))
+    def reason(self, cause: Cause, *, is_awaited: bool = False) -> Reason:
+        """Works out the fix too, so call it only for what is shown. `is_awaited`: something is stuck behind it."""
+        outlook = self.chains.outlook(cause)
+        return self.redactor.reason(cause, outlook, advise(self, cause, outlook, is_awaited=is_awaited))
 
     def judge(self, subjects: Iterable[Node]) -> None:
         """Adds these, and all that they wait for, to `chains`. What it cannot get to is marked as not examined."""

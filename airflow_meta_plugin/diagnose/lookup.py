@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from airflow_meta_plugin.core.errors import NotFound
-from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.names import folded
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource, Viewer
@@ -16,7 +16,6 @@ from airflow_meta_plugin.db.database import Reader, RequestContext
 from airflow_meta_plugin.db.lookup import find_dag, find_ref
 from airflow_meta_plugin.db.records import error_is_about
 from airflow_meta_plugin.db.sql.conditions import contains_text, in_scope
-from airflow_meta_plugin.diagnose.advice import fix_commands
 from airflow_meta_plugin.diagnose.urls import Address
 
 _FILES_TO_NAME = 5
@@ -65,7 +64,7 @@ def _broken_files(reader: Reader, viewer: Viewer, typed: str) -> Message | None:
         "A DAG gets its id only once its file imports, and {count} files fail to, such as {files}. See {command}.",
         len(rows),
         files=[Ref.named("file", row.filename or "?") for row in rows[:_FILES_TO_NAME]],
-        command=fix_commands.list_import_errors(),
+        command=Code("airflow dags list-import-errors"),
     )
 
 

@@ -115,7 +115,7 @@ class _Tally:
         )
 
     def shown(self) -> Group:
-        reason = self._diagnosis.reason(self._root)
+        reason = self._diagnosis.reason(self._root, is_awaited=True)
         since = self._since() or reason.since
         longest_first = heapq.merge(*map(self._survey.waiters, self._parts[:MOST_AFFECTED]), key=self._order)
         return Group(

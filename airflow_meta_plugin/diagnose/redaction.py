@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
 from typing import Any, Sequence
@@ -13,6 +13,7 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource, Viewer, missing_permission
 from airflow_meta_plugin.db.release.ui_paths import airflow_path
 from airflow_meta_plugin.db.tables import stored_names
+from airflow_meta_plugin.diagnose.advice.plan import Plan
 from airflow_meta_plugin.diagnose.causes import Access, Cause, Evidence, Joined, Redactable, Role
 from airflow_meta_plugin.diagnose.codes import CODES, Outlook
 from airflow_meta_plugin.diagnose.failed.results import Failure
@@ -43,9 +44,11 @@ class Reason:
     culprits: list[Ref]
     # Those beyond MOST_CULPRITS.
     more_culprits: int
-    fix: Message
-    # Also part of `fix`.
-    command: Code | None
+    # Empty where nothing is wrong.
+    plan: Plan
+    # The plan as one text, and its commands alone.
+    fix: Message = field(init=False)
+    command: Code | None = field(init=False)
     # The path of the subject's log, below Airflow's base URL.
     log: str | None
     # Who paused, cleared or marked the subject.
@@ -53,19 +56,13 @@ class Reason:
     # How its task failed. Added once the transaction has closed, as it takes the log.
     failure: Failure | None = None
 
+    def __post_init__(self) -> None:
+        vars(self).update(fix=self.plan.fix, command=self.plan.command)
+
     @property
     def advice(self) -> Message:
         """The fix without its command."""
-        return self.fix.params["advice"] if self.command else self.fix
-
-
-def fix_of(advice: Message, command: Code | None) -> Message:
-    return Message("{advice} Command: {command}", advice=advice, command=command) if command else advice
-
-
-def if_guessed_right(advice: Message) -> Message:
-    check = Message("First see in the sensor's log which date it wants. The rest holds only for the assumed one.")
-    return sentences(check, advice)
+        return self.plan.words
 
 
 class Redactor:
@@ -88,14 +85,11 @@ class Redactor:
             self._readable[key] = all(what.dag_id in self._viewer.scope(resource) for resource in needed)
         return self._readable[key]
 
-    def reason(self, cause: Cause, outlook: Outlook) -> Reason:
+    def reason(self, cause: Cause, outlook: Outlook, plan: Plan) -> Reason:
         """For a cause whose subject the viewer may read."""
-        code, source = CODES[cause.code], cause.source
+        source = cause.source
         # How long a task has waited for a pool is on the task's own row.
         since = None if source and source.resource is not Resource.POOLS and not self.may_read(source) else cause.since
-        advice, command = self.shown(cause.advice) or code.advice, self.shown(cause.command)
-        if cause.guess:
-            advice, command = if_guessed_right(advice), None
         readable, hidden = self._split(cause.culprits)
         evidence = (each for each in cause.evidence if self._may_see(each, cause.subject))
         return Reason(
@@ -110,10 +104,14 @@ class Redactor:
             evidence=[self._as_stored(each) for each in islice(evidence, _MOST_EVIDENCE)],
             culprits=[*readable[:MOST_CULPRITS], *hidden],
             more_culprits=max(0, len(readable) - MOST_CULPRITS),
-            fix=fix_of(advice, command),
-            command=command,
+            plan=plan,
             log=self._log(cause.subject) if cause.has_log else None,
         )
+
+    def plan(self, plan: Plan) -> Plan:
+        """Hides names in its words. A step's command and link are made only for a viewer who may read its subject."""
+        steps = [replace(step, text=self.shown(step.text)) for step in plan.steps]
+        return Plan(self.shown(plan.note), steps, [self.shown(each) for each in plan.effects])
 
     def summary(self, cause: Cause) -> Message:
         if cause.source and not self.may_read(cause.source):

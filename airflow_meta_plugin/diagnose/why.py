@@ -221,10 +221,10 @@ def _answering_for_dag(diagnosis: Diagnosis, dag: DagRef, live: list[Ref]) -> Re
 
 def _reasons(diagnosis: Diagnosis, main: list[Cause], others: list[Cause]) -> dict[Cause, Reason]:
     """The main ones get the details that take statements of their own."""
-    shown = {cause: diagnosis.reason(cause) for cause in others}
+    shown = {cause: diagnosis.reason(cause) for cause in others if cause not in main}
     told = history.History(diagnosis)
     for cause in dict.fromkeys(main):
-        reason = diagnosis.reason(_with_place_in_line(diagnosis, cause))
+        reason = diagnosis.reason(_with_place_in_line(diagnosis, cause), is_awaited=cause in others[1:])
         is_an_end = cause in (main[0], main[-1])
         shown[cause] = told.added_to(reason) if is_an_end or cause.code == "dag_paused" else reason
     return shown

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import timedelta
 from typing import Any, Collection
 
 import sqlalchemy as sa
@@ -18,6 +19,8 @@ from airflow_meta_plugin.model.task_filter import TaskFilter
 _RECORDS_OF_TRIES = ("task_fail", "task_instance_history")
 # As states, and as events in the log.
 FAILED = ("failed", "up_for_retry")
+# Marking a run as failed skips its tasks within this time of setting its end.
+WITH_THE_RUN = timedelta(seconds=2)
 _ONE_FAILURE = sa.literal_column("1").label("failures")
 
 

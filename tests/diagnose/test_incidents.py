@@ -14,7 +14,7 @@ def test_a_task_cleared_after_its_process_died(scene):
     (reason,) = answer["reasons"]
     assert (reason["code"], answer["outlook"]) == ("heartbeat_lost", "needs_action")
     assert "`worker-1`" in reason["summary"] and "1 h ago" in reason["summary"]
-    assert "Mark the task as failed, then clear it" in reason["fix"]
+    assert "Mark `t` as failed, then clear it" in reason["fix"]
 
 
 def test_a_message_lost_when_workers_were_scaled_away(scene):
@@ -65,7 +65,8 @@ def test_pausing_freezes_a_live_run(scene):
     scene.update("dag", {}, is_paused=True)
     assert scene.chain() == scene.chain("d", "r") == (["dag_paused"], "needs_action")
     assert scene.groups() == [("dag_paused", 1)]
-    assert scene.why()["chain"][0]["fix"].endswith("also lets new runs start. Command: `airflow dags unpause d`")
+    reason = scene.why()["chain"][0]
+    assert reason["command"] == "airflow dags unpause d" and "resumes 1 unfinished run" in reason["fix"]
 
 
 @pytest.mark.airflow(min="2.4")
@@ -100,7 +101,7 @@ def test_clearing_an_old_task_locks_two_runs(scene):
     assert scene.chain() == (["depends_on_past", "max_active_runs", "deadlock"], "needs_action")
     root = scene.why()["chain"][-1]
     assert {"first", "r"} <= set(names(root["culprits"]))
-    assert "Raise `max_active_runs`" in root["fix"]
+    assert "`max_active_runs=2`" in root["fix"] and root["command"].endswith(" d first")
     assert scene.groups() == [("deadlock", 2)]
 
 
@@ -144,4 +145,4 @@ def test_two_files_declare_one_dag_id(scene):
     scene.set("removed")
     (reason,) = scene.why()["reasons"]
     assert reason["code"] == "task_removed"
-    assert "d.py" in reason["summary"] and "one possible cause" in reason["fix"]
+    assert "d.py" in reason["summary"] and "one possible cause" in reason["summary"]

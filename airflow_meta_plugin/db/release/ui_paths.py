@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from airflow_meta_plugin.core.refs import UNMAPPED, Ref
 from airflow_meta_plugin.core.times import is_plausible
-from airflow_meta_plugin.db.release.installed import BEHAVIOUR
+from airflow_meta_plugin.db.release.installed import BEHAVIOUR, RELEASE
 
 _LISTS = {
     # The path on Airflow 2, and on Airflow 3.
@@ -44,6 +44,34 @@ def airflow_path(ref: Ref, logical_date: datetime | None = None, *, log: bool = 
             "tab": "logs" if log else None,
         },
     )
+
+
+def pool_form(pool_id: int | None) -> str:
+    """Where to edit that pool, or to create one. Airflow 3's forms have no address of their own."""
+    if BEHAVIOUR.react_ui:
+        return "/pools"
+    return "/pool/add" if pool_id is None else f"/pool/edit/{pool_id}"
+
+
+def trigger_form(dag: Ref, logical_date: datetime | None) -> str | None:
+    """Airflow 2's own button starts a run dated now, without showing this form."""
+    date = logical_date.isoformat() if logical_date else None
+    if BEHAVIOUR.react_ui:
+        return airflow_path(dag)
+    if RELEASE >= (2, 7):
+        return _with_query(f"/dags/{_quoted(dag.dag_id)}/trigger", {"execution_date": date})
+    return _with_query("/trigger", {"dag_id": dag.dag_id, "execution_date": date})
+
+
+def list_of_runs(run: Ref) -> str | None:
+    """Airflow 2's list, with just this run in it. Only there can a person set a run to `running`."""
+    only = {"_flt_3_dag_id": run.dag_id, "_flt_3_run_id": run.run_id}
+    return None if BEHAVIOUR.react_ui else _with_query("/dagrun/list/", only)
+
+
+def audit_log(dag: Ref) -> str:
+    """On Airflow 2, the backfill commands that were run for this DAG."""
+    return _with_query("/log/list/", {"_flt_3_dag_id": dag.dag_id, "_flt_3_event": "cli_dag_backfill"})
 
 
 def _second_after(logical_date: datetime) -> str:

@@ -35,3 +35,4 @@ class ReasonCode:
 
 NOTHING_TO_DO = Message("Nothing needs doing.")
 SEE_CULPRIT = Message("It goes on once what it waits for is done.")
+SKIP_COUNTS_AS_DONE = Message("`depends_on_past` takes a skipped task for done, so later runs go ahead without it.")

@@ -1,4 +1,4 @@
-"""What to do about a failure: about its cause, its retries, and the task that it left failed."""
+"""What to do about a failure: about its cause and its retries. `diagnose/advice/` adds how to rerun it."""
 
 from __future__ import annotations
 
@@ -47,9 +47,7 @@ _BY_KIND = {
     Kind.SENSOR_TIMEOUT: Message(
         "Check why the thing that it waits for is missing. If that is only late, raise the sensor's `timeout`."
     ),
-    Kind.RUN_TIMEOUT: Message(
-        "Find which task made the run slow, or raise `dagrun_timeout`. Then clear the tasks that were skipped."
-    ),
+    Kind.RUN_TIMEOUT: Message("Find which task made the run slow, or raise `dagrun_timeout`."),
     Kind.HEARTBEAT_LOST: Message(
         "Check whether its worker crashed, was restarted or lost its connection. The worker's own log and the "
         "scheduler's log say more than the task's."
@@ -80,10 +78,7 @@ def advice_for(each: Examined, pattern: Pattern | None) -> Message:
         return sentences(on_purpose, is_left_failed and ask_first)
     error = each.ending.error if each.ending and kind is Kind.EXCEPTION else None
     lasting = _for_a_lasting_error(error) if error else None
-    clear = Message("Then clear the task together with its downstream tasks.")
-    return sentences(
-        lasting or _for_the_cause(each), is_left_failed and clear, _on_retries(each, pattern, bool(lasting))
-    )
+    return sentences(lasting or _for_the_cause(each), _on_retries(each, pattern, bool(lasting)))
 
 
 def _for_a_lasting_error(error: TaskError) -> Message | None:

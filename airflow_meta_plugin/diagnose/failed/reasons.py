@@ -8,12 +8,13 @@ from typing import Sequence
 
 from airflow_meta_plugin.core.messages import Message, sentences
 from airflow_meta_plugin.core.refs import Ref, TaskRef
-from airflow_meta_plugin.diagnose.codes import UNKNOWN
+from airflow_meta_plugin.diagnose.advice.reruns import REPAIR
+from airflow_meta_plugin.diagnose.codes import CODES
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 from airflow_meta_plugin.diagnose.failed.describing import describe, load_past
 from airflow_meta_plugin.diagnose.failed.examining import Examiner
 from airflow_meta_plugin.diagnose.failed.results import Failure
-from airflow_meta_plugin.diagnose.redaction import Reason, fix_of, if_guessed_right
+from airflow_meta_plugin.diagnose.redaction import Reason
 from airflow_meta_plugin.model.failures.rows import Try, latest_tries
 from airflow_meta_plugin.model.tries import FAILED
 from airflow_meta_plugin.sources.logs.tails import Reach
@@ -60,11 +61,9 @@ def _task_of(reason: Reason, asked: Ref | None) -> TaskRef | None:
 
 def _with(reason: Reason, failure: Failure) -> Reason:
     reason = replace(reason, failure=failure, log=failure.log_path)
-    # A failure is in doubt only where a sensor's assumed date led to it.
-    advice = if_guessed_right(failure.advice) if reason.inferred and reason.outlook is UNKNOWN else failure.advice
     if reason.code == "task_failed":
-        return replace(reason, summary=failure.summary, fix=fix_of(advice, reason.command))
+        return replace(reason, summary=failure.summary, plan=reason.plan.reworded(REPAIR, failure.advice))
     if reason.code == "retry_delay":
-        summary = sentences(reason.summary, failure.cause)
-        return replace(reason, summary=summary, fix=fix_of(advice, reason.command))
+        plan = reason.plan.reworded(CODES[reason.code].advice, failure.advice)
+        return replace(reason, summary=sentences(reason.summary, failure.cause), plan=plan)
     return reason

@@ -70,6 +70,11 @@ class Chains:
     def outlook_of_wait(self, wait: Wait) -> Outlook:
         return self._ranks[wait].outlook
 
+    def stuck_behind(self, cause: Cause) -> Ref | None:
+        """The culprit that decides its wait, unless that clears itself."""
+        is_stuck = cause.wait in self._ranks and cause.role is not Role.LATER
+        return self._choose(cause.wait) if cause.wait and is_stuck and self._ranks[cause.wait].severity else None
+
     def link(self, subject: Ref) -> ChainLink:
         cause = self.reasons(subject)[0]
         followed = self._choose(cause.wait) if cause.wait else None
@@ -159,18 +164,6 @@ def _as_guess(cause: Cause) -> Cause:
 def _deadlock(cycle: list[Cause]) -> Cause:
     subjects = list(dict.fromkeys(cause.subject for cause in cycle))
     runs = [Ref.run(each.dag_id, each.run_id) for each in subjects if each.dag_id and each.run_id]
-    by_code = {cause.code: cause for cause in cycle}
-    advice, command = CODES["deadlock"].advice, None
-    if "pool_full" in by_code:
-        command = by_code["pool_full"].command
-        advice = Message(
-            "Add a slot to the pool now. To prevent it, run sensors in reschedule or deferrable mode, or in a pool "
-            "of their own."
-        )
-    elif "workers_busy" in by_code:
-        advice = Message("Add a worker now. To prevent it, run sensors in reschedule or deferrable mode.")
-    elif "max_active_runs" in by_code:
-        advice = Message("Raise `max_active_runs` for a while, or mark the running run as failed and clear it later.")
     inferred = any(cause.inferred for cause in cycle)
     summary = sentences(
         Message("These wait for each other in a circle, which Airflow does not notice: {subjects}.", subjects=subjects),
@@ -180,4 +173,4 @@ def _deadlock(cycle: list[Cause]) -> Cause:
     evidence = [each for cause in cycle for each in cause.evidence if each.about is not None]
     first = min(subjects, key=lambda each: each.path)
     culprits = list(dict.fromkeys([*subjects, *runs]))
-    return Cause("deadlock", first, summary, evidence, culprits, advice=advice, command=command, inferred=inferred)
+    return Cause("deadlock", first, summary, evidence, culprits, inferred=inferred, cycle=cycle)

@@ -153,6 +153,7 @@ class Pool(NamedTuple):
     description: str | None
     include_deferred: bool | None
     team_name: str | None
+    id: int
 
 
 class Backfill(NamedTuple):

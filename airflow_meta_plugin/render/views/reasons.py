@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.diagnose.codes import FINE
+from airflow_meta_plugin.diagnose.advice.plan import Plan
 from airflow_meta_plugin.diagnose.failed.results import Failure
 from airflow_meta_plugin.diagnose.redaction import Reason
 from airflow_meta_plugin.render.terminal import Block, Excerpt, Facts, Grid, Paragraph
@@ -43,10 +43,23 @@ def reason_blocks(reason: Reason, *, with_evidence: bool) -> Iterator[Block]:
                 for each in reason.evidence
             ],
         )
-    if reason.outlook is not FINE:
-        yield Paragraph(Message("Fix: {advice}", advice=reason.advice))
-        if reason.command:
-            yield Paragraph(reason.command)
+    yield from plan_blocks(reason.plan)
+
+
+def plan_blocks(plan: Plan) -> Iterator[Block]:
+    if not plan:
+        return
+    is_short = not plan.note and len(plan.steps) == 1
+    yield Paragraph(Message("Fix: {advice}", advice=plan.steps[0].text if is_short else plan.note or ""))
+    for number, step in enumerate(plan.steps, 1):
+        if not is_short:
+            yield Paragraph(Message("Step {number}: {step}", number=number, step=step.text))
+        if step.link:
+            yield Paragraph(Message("In Airflow: {path}", path=step.link))
+    if plan.effects:
+        yield Paragraph(Message("Before you do: {effects}", effects=sentences(*plan.effects)))
+    if plan.command:
+        yield Paragraph(plan.command)
 
 
 def failure_blocks(failure: Failure, *, with_excerpt: bool) -> Iterator[Block]:

@@ -8,7 +8,6 @@ from itertools import islice
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
-from airflow_meta_plugin.diagnose.advice import fix_commands
 from airflow_meta_plugin.diagnose.causes import (
     ROWS_AS_EVIDENCE,
     Access,
@@ -50,14 +49,13 @@ def down(facts: Facts, name: str) -> list[Cause]:
         [ref],
         outlook=UNKNOWN if may_be_busy else None,
         advice=None if state.has_job else inside,
-        command=fix_commands.start(name) if state.has_job else None,
         inferred=may_be_busy or not state.has_job,
         since=state.last_seen,
         source=Access(Resource.JOBS),
     )
     if loop := crash_loop(facts, state):
         advice = Redactable(Access(Resource.JOBS), AFTER_CRASHES, None)
-        cause = replace(cause, summary=sentences(cause.summary, loop), advice=advice, command=None)
+        cause = replace(cause, summary=sentences(cause.summary, loop), advice=advice)
     return [cause]
 
 

@@ -11,7 +11,6 @@ from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.payloads.capped import plain_json
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.db.release.scheduling import RULES
-from airflow_meta_plugin.diagnose.advice import fix_commands
 from airflow_meta_plugin.diagnose.causes import (
     ROWS_AS_EVIDENCE,
     Access,
@@ -43,7 +42,7 @@ def judge_dag(facts: Facts, dag_id: str) -> list[Cause]:
     if dag.is_manual:
         summary = Message("{dag} has no schedule, so it runs only when triggered.", dag=dag.ref)
         evidence = [Evidence("dag", "timetable_description", dag.timetable_description)]
-        manual = Cause("no_schedule", dag.ref, summary, evidence, command=fix_commands.trigger(dag_id))
+        manual = Cause("no_schedule", dag.ref, summary, evidence)
         return [*gates, manual, *_at_run_limit(facts, dag), *down(facts, "scheduler")]
     gates += [*_scheduling_off(facts, dag), *_at_run_limit(facts, dag)]
     causes = [*gates, *_schedule(facts, dag, is_held=bool(gates))]
@@ -57,7 +56,7 @@ def paused(facts: Facts, dag_id: str) -> list[Cause]:
         return []
     summary = Message("{dag} is paused, so no run and no task of it starts.", dag=dag.ref)
     evidence = [Evidence("dag", "is_paused", True)]
-    return [Cause("dag_paused", dag.ref, summary, evidence, [dag.ref], command=fix_commands.unpause(dag_id))]
+    return [Cause("dag_paused", dag.ref, summary, evidence, [dag.ref])]
 
 
 @memoized
@@ -139,7 +138,6 @@ def _import_error(facts: Facts, dag: Dag) -> list[Cause]:
         Message("The file of {dag}, {file}, fails to import, so the DAG gets no new runs.", dag=dag.ref, file=dag.file),
         evidence,
         [dag.file],
-        command=fix_commands.list_import_errors(),
         source=Access(Resource.IMPORT_ERRORS, dag.dag_id),
         group=(dag.bundle_name, dag.fileloc),
     )

@@ -8,15 +8,16 @@ from typing import Iterator
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref, TaskRef
 from airflow_meta_plugin.core.states import FINISHED, RUN_STATES
-from airflow_meta_plugin.diagnose.advice import fix_commands
 from airflow_meta_plugin.diagnose.causes import Cause, Evidence, Role, Wait, dag_key, moving_if
 from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION
+from airflow_meta_plugin.diagnose.codes.declaration import SKIP_COUNTS_AS_DONE
 from airflow_meta_plugin.diagnose.stuck.rules import dags
 from airflow_meta_plugin.diagnose.stuck.rules.components import down
 from airflow_meta_plugin.diagnose.stuck.rules.damage import damaged
 from airflow_meta_plugin.diagnose.stuck.rules.tasks import trigger_rules
 from airflow_meta_plugin.model.facts.rows import Run, Task, every_task
 from airflow_meta_plugin.model.facts.store import Facts, memoized
+from airflow_meta_plugin.model.tries import WITH_THE_RUN
 
 # A task that is still under way did not fail its run.
 _NOT_AT_FAULT = ("success", "skipped", "removed", "queued", "running", "restarting", "shutdown")
@@ -58,7 +59,7 @@ def driver_down(facts: Facts, run: Run) -> list[Cause]:
 @memoized
 def about_to_start(facts: Facts, run: Run) -> Cause:
     """For a queued run with no closed gate."""
-    limit = _limit(facts, run).value
+    limit = limit_of(facts, run).value
     running, places, is_starting_runs = _queue(facts, run.dag_id, run.backfill_id)
     evidence = [Evidence("dag_run", "state", run.state), Evidence("dag_run", "queued_at", run.queued_at)]
     fresh = facts.is_recent(run.queued_at)
@@ -84,7 +85,7 @@ def about_to_start(facts: Facts, run: Run) -> Cause:
 @memoized
 def _queue(facts: Facts, dag_id: str, backfill_id: int | None) -> tuple[int, dict[int, int], bool]:
     """Of the runs that share a limit: how many run, each queued one's place, and whether one has just started."""
-    peers = _sharing_limit(facts, dag_id, backfill_id)
+    peers = sharing_limit(facts, dag_id, backfill_id)
     running = [peer for peer in peers if peer.state == "running"]
     places = {peer.id: place for place, peer in enumerate(peer for peer in peers if peer.state == "queued")}
     return len(running), places, any(facts.is_recent(peer.start_date) for peer in running)
@@ -206,22 +207,42 @@ def _failed(facts: Facts, run: Run, tasks: list[Task]) -> Cause:
             since=run.end_date,
             role=Role.DELEGATES,
         )
-    summary = Message(
-        "{run} is failed, though no task failed. A timeout and a deadlock are ruled out, "
-        "so this assumes that somebody marked it.",
-        run=run.ref,
+    return _marked(facts, run)
+
+
+def marked_failed(facts: Facts, run: Run) -> Cause | None:
+    """The cause, if nothing but a person's mark explains why this run is failed."""
+    is_candidate = run.state == "failed" and all(
+        task.state in _NOT_AT_FAULT for task in every_task(facts.tasks[run.id])
     )
-    advice = Message("Clear the run to have it run again, or mark it as successful.")
-    return Cause(
-        "unexplained",
-        run.ref,
-        summary,
-        evidence,
-        outlook=NEEDS_ACTION,
-        advice=advice,
-        inferred=True,
-        since=run.end_date,
+    return _marked(facts, run) if is_candidate and not timed_out(facts, run) else None
+
+
+@memoized
+def _marked(facts: Facts, run: Run) -> Cause:
+    skipped = [task for task in every_task(facts.tasks[run.id]) if was_cut(facts, run, task)]
+    passed_over = [
+        task.ref for task in skipped if (own := facts.task_structure(run, task.task_id)) and own.depends_on_past
+    ]
+    summary = sentences(
+        Message(
+            "{run} is failed, but no task failed and it did not time out. Most likely somebody marked it.", run=run.ref
+        ),
+        skipped and Message("That skipped {tasks}.", tasks=[task.ref for task in skipped]),
+        passed_over and SKIP_COUNTS_AS_DONE,
     )
+    evidence = [Evidence("dag_run", "state", run.state)]
+    return Cause("unexplained", run.ref, summary, evidence, outlook=NEEDS_ACTION, inferred=True, since=run.end_date)
+
+
+def was_cut(facts: Facts, run: Run, task: Task) -> bool:
+    """Whether the task was skipped by the end of its failed run: by a timeout, or by a person's mark."""
+    if task.state != "skipped" or run.state != "failed" or run.end_date is None:
+        return False
+    structure = facts.task_structure(run, task.task_id)
+    # A sensor keeps the end of its last poke.
+    is_sensing = structure is not None and structure.is_sensor and was_under_way(task) and timed_out(facts, run)
+    return task.end_date is None or task.end_date >= run.end_date - WITH_THE_RUN or bool(is_sensing)
 
 
 def _deadlocked(facts: Facts, run: Run, tasks: list[Task]) -> Cause | None:
@@ -267,7 +288,6 @@ def _backfill_paused(facts: Facts, run: Run) -> Iterator[Cause]:
             Message("{run} belongs to backfill {backfill}, which is paused.", run=run.ref, backfill=ref),
             [Evidence("backfill", "is_paused", True)],
             [ref],
-            advice=Message("Resume the backfill with the button in the banner on the DAG's page in Airflow."),
             since=backfill.updated_at,
             group=(ref,),
         )
@@ -288,8 +308,6 @@ def _backfill_job_gone(facts: Facts, run: Run) -> list[Cause]:
         summary,
         [Evidence("dag_run", "run_type", run.run_type), Evidence("dag_run", "creating_job_id", run.creating_job_id)],
         [Ref.named("backfill", str(run.creating_job_id or run.run_id))],
-        advice=Message("Start the backfill again for this date, or mark the run as failed."),
-        command=fix_commands.resume_backfill(run.dag_id, run.logical_date) if run.logical_date else None,
         since=run.waiting_since,
         group=(run.dag_id,),
     )
@@ -297,12 +315,12 @@ def _backfill_job_gone(facts: Facts, run: Run) -> list[Cause]:
 
 
 @memoized
-def _sharing_limit(facts: Facts, dag_id: str, backfill_id: int | None) -> list[Run]:
+def sharing_limit(facts: Facts, dag_id: str, backfill_id: int | None) -> list[Run]:
     """The live runs that share one limit. Each backfill has its own, where runs have a backfill id."""
     return [run for run in facts.live_runs[dag_id] if run.backfill_id == backfill_id]
 
 
-def _limit(facts: Facts, run: Run) -> Evidence:
+def limit_of(facts: Facts, run: Run) -> Evidence:
     if run.backfill_id and (backfill := facts.backfills[run.backfill_id]):
         return Evidence("backfill", "max_active_runs", backfill.max_active_runs)
     dag = facts.dags[run.dag_id]
@@ -311,11 +329,11 @@ def _limit(facts: Facts, run: Run) -> Evidence:
 
 @memoized
 def _running_peers(facts: Facts, dag_id: str, backfill_id: int | None) -> dags.RunHolders:
-    return dags.run_holders([run for run in _sharing_limit(facts, dag_id, backfill_id) if run.state == "running"])
+    return dags.run_holders([run for run in sharing_limit(facts, dag_id, backfill_id) if run.state == "running"])
 
 
 def _at_run_limit(facts: Facts, run: Run) -> Iterator[Cause]:
-    limit, holders = _limit(facts, run), _running_peers(facts, run.dag_id, run.backfill_id)
+    limit, holders = limit_of(facts, run), _running_peers(facts, run.dag_id, run.backfill_id)
     if limit.value is not None and len(holders.refs) >= limit.value:
         numbers = {"run": run.ref, "running": len(holders.refs), "limit": limit.value}
         if limit.table == "backfill":

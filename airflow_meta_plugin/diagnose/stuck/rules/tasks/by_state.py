@@ -8,7 +8,6 @@ from datetime import datetime
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import UNMAPPED, Ref
 from airflow_meta_plugin.core.states import FINISHED, RUN_STATES
-from airflow_meta_plugin.diagnose.advice import fix_commands
 from airflow_meta_plugin.diagnose.causes import Cause, Evidence, Role, Wait, moving_if, row_evidence
 from airflow_meta_plugin.diagnose.stuck.rules import dags, runs
 from airflow_meta_plugin.diagnose.stuck.rules.tasks import external, limits, lost, order, past, starvation, waits
@@ -184,8 +183,7 @@ def _failed(facts: Facts, run: Run, task: Task, structure: TaskStructure | None)
     else:
         summary = Message("{task} failed, and no host is recorded for it.", task=task.ref)
     evidence = row_evidence("task_instance", task, "state", "try_number", "end_date")
-    command = fix_commands.clear_failed(task.dag_id, task.task_id, run.logical_date, facts.tasks[run.id])
-    failed = Cause("task_failed", task.ref, summary, evidence, command=command, since=task.end_date, has_log=True)
+    failed = Cause("task_failed", task.ref, summary, evidence, since=task.end_date, has_log=True)
     watch = links.watch_of(facts, run, task, structure) if structure and link == "sensor" else None
     lacks = external.judge_watch(facts, task, watch) if watch else None
     return [failed, replace(lacks, role=Role.LATER)] if isinstance(lacks, Cause) else [failed]
@@ -218,7 +216,10 @@ def _removed(facts: Facts, task: Task, structure: TaskStructure | None) -> Cause
     else:
         file = Code(dag.fileloc if dag and dag.fileloc else "?")
         summary = Message(
-            "{task} was not in the DAG when the scheduler looked. The DAG's file is {file}.", task=task.ref, file=file
+            "{task} was not in the DAG when the scheduler looked. If it should be, look at the DAG's file, {file}. "
+            "A second file with the same DAG id is one possible cause.",
+            task=task.ref,
+            file=file,
         )
     return Cause("task_removed", task.ref, summary, [_state(task)], [Ref.dag(task.dag_id)])
 

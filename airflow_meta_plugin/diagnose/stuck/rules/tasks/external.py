@@ -8,7 +8,6 @@ from datetime import datetime, timedelta
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.states import FINISHED
-from airflow_meta_plugin.diagnose.advice import fix_commands
 from airflow_meta_plugin.diagnose.causes import ROWS_AS_EVIDENCE, Cause, Evidence, Redactable, Role, Wait
 from airflow_meta_plugin.diagnose.codes import CLEARS, NEEDS_ACTION
 from airflow_meta_plugin.model.facts import links
@@ -109,7 +108,6 @@ def _run_missing(facts: Facts, task: Task, watch: Watch, date: datetime) -> Caus
         Message("{task} waits for a run of {dag} dated {date}, and there is none.", task=task.ref, dag=ref, date=date),
         [Evidence("dag_run", "logical_date", run.logical_date, run.ref) for run in nearest],
         [ref, *(run.ref for run in nearest)],
-        command=Redactable(ref, fix_commands.trigger(dag_id, date), None) if dag else None,
         group=(task.dag_id, task.task_id),
     )
     if dag is None:
@@ -122,14 +120,14 @@ def _run_missing(facts: Facts, task: Task, watch: Watch, date: datetime) -> Caus
     has_ended = not (dag.next_dagrun or dag.next_dagrun_create_after or dag.is_manual or is_scheduled_on_assets(dag))
     if dag.is_held or has_ended:
         advice = Redactable(ref, Message("That DAG gets no new runs: see why."), None)
-        return replace(cause, wait=Wait([ref]), advice=advice, command=None)
+        return replace(cause, wait=Wait([ref]), advice=advice)
     if dag.next_dagrun == date:
         advice = Redactable(ref, Message("Wait: that is the next run that the DAG gets."), None)
-        return replace(cause, wait=Wait([ref]), outlook=CLEARS, advice=advice, command=None)
+        return replace(cause, wait=Wait([ref]), outlook=CLEARS, advice=advice)
     if dag.next_dagrun and dag.next_dagrun < date:
         # A run made by hand would take the date that the scheduled one needs.
         advice = Redactable(ref, Message("Wait: the DAG's schedule has not reached that date yet."), None)
-        return replace(cause, role=Role.LIKELY_NORMAL, advice=advice, command=None)
+        return replace(cause, role=Role.LIKELY_NORMAL, advice=advice)
     if watch.exact:
         return _passed_over(facts, task, watch, date, cause) if dag.next_dagrun else cause
     if _passed_before_with_no_such_run(facts, task, dag_id):
@@ -158,7 +156,7 @@ def _passed_over(facts: Facts, task: Task, watch: Watch, date: datetime, missing
         delta=Code(f"execution_delta={_as_python(own - match)}"),
         date=match,
     )
-    return replace(cause, advice=Redactable(nearest[match].ref, advice, None), command=None)
+    return replace(cause, advice=Redactable(nearest[match].ref, advice, None))
 
 
 def _as_python(delta: timedelta) -> str:

@@ -10,7 +10,6 @@ from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.release.scheduling import RULES
-from airflow_meta_plugin.diagnose.advice import fix_commands
 from airflow_meta_plugin.diagnose.causes import (
     ROWS_AS_EVIDENCE,
     Access,
@@ -25,7 +24,7 @@ from airflow_meta_plugin.diagnose.causes import (
 from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION
 from airflow_meta_plugin.diagnose.stuck.rules.damage import damaged
 from airflow_meta_plugin.model.facts import progress, slots
-from airflow_meta_plugin.model.facts.rows import Pool, Run, Task
+from airflow_meta_plugin.model.facts.rows import Run, Task
 from airflow_meta_plugin.model.facts.slots import Limit, LimitKey
 from airflow_meta_plugin.model.facts.store import Facts, memoized
 
@@ -86,12 +85,6 @@ def limit_gates(facts: Facts, run: Run, task: Task) -> list[Cause]:
     return found
 
 
-def _set_pool(name: str, pool: Pool | None, size: int) -> Redactable:
-    kept = (pool.description, bool(pool.include_deferred), pool.team_name) if pool else (None, False, None)
-    command = fix_commands.set_pool(name, size, *kept)
-    return Redactable(Access(Resource.POOLS, name), command, None)
-
-
 def _pool_fault(facts: Facts, task: Task, code: str) -> Cause:
     pool, ref = facts.pools.get(task.pool), Ref.named("pool", task.pool)
     proof = Evidence("slot_pool", "slots", pool and pool.slots, ref)
@@ -100,13 +93,12 @@ def _pool_fault(facts: Facts, task: Task, code: str) -> Cause:
             return damaged(task.ref, Evidence("task_instance", "pool_slots", None, Ref.dag(task.dag_id)))
         return damaged(task.ref, proof, Access(Resource.POOLS, task.pool))
     names = {"task": task.ref, "pool": ref}
-    command: Redactable | None = _set_pool(task.pool, pool, fix_commands.slots_to_give(task.pool, task.pool_slots or 1))
     if pool is None:
         summary = Message("{task} needs pool {pool}, which does not exist.", **names)
         proof = Evidence("slot_pool", "pool", None, ref)
     elif code == "pool_missing":
         summary = Message("{task} needs pool {pool}, which belongs to another team.", **names)
-        proof, command = Evidence("slot_pool", "team_name", pool.team_name, ref), None
+        proof = Evidence("slot_pool", "team_name", pool.team_name, ref)
     elif code == "pool_closed":
         summary = Message("{task} needs pool {pool}, which has 0 slots.", **names)
     else:
@@ -127,7 +119,6 @@ def _pool_fault(facts: Facts, task: Task, code: str) -> Cause:
         summary,
         evidence,
         [ref],
-        command=command,
         source=Access(Resource.POOLS, task.pool),
         group=(task.pool,),
     )
@@ -154,11 +145,6 @@ def as_holders(tasks: list[Task]) -> Holders:
     return Holders(refs, Wait(refs, any_of=True), evidence)
 
 
-@memoized
-def _enlarging(facts: Facts, name: str, needed: int) -> Redactable:
-    return _set_pool(name, facts.pools[name], slots.usage(facts).used["pool_full", name] + needed)
-
-
 def _pool_full(facts: Facts, task: Task, limit: Limit, since: datetime | None) -> Cause:
     ref, holders = Ref.named("pool", task.pool), holders_of(facts, limit.key)
     used = slots.usage(facts).used[limit.key]
@@ -173,7 +159,6 @@ def _pool_full(facts: Facts, task: Task, limit: Limit, since: datetime | None) -
         [Evidence("slot_pool", "slots", limit.size, ref), *holders.evidence],
         holders.refs,
         holders.wait,
-        command=_enlarging(facts, task.pool, limit.needed),
         since=since,
         source=Access(Resource.POOLS, task.pool),
         group=(task.pool,),
@@ -222,9 +207,8 @@ def _reached_limit(facts: Facts, task: Task, limit: Limit, since: datetime | Non
 def _closed_limit(task: Task, limit: Limit) -> Cause:
     code, _, proof = _about_limit(task, limit, 0)
     summary = Message("{task} cannot start, as {name} is {size}.", task=task.ref, name=Code(code), size=limit.size)
-    advice = Message("Raise {name} above 0.", name=Code(code))
     culprits = [Ref.dag(task.dag_id)]
-    return Cause(code, task.ref, summary, [proof], culprits, outlook=NEEDS_ACTION, advice=advice, group=limit.key)
+    return Cause(code, task.ref, summary, [proof], culprits, outlook=NEEDS_ACTION, group=limit.key)
 
 
 def unseen_parallelism(facts: Facts, run: Run, task: Task) -> Cause | None:
