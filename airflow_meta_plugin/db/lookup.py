@@ -61,7 +61,10 @@ def find_run(reader: Reader, dag_id: str, typed: str) -> str:
 
 def find_task(reader: Reader, dag_id: str, run_id: str, typed: str) -> str:
     ti = reader.tables.task_instance
-    task_ids = reader.values(sa.select(ti.c.task_id).where(ti.c.dag_id == dag_id, ti.c.run_id == run_id).distinct())
+    in_run = sa.select(ti.c.task_id).where(ti.c.dag_id == dag_id, ti.c.run_id == run_id)
+    if reader.value(in_run.where(ti.c.task_id == typed).limit(1)) == typed:
+        return typed
+    task_ids = reader.values(in_run.distinct())
     missing = Message("Run {run} has no task {id}.", run=Ref.run(dag_id, run_id), id=Code(typed))
     return require_name(typed, task_ids, missing, lambda task_id: Ref.task(dag_id, run_id, task_id, None))
 

@@ -10,7 +10,7 @@ from benchmarks.sites import Site, progress, title, workplace
 from benchmarks.tables import targets_table
 from benchmarks.worst_hour.cases import CASES
 from benchmarks.worst_hour.measure import measure
-from benchmarks.worst_hour.report import figures_table, verdicts
+from benchmarks.worst_hour.report import figures_table, stalls_table, verdicts
 
 _BUILDER = "benchmarks.worst_hour.data"
 
@@ -46,7 +46,13 @@ def main():
             progress(f"Measuring {name}")
             results[name] = measure(site, CASES[name])
     judged = list(verdicts(results))
-    print(f"## {title(arguments.database)}", figures_table(results), targets_table(judged), sep="\n\n")
+    print(
+        f"## {title(arguments.database)}",
+        figures_table(results),
+        stalls_table(results),
+        targets_table(judged),
+        sep="\n\n",
+    )
     return 0 if all(verdict.is_met for verdict in judged) else 1
 
 

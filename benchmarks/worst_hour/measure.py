@@ -3,10 +3,10 @@
 import statistics
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from benchmarks.sites import TASK_LIST, Refused
+from benchmarks.worst_hour.stalls import Stalls, log_collections, stalls
 from tests.support.environment import AIRFLOW_3
 
 # One pass over the tasks, which no answer about all of them can avoid.
@@ -15,6 +15,8 @@ _BARE_READ = """SELECT count(*) FROM (
 ) situations"""
 _ROUNDS, _PATIENCE_SECONDS = 5, 6
 _PAGE = 1_000
+# Enough for a full garbage collection or two.
+_OUR_LOADS, _LIST_LOADS = 60, 400
 
 
 @dataclass
@@ -26,11 +28,15 @@ class Figures:
     seconds: float = None
     megabytes: float = None
     kilobytes: float = None
-    stall_seconds: float = None
+    # Ours, and those of Airflow's task list.
+    stalls: Stalls = None
+    list_stalls: Stalls = None
 
 
 def measure(site, case):
     """By request. A new web process, as Python keeps the memory that an earlier case took."""
+    if case.stalls:
+        log_collections(site)
     with site.serving(), site.engine.connect() as connection:
         idle = site.idle_memory()
         site.get(TASK_LIST)
@@ -54,8 +60,9 @@ def _measure_request(site, case, request, idle, figures):
     answer = {"": _waiting_by_root, "why": _root, "run": _task_count}[request.path](site, request)
     if answer != request.expected:
         figures.wrong = f"{answer}, not {request.expected}"
-    if case.stalls and AIRFLOW_3:
-        figures.stall_seconds = _longest_stall(site, load)
+    if case.stalls and AIRFLOW_3 and request is case.requests[0]:
+        figures.stalls = stalls(site, load, _OUR_LOADS)
+        figures.list_stalls = stalls(site, lambda: site.get(TASK_LIST).close(), _LIST_LOADS)
 
 
 def _seconds(work):
@@ -66,22 +73,6 @@ def _seconds(work):
         work()
         times.append(time.perf_counter() - began)
     return statistics.median_low(times)
-
-
-def _longest_stall(site, load):
-    """Of a request that reads nothing, sent again and again while two viewers each load the page three times."""
-    client, longest = site.anonymous(), 0
-    client.get("/api/v2/version").raise_for_status()
-    with ThreadPoolExecutor(2) as viewers:
-        loads = [viewers.submit(load) for _ in range(6)]
-        while not all(each.done() for each in loads):
-            began = time.perf_counter()
-            client.get("/api/v2/version").raise_for_status()
-            longest = max(longest, time.perf_counter() - began)
-            time.sleep(0.02)
-    for each in loads:
-        each.result()
-    return longest
 
 
 def _every(site, request, key):

@@ -141,11 +141,15 @@ def ids_per_day(reader: Reader, name: str) -> float | None:
     if written is None:
         return None
     dated = sa.select(table.c.id, written.label("written")).where(written.isnot(None))
-    newest = reader.first(dated.order_by(table.c.id.desc()))
-    if newest is None:
-        return None
-    probes = [dated.where(table.c.id >= newest.id - back).order_by(table.c.id).limit(1) for back in _ID_DISTANCES]
+    last = sa.select(table.c.id).where(written.isnot(None)).order_by(table.c.id.desc()).limit(1).correlate(None)
+    probes = [
+        dated.where(table.c.id >= last.scalar_subquery() - back).order_by(table.c.id).limit(1)
+        for back in (0, *_ID_DISTANCES)
+    ]
     earlier = sorted(reader.rows(sa.union_all(*(sa.select(probe.subquery()) for probe in probes))), reverse=True)
+    if not earlier:
+        return None
+    newest = earlier[0]
     start = next((row for row in earlier if newest.written - row.written >= timedelta(days=1)), earlier[-1])
     span = newest.written - start.written
     return (newest.id - start.id) / (span / timedelta(days=1)) if span >= timedelta(hours=1) else None

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from datetime import timedelta
 from functools import cached_property, partial
-from typing import Callable, Container, Hashable, Iterator, List, Mapping, Sequence
+from typing import Callable, Container, Hashable, Iterator, Mapping, Sequence
 
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.states import FINISHED
@@ -25,7 +25,7 @@ from airflow_meta_plugin.model.facts.rows import Run, RunKey, Task, every_task
 from airflow_meta_plugin.model.facts.store import GRACE, Facts
 
 # The `dag_run.id` of runs in the same situation, the one that has waited longest first.
-Situation = List[int]
+Situation = Sequence[int]
 # Gives a run's value for one thing that the rules read, or `run.id` where the run must be judged on its own.
 _Trait = Callable[[Run], Hashable]
 
@@ -52,10 +52,11 @@ class Situations:
         self._watched = WatchedRuns(diagnosis, self.same_tasks)
 
     def split(self, runs: Situation, trait: _Trait) -> list[Situation]:
-        groups: dict[Hashable, Situation] = defaultdict(list)
+        groups: dict[Hashable, list[int]] = defaultdict(list)
         for run in self._backlog.runs(runs):
             groups[trait(run)].append(run.id)
-        return list(groups.values())
+        # The garbage collector ignores a tuple of numbers.
+        return list(map(tuple, groups.values()))
 
     def by_tasks(self, runs: Situation) -> list[Situation]:
         """The first step: runs with the same structure, the same states of their tasks, and no gate of their own."""
@@ -66,7 +67,7 @@ class Situations:
         comparable = {runs[0]: runs for runs in situations if self._backlog.summary(runs[0]).digest is not None}
         if len(comparable) < _FEWEST_WORTH_JOINING:
             return situations
-        joined: dict[Hashable, Situation] = defaultdict(list)
+        joined: dict[Hashable, list[int]] = defaultdict(list)
         for batch in in_batches(comparable, _RUNS_IN_A_BATCH):
             self._diagnosis.check_time()
             read = partial(task_patterns, run_keys=batch, recently=self._facts.now - GRACE)
@@ -128,7 +129,7 @@ class Situations:
         load.decisions(key for runs, tasks in shared if any(task.state in FINISHED for task in tasks) for key in runs)
         if queued := [task for task in facts.tasks_under_way if task.state == "queued"]:
             load.workers(queued)
-        with_links = []
+        with_links: list[int] = []
         for runs, tasks in shared:
             first = backlog.run(runs[0])
             self._watched.note_started(first, (task.task_id for task in tasks if task.state not in _NOT_WAITING))
