@@ -19,7 +19,7 @@ groups:
           description: "`airflow-meta check {{ $labels.check }}` gives the rows and the fix."
 
       - alert: AirflowCheckCannotRun
-        expr: airflow_meta_check_status{status="unknown"} == 1
+        expr: airflow_meta_check_status{status="unknown"} == 1 unless ignoring(status) airflow_meta_check_lacks_privilege
         for: 20m
         labels: { severity: warning }
         annotations:

@@ -56,6 +56,7 @@ class TaskStructure:
     is_teardown: bool
     is_empty: bool
     is_sensor: bool
+    has_templates: bool
     can_skip: bool
     is_mapped: bool
     # The innermost mapped task group around it.
@@ -189,6 +190,7 @@ def _task(
         is_teardown=bool(task.get("is_teardown")),
         is_empty=bool(task.get("_is_empty")),
         is_sensor="reschedule" in task or bool(task.get("_is_sensor")) or link == "sensor",
+        has_templates=bool(task.get("template_fields")),
         can_skip=bool(task.get("_can_skip_downstream") or _BRANCHING_TYPES.search(operator)),
         is_mapped=bool(task.get("_is_mapped")),
         mapped_group=mapped_group.get("id"),

@@ -6,6 +6,7 @@ from typing import Iterable, Mapping
 
 from airflow_meta_plugin.checks.catalogue import CHECKS
 from airflow_meta_plugin.checks.results import STATUSES, CheckList
+from airflow_meta_plugin.core.errors import MissingPrivilege
 from airflow_meta_plugin.render.formatter import Formatter
 from airflow_meta_plugin.render.view import Export
 
@@ -15,6 +16,7 @@ MEANINGS = {
     "last_run_timestamp_seconds": "When the checks were run.",
     "check_status": "1 for the status that a check has, 0 for each of the others.",
     "check_findings": "How many things a check objects to.",
+    "check_lacks_privilege": "1 for a check that is unknown because Airflow's database user lacks a privilege.",
     **{gauge.name: gauge.meaning for check in CHECKS.values() for gauge in check.gauges},
 }
 
@@ -31,6 +33,7 @@ def _metrics(result: CheckList, formatter: Formatter) -> str:
         ],
         # A check that could not run has no count: 0 would say that it found nothing.
         "check_findings": [({"check": check.name}, check.count) for check in checks if not check.error],
+        "check_lacks_privilege": [({"check": each.name}, 1) for each in checks if each.error == MissingPrivilege.code],
     }
     for measure in (measure for check in checks for measure in check.measures):
         samples.setdefault(measure.name, []).append((measure.labels, measure.value))

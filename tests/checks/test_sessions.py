@@ -180,7 +180,11 @@ def test_sessions_that_may_not_be_seen_are_unknown_until_the_suggested_grant(sta
 
 @pytest.mark.database("mysql")
 def test_a_missing_privilege_is_said_and_fails_no_run(stage, ask, database, monkeypatch):
+    stage.job(latest_heartbeat=ago(hours=-1))
     with as_plain_user(database, monkeypatch):
+        assert ask.command("check").status == 0
+        metrics = ask.command("check", "--format", "prometheus").out
+        assert 'airflow_meta_check_lacks_privilege{check="blocking_locks"} 1\n' in metrics
         finished = ask.command("check", "blocking_locks", "db_connections", "id_headroom", "--fail-on", "warn")
         assert finished.status == 0 and "blocking_locks: unknown" in finished.out and "privilege" in finished.out
         unknown = [each["name"] for each in ask("checks")["checks"] if each["status"] == "unknown"]

@@ -1,8 +1,11 @@
 """Queued tasks, as far as the database tells. tests/production has a real broker."""
 
+from datetime import timedelta
+
 import pytest
 
 from tests.diagnose.scenes import ago, ahead, codes, names
+from tests.support.airflow_api import DAG, PythonSensor
 from tests.support.asking import viewer
 
 
@@ -101,3 +104,34 @@ def test_a_count_that_is_not_steady_proves_nothing(at_two, change):
     change(at_two)
     [reason] = at_two.why()["reasons"]
     assert reason["code"] == "unexplained" and "only if the scheduler has this process's settings" in reason["summary"]
+
+
+@pytest.mark.airflow(min="3")
+@pytest.mark.parametrize(
+    ("delay", "times", "runs_kept", "code"),
+    [
+        (60, 1, 2, "dag_missing_on_worker"),
+        (60, 3, 0, "dag_missing_on_worker"),
+        (60, 4, 2, "sensor_waiting"),
+        (300, 1, 2, "sensor_waiting"),
+        (60, 1, 1, "sensor_waiting"),
+    ],
+)
+def test_a_sensor_that_a_worker_put_back_is_told_from_one_that_poked(scene, monkeypatch, delay, times, runs_kept, code):
+    s = scene
+    for name in ("NUM_DAG_RUNS_TO_RETAIN_RENDERED_FIELDS", "MAX_NUM_RENDERED_TI_FIELDS_PER_TASK"):
+        monkeypatch.setenv(f"AIRFLOW__CORE__{name}", str(runs_kept))
+    with DAG("d") as dag:
+        PythonSensor(task_id="t", python_callable=print, mode="reschedule")
+    s.dag(dag)
+    for hours, run_id in ((2, "put_back"), (1, "poked")):
+        s.run("d", run_id, logical_date=ago(hours=hours))
+        s.set("up_for_reschedule", run_id=run_id)
+        for _ in range(times):
+            s.reschedule("d", run_id, "t", end=(end := ago(seconds=1)), until=end + timedelta(seconds=delay))
+    s.delete("rendered_task_instance_fields", run_id="put_back")
+    assert [codes(s.why("d", run_id, "t")["reasons"]) for run_id in ("put_back", "poked")] == [
+        [code],
+        ["sensor_waiting"],
+    ]
+    assert s.groups() == [(code, 1)] * (code != "sensor_waiting")

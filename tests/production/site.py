@@ -14,6 +14,7 @@ from tests.support.tables import Tables, live_tables
 WORKER_SLOTS = 2
 _COMMANDS = {
     "second_scheduler": JOBS["scheduler"][0],
+    "third_scheduler": JOBS["scheduler"][0],
     "worker": ["celery", "worker", "--skip-serve-logs", "--without-mingle", "--without-gossip"],
 }
 
@@ -63,11 +64,22 @@ class Site(LiveAirflow):
             command = [BIN / "airflow", *_COMMANDS[component]]
         else:
             return super()._launch(component)
-        self._daemons[component] = Daemon(command, self.home / f"{component}.log", env=self.env, cwd=self.home)
+        env = {**self.env, "COMPONENT": component}
+        self._daemons[component] = Daemon(command, self.home / f"{component}.log", env=env, cwd=self.home)
 
-    def let_minutes_pass(self):
+    def replace_scheduler(self, old, new):
+        """As a rolling restart does: the new one is up before the old one is told to stop."""
+        self.start_scheduler(new)
+        self.stop(old, graceful=True)
+
+    def start_scheduler(self, name):
+        known = len(self.db.rows("job", job_type="SchedulerJob"))
+        self._launch(name)
+        self.wait_for(lambda: len(self.db.rows("job", job_type="SchedulerJob")) > known, name)
+
+    def let_minutes_pass(self, minutes=2):
         """For the tasks alone, which spares a real wait."""
-        earlier = ", ".join(
-            f"{name} = {name} - INTERVAL '2 minutes'" for name in ("queued_dttm", "start_date", "end_date")
-        )
+        names = ("queued_dttm", "start_date", "end_date", "scheduled_dttm", "updated_at")
+        stored = (name for name in names if self.db.has("task_instance", name))
+        earlier = ", ".join(f"{name} = {name} - INTERVAL '{minutes} minutes'" for name in stored)
         self.sql(f"UPDATE task_instance SET {earlier}")

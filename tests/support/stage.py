@@ -174,6 +174,9 @@ class Stage(Tables):
         lowered = AIRFLOW_VERSION < (2, 10) and task.state == "up_for_reschedule"
         owner = {"ti_id": task.id} if AIRFLOW_3 else {**key, "try_number": try_number or task.try_number + lowered or 1}
         span = {"start_date": start, "end_date": end, "duration": int((end - start).total_seconds())}
+        # A poke renders the task's templates first.
+        if AIRFLOW_3 and not self.rows("rendered_task_instance_fields", **key):
+            self.insert("rendered_task_instance_fields", **key, rendered_fields={})
         return self.insert("task_reschedule", **owner, **span, reschedule_date=until or end + timedelta(minutes=1))
 
     def xcom(self, dag_id, run_id, task_id, key="return_value", value=None, map_index=-1, **columns):

@@ -151,3 +151,22 @@ def dag_defaults() -> DagDefaults:
         conf.getint("core", "default_task_retry_delay", fallback=300),
         conf.getint("core", "default_task_retries", fallback=0),
     )
+
+
+@dataclass(frozen=True)
+class MissingDagRetries:
+    """How an Airflow 3 worker that cannot load a DAG reschedules its task."""
+
+    count: int
+    delay: timedelta
+    # Of each DAG, only so many runs keep their rendered fields. 0 is all.
+    runs_with_rendered_fields: int
+
+
+def missing_dag_retries() -> MissingDagRetries:
+    kept = "num_dag_runs_to_retain_rendered_fields"
+    return MissingDagRetries(
+        conf.getint("workers", "missing_dag_retries", fallback=3),
+        timedelta(seconds=conf.getint("workers", "missing_dag_retry_delay", fallback=60)),
+        conf.getint("core", kept if conf.has_option("core", kept) else "max_num_rendered_ti_fields_per_task"),
+    )

@@ -57,4 +57,4 @@ def _may_run(structure: DagStructure, task: TaskStructure, succeeded: set[str]) 
 
 def _settings_of(task: TaskStructure) -> tuple[Hashable, ...]:
     retries = task.retry_delay, task.backoff, task.max_retry_delay
-    return *retries, task.depends_on_past, task.is_empty, task.is_sensor, task.link, task.target
+    return *retries, task.depends_on_past, task.is_empty, task.is_sensor, task.has_templates, task.link, task.target

@@ -185,4 +185,10 @@ class Preparer:
         if states & {"deferred", "awaiting_input"}:
             load.triggers()
         if "failed" in states:
-            load.failures_in_queue(task.ref for task in tasks if task.state == "failed" and task.queued_dttm)
+            load.failures_in_queue(task.ref for task in tasks if task.state == "failed" and _may_not_have_started(task))
+
+
+def _may_not_have_started(task: Task) -> bool:
+    """Spares the database the question for the usual failure, which was queued, then started, then ended."""
+    queued, start, end = task.queued_dttm, task.start_date, task.end_date
+    return queued is not None and not (start and end and queued <= start < end)

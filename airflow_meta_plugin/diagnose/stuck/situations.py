@@ -153,6 +153,7 @@ class Situations:
             yield self._retry_trait(first, tasks)
         if asleep := sum(task.state == "up_for_reschedule" for task in tasks):
             yield lambda run: {0: "on time", asleep: "late"}.get(self._overslept.get(run.key, 0), run.id)
+            yield lambda run: run.key in self._put_back and run.id
         if self._watched.started_links(first):
             yield self._watched.key
 
@@ -204,6 +205,11 @@ class Situations:
     def _overslept(self) -> dict[RunKey, int]:
         cutoff = self._facts.now - GRACE
         return self._load.reads.optional("task_reschedule", partial(waiting.overslept_sensors, cutoff=cutoff)) or {}
+
+    @cached_property
+    def _put_back(self) -> set[RunKey]:
+        self._load.rescheduled_unrendered()
+        return {task[:2] for task in self._facts.rescheduled_unrendered or ()}
 
     @property
     def _in_next_pass(self) -> Container[RunKey]:

@@ -14,6 +14,7 @@ from airflow_meta_plugin.core.refs import TaskRef
 from airflow_meta_plugin.core.settings import Setting, Settings
 from airflow_meta_plugin.db.database import Reader, RequestContext
 from airflow_meta_plugin.db.payloads import sensor_source, waits
+from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.db.release.thresholds import thresholds
 from airflow_meta_plugin.db.shared_read import SharedRead
 from airflow_meta_plugin.model import liveness
@@ -35,6 +36,8 @@ V = TypeVar("V")
 UNDER_WAY = ("queued", "running", "restarting", "shutdown", "deferred", "awaiting_input")
 ACTIVITY_READ = Message("What the workers have started lately")
 _SHORTEST_FRONT, _LONGEST_FRONT = 200, 10_000
+# A worker without the DAG gives up on a task within minutes.
+_PUT_BACK_FOR = timedelta(hours=1)
 # As evidence of a stalled scheduler.
 _NEGLECTED_RUNS_LOADED = 5
 
@@ -145,6 +148,13 @@ class Loader:
 
     def pokes(self, sensors: Iterable[Task]) -> None:
         self._refine(self.facts.pokes, sensors, "task_reschedule", waiting.pokes)
+        if any(each.first and self.facts.now - each.first <= _PUT_BACK_FOR for each in self.facts.pokes.values()):
+            self.rescheduled_unrendered()
+
+    def rescheduled_unrendered(self) -> None:
+        if RULES.reschedules_without_dag and self.facts.rescheduled_unrendered is None:
+            read = partial(waiting.rescheduled_unrendered, since=self.facts.now - _PUT_BACK_FOR)
+            self.facts.rescheduled_unrendered = self.reads.optional("rendered_task_instance_fields", read) or set()
 
     def links(self, linked: Collection[Link]) -> None:
         """What `links.watch_of` and `links.child_run` read."""

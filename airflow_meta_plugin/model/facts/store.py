@@ -94,6 +94,8 @@ class Facts:
     poked_dates: dict[tuple[int, str, int], Sequence[datetime]] = field(default_factory=dict)
     ran_before: set[tuple[int, str]] = field(default_factory=set)
     pokes: dict[TaskKey, Pokes] = field(default_factory=dict)
+    # Sleeping tasks that look put back by a worker without their DAG. None until any may be.
+    rescheduled_unrendered: set[TaskKey] | None = None
     failed_in_queue: set[TaskRef] = field(default_factory=set)
 
     # The rest is about the whole installation. Reading one that is not loaded is an AttributeError.

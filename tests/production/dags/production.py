@@ -48,3 +48,11 @@ with DAG("pokers") as pokers:
 
 with DAG("late") as late:
     BashOperator(task_id="load", bash_command="true")
+
+
+with DAG("wide") as wide:
+    for number in range(4):
+        BashOperator(task_id=f"nap_{number}", bash_command="sleep 3600")
+
+with DAG("patient") as patient:
+    PythonSensor(task_id="wait", python_callable=lambda: False, mode="reschedule")

@@ -7,6 +7,7 @@ from typing import Any, Collection
 
 import sqlalchemy as sa
 
+from airflow_meta_plugin.core.refs import UNMAPPED
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.records import (
     is_pending_requeue,
@@ -15,7 +16,8 @@ from airflow_meta_plugin.db.records import (
     reschedules_with_tasks,
 )
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
-from airflow_meta_plugin.db.sql.conditions import TASK_KEY
+from airflow_meta_plugin.db.release.scheduling import missing_dag_retries
+from airflow_meta_plugin.db.sql.conditions import TASK_KEY, same_run, same_task, seconds_between
 from airflow_meta_plugin.db.tables import Table
 from airflow_meta_plugin.model.facts.rows import Pokes, RunKey, Task, TaskKey, columns
 
@@ -73,6 +75,32 @@ def overslept_sensors(reader: Reader, cutoff: datetime) -> dict[RunKey, int]:
         .subquery("late")
     )
     return {row[:2]: row[2] for row in reader.rows(sa.select(*late.c, sa.func.count()).group_by(*late.c))}
+
+
+def rescheduled_unrendered(reader: Reader, since: datetime) -> set[TaskKey]:
+    """On Airflow 3: tasks that have been rescheduled as a worker without their DAG does it, and only since then.
+
+    That is a few times, by a fixed delay, and before their templates were rendered. A sensor renders them to poke.
+    """
+    tables, retries = reader.tables, missing_dag_retries()
+    ti, poke, rendered = tables.task_instance, tables.task_reschedule, tables.rendered_task_instance_fields
+    run, newer = tables.dag_run, tables.dag_run.alias("newer")
+    delay, seconds = seconds_between(poke.c.end_date, poke.c.reschedule_date), retries.delay.total_seconds()
+    asleep = (
+        sa.select(*columns(ti, TASK_KEY))
+        .select_from(reschedules_with_tasks(tables))
+        .where(ti.c.state == "up_for_reschedule", ti.c.map_index == UNMAPPED)
+        .where(~sa.exists().where(same_task(rendered, ti)))
+        .group_by(*columns(ti, TASK_KEY))
+        .having(sa.func.count() <= retries.count, sa.func.min(poke.c.start_date) >= since)
+        .having(sa.func.min(delay) >= seconds - 1, sa.func.max(delay) <= seconds)
+        .subquery("asleep")
+    )
+    statement = sa.select(asleep).where(same_run(asleep, run))
+    if retries.runs_with_rendered_fields > 0:
+        place = sa.select(sa.func.count()).where(newer.c.dag_id == run.c.dag_id, newer.c.run_after >= run.c.run_after)
+        statement = statement.where(place.scalar_subquery() <= retries.runs_with_rendered_fields)
+    return set(reader.each(statement))
 
 
 def runs_with_started_tasks(reader: Reader) -> list[RunKey]:

@@ -64,11 +64,14 @@ def while_queued(facts: Facts, task: Task) -> Cause:
 
 
 def or_put_back(facts: Facts, task: Task, structure: TaskStructure | None, asleep: Cause) -> Cause:
-    """Replaces the cause of a sleeping sensor, if the task is not one."""
-    if not (RULES.reschedules_without_dag and task.key in facts.pokes and structure) or structure.is_sensor:
+    """Replaces the cause of a sleeping sensor, if the task is not one or has never poked."""
+    if not (RULES.reschedules_without_dag and task.key in facts.pokes and structure):
+        return asleep
+    if structure.is_sensor and not (structure.has_templates and task.key in (facts.rescheduled_unrendered or ())):
         return asleep
     summary = Message(
-        "{task} is up for reschedule, but is not a sensor. Most likely the worker on {host} could not load its DAG.",
+        "{task} is up for reschedule, but its code has not run. Most likely the worker on {host} could not load "
+        "its DAG.",
         task=task.ref,
         host=Code(task.hostname or "?"),
     )
