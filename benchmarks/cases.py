@@ -50,6 +50,7 @@ def _query(name):
 
 _WAITING = {"dag_id": dag_name(100), "run_id": live_run(0)}
 _FAILED = {"dag_id": dag_name(3), "run_id": daily_run(1)}
+_SUCCEEDED = {"dag_id": dag_name(100), "run_id": daily_run(1)}
 _MAPPED = {"dag_id": "mapped", "run_id": "manual__wide"}
 _SENSOR = {"dag_id": "sensor", "run_id": "manual__patient", "task_id": "wait"}
 _HOARDER = {"dag_id": dag_name(999), "run_id": daily_run(14)}
@@ -66,6 +67,10 @@ CASES = [
     Case("why: 10,000 indexes", "why", {**_MAPPED, "task_id": "each"}, **_LARGE),
     Case("why: 20,000 pokes", "why", _SENSOR, **_LARGE),
     Case("failures", "failures"),
+    Case("timing: a run", "timing", _SUCCEEDED, times_faster=2, flat=True),
+    Case("timing: a live run behind a pool", "timing", _WAITING, times_faster=2, flat=True),
+    Case("timing: run of 10,000 indexes", "timing", _MAPPED, **_LARGE),
+    Case("timing: a DAG", "timing", {"dag_id": dag_name(100)}),
     Case("lineage: a failed run", "run", _FAILED, **_QUICK_AND_FLAT),
     Case("lineage: a live run", "run", _WAITING, **_QUICK_AND_FLAT),
     Case("lineage: a backfill", "run", {"dag_id": TRAPPED_DAGS[2], "run_id": "backfill__2020"}, **_QUICK_AND_FLAT),

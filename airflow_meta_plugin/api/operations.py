@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime, timezone
 
-from airflow_meta_plugin.api import checks, failures, guide, lineage, queries, report, search, status, why
+from airflow_meta_plugin.api import checks, failures, guide, lineage, queries, report, search, status, timing, why
 from airflow_meta_plugin.api.operation import NAME, Command, Operation
 from airflow_meta_plugin.core.errors import NotFound
 from airflow_meta_plugin.core.messages import Code, Message
@@ -13,6 +13,7 @@ OPERATIONS = (
     status.STATUS,
     why.WHY,
     failures.FAILURES,
+    timing.TIMING,
     checks.ALL_CHECKS,
     checks.ONE_CHECK,
     report.REPORT,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from airflow_meta_plugin.checks import components, dags, pools, tasks, trends
+from airflow_meta_plugin.checks import components, dags, lateness, pools, tasks, trends
 from airflow_meta_plugin.checks.database import (
     capacity,
     growth,
@@ -27,6 +27,7 @@ TOPICS: dict[Message, tuple[Check, ...]] = {
         tasks.lost_tasks,
         pools.pool_pressure,
         tasks.long_running,
+        lateness.late_runs,
         trends.slower_tasks,
         trends.failure_spike,
         trends.sla_misses,

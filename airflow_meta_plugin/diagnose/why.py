@@ -20,6 +20,7 @@ from airflow_meta_plugin.diagnose.codes import FINE, NEEDS_ACTION, SEVERITY, Out
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis, diagnosing
 from airflow_meta_plugin.diagnose.failed.reasons import with_failures
 from airflow_meta_plugin.diagnose.impact import Impact, impact_of
+from airflow_meta_plugin.diagnose.late.run import delay_of
 from airflow_meta_plugin.diagnose.lookup import find_subject
 from airflow_meta_plugin.diagnose.redaction import Reason
 from airflow_meta_plugin.diagnose.stuck.chains import ChainLink
@@ -70,6 +71,8 @@ class Why:
     impact: Impact
     # What this answer could not see.
     gaps: list[Message]
+    # For a run that is later than usual: by how much, and why.
+    late: Message | None = None
 
     @property
     def shown_chain(self) -> list[ShownLink]:
@@ -104,7 +107,10 @@ def why(request: RequestContext, address: Address) -> Why:
         diagnosis.sensor_dates.reach = Reach.REMOTE
         with diagnosis.transaction.part() as reader:
             asked = find_subject(reader, request.viewer, address)
-        answer = _explain(diagnosis, _load_subject(diagnosis, asked))
+        subject = _load_subject(diagnosis, asked)
+        answer = _explain(diagnosis, subject)
+        if subject.run and isinstance(asked, RunRef):
+            answer = replace(answer, late=delay_of(diagnosis, subject.run))
         # The root cause first, as only one task can have its log fetched from any store.
         told, gaps = with_failures(diagnosis, [*answer.chain[::-1], *answer.reasons], answer.subject)
     links = len(answer.chain)

@@ -32,7 +32,7 @@ SLOWER_BY = Setting(
 _EARLIER_RUNS = 9
 _RECENT_RUNS = _EARLIER_RUNS + 1
 _MOST_SUCCESSES = 5
-_FEWEST_SUCCESSES = 3
+FEWEST_SUCCESSES = 3
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ def timed_tasks(
     return sa.select(*(timed.c[name] for name in TimedTask._fields[:-1]), ratio).where(
         timed.c.run_id == wanted.run_id if wanted.run_id else timed.c.position == timed.c.latest,
         timed.c.position <= _RECENT_RUNS,
-        timed.c.successes_compared >= _FEWEST_SUCCESSES,
+        timed.c.successes_compared >= FEWEST_SUCCESSES,
     )
 
 

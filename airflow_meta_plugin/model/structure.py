@@ -45,6 +45,8 @@ class TaskStructure:
     ignore_first_depends_on_past: bool
     wait_for_downstream: bool
     execution_timeout: timedelta | None
+    # Only Airflow 2 checks it.
+    sla: timedelta | None
     retries: int
     retry_delay: timedelta
     # What each retry multiplies the delay by; 0 for none.
@@ -57,6 +59,8 @@ class TaskStructure:
     is_empty: bool
     is_sensor: bool
     has_templates: bool
+    # A sensor that gives up its slot between pokes.
+    reschedules: bool
     can_skip: bool
     is_mapped: bool
     # The innermost mapped task group around it.
@@ -102,6 +106,10 @@ class DagStructure:
     @cached_property
     def has_setups(self) -> bool:
         return any(task.is_setup for task in self.tasks.values())
+
+    @cached_property
+    def with_slas(self) -> list[TaskStructure]:
+        return [task for task in self.tasks.values() if task.sla]
 
     @cached_property
     def depending_on_past(self) -> list[TaskStructure]:
@@ -180,6 +188,7 @@ def _task(
         ignore_first_depends_on_past=task.get("ignore_first_depends_on_past", defaults.ignore_first_depends_on_past),
         wait_for_downstream=bool(task.get("wait_for_downstream")),
         execution_timeout=_duration(task.get("execution_timeout")),
+        sla=_duration(task.get("sla")),
         retries=_limit(task.get("retries", defaults.retries)) or 0,
         retry_delay=_duration(task.get("retry_delay", defaults.retry_delay)) or timedelta(0),
         backoff=2 if backoff is True else float(backoff),
@@ -191,6 +200,7 @@ def _task(
         is_empty=bool(task.get("_is_empty")),
         is_sensor="reschedule" in task or bool(task.get("_is_sensor")) or link == "sensor",
         has_templates=bool(task.get("template_fields")),
+        reschedules=bool(task.get("reschedule")) or task.get("mode") == "reschedule",
         can_skip=bool(task.get("_can_skip_downstream") or _BRANCHING_TYPES.search(operator)),
         is_mapped=bool(task.get("_is_mapped")),
         mapped_group=mapped_group.get("id"),

@@ -16,7 +16,7 @@ from airflow_meta_plugin.db.sql.reuse import among_given_tasks, built_once, ids_
 from airflow_meta_plugin.db.tables import Table, Tables
 from airflow_meta_plugin.model.task_filter import TaskFilter
 
-_RECORDS_OF_TRIES = ("task_fail", "task_instance_history")
+RECORDS_OF_TRIES = ("task_fail", "task_instance_history")
 # As states, and as events in the log.
 FAILED = ("failed", "up_for_retry")
 # Marking a run as failed skips its tasks within this time of setting its end.
@@ -57,7 +57,7 @@ def failed_in_the_queue(tables: Tables) -> Any:
 
 def _an_earlier_try_has_its_start(tables: Tables) -> Any:
     ti = tables.task_instance
-    records = [tables[name].alias(f"earlier_{name}") for name in _RECORDS_OF_TRIES if tables.has(name)]
+    records = [tables[name].alias(f"earlier_{name}") for name in RECORDS_OF_TRIES if tables.has(name)]
     return sa.or_(
         *(
             sa.exists()

@@ -6,11 +6,22 @@ from airflow_meta_plugin.api.operation import Operation
 from airflow_meta_plugin.core.errors import BadParameter
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.render.view import Export, View
-from airflow_meta_plugin.render.views import checks, failures, guide, lineage, queries, report, search, status, why
+from airflow_meta_plugin.render.views import (
+    checks,
+    failures,
+    guide,
+    lineage,
+    queries,
+    report,
+    search,
+    status,
+    timing,
+    why,
+)
 
 VIEWS: dict[type, View] = {
     view.result_type: view
-    for module in (status, why, failures, checks, report, lineage, queries, guide, search)
+    for module in (status, why, failures, timing, checks, report, lineage, queries, guide, search)
     for view in module.VIEWS
 }
 

@@ -14,6 +14,7 @@ from tests.support.samples import ago, chain
 WIDE = {"dag_id": "wide", "run_id": "r"}
 TASK_IDS = [f"t{number}" for number in range(50)]
 _CHECKS_OF_SEVERAL_PARTS = {
+    "late_runs": 4,
     "blocking_locks": 5,
     "db_settings": 3,
     "secrets_at_rest": 3,
@@ -31,6 +32,9 @@ MOST = [
     ("why", {"dag_id": DAG_IDS[0]}, 21),
     ("why", WIDE, 26),
     ("why", {**WIDE, "task_id": TASK_IDS[-1]}, 27),
+    ("timing", {}, 4),
+    ("timing", {"dag_id": DAG_IDS[0]}, 40),
+    ("timing", WIDE, 24),
     ("run", {}, 2),
     ("run", WIDE, 33),
     ("run", {**WIDE, "task_id": TASK_IDS[0]}, 35),

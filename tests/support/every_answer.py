@@ -106,6 +106,13 @@ def requests(ask):
         if path in ("run", "why"):
             subjects += [{"dag_id": each} for each in (RUN["dag_id"], "broken", "paused")]
             subjects += [RUN, *({**RUN, "task_id": task_id} for task_id in TASK_IDS)]
+        elif path == "timing":
+            subjects += [
+                {"dag_id": RUN["dag_id"]},
+                RUN,
+                {**RUN, "run_id": "day2"},
+                {"dag_id": "paused", "run_id": "held"},
+            ]
         elif path == "report":
             subjects = [RUN]
         elif path == "search":

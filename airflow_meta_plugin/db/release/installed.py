@@ -42,6 +42,8 @@ class Behaviour:
     tasks_have_heartbeats: bool
     # Before this, `dag.is_stale` is `is_active`, assets are datasets, and the logical date is the execution date.
     uses_new_names: bool
+    # Airflow 3 still stores a task's `sla`, and ignores it.
+    checks_slas: bool
 
 
 BEHAVIOUR = Behaviour(
@@ -57,4 +59,5 @@ BEHAVIOUR = Behaviour(
     task_heartbeat_setting="task_instance_heartbeat_timeout" if RELEASE >= (3,) else "scheduler_zombie_task_threshold",
     tasks_have_heartbeats=RELEASE >= (3,),
     uses_new_names=RELEASE >= (3,),
+    checks_slas=RELEASE < (3,),
 )

@@ -211,8 +211,11 @@ def _import_errors(reader: Reader) -> Any:
 
 
 def select_runs(reader: Reader) -> Any:
-    run = reader.tables.dag_run
-    return sa.select(*columns(run, Run._fields[:-1]), _version(run, "created_dag_version_id"))
+    return sa.select(*run_columns(reader.tables.dag_run))
+
+
+def run_columns(run: Table) -> list[Any]:
+    return [*columns(run, Run._fields[:-1]), _version(run, "created_dag_version_id")]
 
 
 def _version(table: Table, column: str) -> Any:

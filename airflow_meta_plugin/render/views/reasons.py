@@ -71,7 +71,7 @@ def failure_blocks(failure: Failure, *, with_excerpt: bool) -> Iterator[Block]:
         yield Excerpt(failure.excerpt)
 
 
-def why_command(ref: Ref) -> Code:
+def why_command(ref: Ref, name: str = "why") -> Code:
     index = ["--map-index", ref.map_index] if ref.map_index is not None and ref.map_index >= 0 else []
     ids = [each for each in (ref.dag_id, ref.run_id, ref.task_id) if each is not None]
-    return Code.command("airflow-meta", "why", *index, *["--"] * any(each.startswith("-") for each in ids), *ids)
+    return Code.command("airflow-meta", name, *index, *["--"] * any(each.startswith("-") for each in ids), *ids)

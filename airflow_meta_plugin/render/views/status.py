@@ -12,6 +12,7 @@ from airflow_meta_plugin.render.view import View
 from airflow_meta_plugin.render.views.checks import check_blocks
 from airflow_meta_plugin.render.views.failures import group_blocks
 from airflow_meta_plugin.render.views.reasons import reason_blocks, why_command
+from airflow_meta_plugin.render.views.timing import late_blocks
 
 _FAILURES_SHOWN = 10
 
@@ -32,6 +33,9 @@ def _status_blocks(result: Status) -> Iterator[Block]:
         yield from group_blocks(failed)
     if more := len(result.failures[_FAILURES_SHOWN:]) + result.more_failures:
         yield Paragraph(Message("{count} more groups of failures: `airflow-meta failures`", count=more))
+    if result.late:
+        yield Heading(Message("Late"))
+        yield from late_blocks(result.late, result.more_late)
     if result.checks:
         yield Heading(Message("Checks that need attention"))
         yield from check_blocks(result.checks)

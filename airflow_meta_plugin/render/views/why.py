@@ -10,7 +10,7 @@ from airflow_meta_plugin.diagnose.why import Why
 from airflow_meta_plugin.render.markdown import with_markdown
 from airflow_meta_plugin.render.terminal import Block, Facts, Grid, Heading, Paragraph
 from airflow_meta_plugin.render.view import View
-from airflow_meta_plugin.render.views.reasons import reason_blocks
+from airflow_meta_plugin.render.views.reasons import reason_blocks, why_command
 
 _AFFECTED_SHOWN = 20
 
@@ -23,6 +23,9 @@ def _why_blocks(result: Why) -> Iterator[Block]:
             (Message("Outlook"), result.outlook.value),
         ]
     )
+    if result.late:
+        yield Paragraph(result.late)
+        yield Paragraph(Message("Where its time went: {command}", command=why_command(result.subject, "timing")))
     for number, reason, left_out_before in result.shown_chain:
         if left_out_before:
             yield Paragraph(Message("{count} steps in the middle of the chain are left out.", count=left_out_before))

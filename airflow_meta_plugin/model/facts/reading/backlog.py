@@ -60,6 +60,9 @@ class Backlog:
     def read_summaries(self, reader: Reader, dags: Scope, recently: datetime) -> None:
         self._summaries = {row[0]: row[1:] for row in reader.each(_summaries(reader, dags, recently))}
 
+    def has(self, run_key: int) -> bool:
+        return run_key in self._runs
+
     def run(self, run_key: int) -> Run:
         return Run._make(self._runs[run_key])
 

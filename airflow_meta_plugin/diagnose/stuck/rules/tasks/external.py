@@ -38,7 +38,7 @@ def _lacking(facts: Facts, task: Task, watch: Watch) -> Cause | datetime:
         run = facts.runs_at[dag_id, date]
         if run is None:
             return _run_missing(facts, task, watch, date)
-        rows = _watched_rows(facts, run, watch.target)
+        rows = watched_rows(facts, run, watch.target)
         if not rows:
             return _task_missing(task, watch, run)
         watched += rows
@@ -66,7 +66,7 @@ def _lacking(facts: Facts, task: Task, watch: Watch) -> Cause | datetime:
     return Cause(code, task.ref, summary, evidence, culprits, Wait(culprits))
 
 
-def _watched_rows(facts: Facts, run: Run, target: Target) -> list[Run | Task]:
+def watched_rows(facts: Facts, run: Run, target: Target) -> list[Run | Task]:
     """Empty if a task that it names has no row."""
     if not target.task_ids and target.group_id is None:
         return [run]

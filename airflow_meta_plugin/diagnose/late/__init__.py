@@ -1,0 +1,1 @@
+"""Why a run was late or is missing, and which live runs are behind."""

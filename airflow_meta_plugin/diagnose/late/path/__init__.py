@@ -1,0 +1,1 @@
+"""The critical path of one run, cut into spans of time. Plain functions of loaded rows."""

@@ -1,0 +1,115 @@
+"""Finds the critical path: back from the task that ended last, each time to what it had last waited for."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Callable, Iterable, NamedTuple
+
+from airflow_meta_plugin.core.states import FINISHED
+from airflow_meta_plugin.diagnose.late.path.passes import JITTER, Pass, RunRecords
+
+# These rules are met by the first upstream task that ends in one of these states.
+_MET_BY_ONE = {
+    "one_success": ("success",),
+    "one_failed": ("failed", "upstream_failed"),
+    "one_done": ("success", "failed"),
+}
+# Each guess looks at all tasks of the run.
+_MOST_GUESSES = 200
+
+
+class Step(NamedTuple):
+    of: Pass
+    # None if it waited only for the run to start.
+    after: Pass | None
+    # Whether somebody had to clear it, or its run, in between.
+    was_cleared: bool
+
+
+def critical_path(run: RunRecords, last: Pass | None) -> list[Step]:
+    steps: list[Step] = []
+    seen: set[Pass] = set()
+    while last:
+        seen.add(last)
+        steps.append(step_of(run, last, seen))
+        last = steps[-1].after
+    return steps[::-1]
+
+
+def last_pass(run: RunRecords, overrun: Callable[[Pass], float], among: Iterable[Pass] | None = None) -> Pass | None:
+    """The one that ended last; in a live run, the one under way that is furthest beyond its usual length."""
+    passes = list(run.every_pass() if among is None else among)
+    unfinished = [each for each in passes if each.is_open]
+    under_way = [each for each in unfinished if each.state] or [each for each in unfinished if _is_ready(run, each)]
+    if under_way:
+        return max(under_way, key=overrun)
+    if among is not None and unfinished and unfinished[0].structure and run.structure:
+        # It waits for something further up.
+        above = run.structure.relatives(unfinished[0].task.task_id, "upstream")
+        waited_for = [each for task_id in above for each in run.passes(task_id) if each.state]
+        return last_pass(run, overrun, waited_for) if waited_for else None
+    return latest(each for each in passes if not each.is_open)
+
+
+def step_of(run: RunRecords, own: Pass, seen: set[Pass]) -> Step:
+    """`seen` are the passes that it cannot have waited for."""
+    upstream = _upstream(run, own, seen)
+    after = latest(each for each in (upstream, own.before) if each and each not in seen)
+    restart = run.queued
+    run_was_cleared = restart is not None and restart <= own.began + JITTER and (after is None or after.end < restart)
+    if after and after is not own.before and not run_was_cleared:
+        return Step(own, after, was_cleared=False)
+    if after is None and not (restart and run_was_cleared and _ended_by(run, restart, seen)):
+        return Step(own, None, was_cleared=False)
+    if after and after.state == "failed":
+        return Step(own, after, was_cleared=True)
+    if after and after is not own.before and run.started and run.started <= after.end:
+        # On Airflow 3.3, clearing any task renews the `queued_at` of a run that goes on running.
+        return Step(own, after, was_cleared=False)
+    # What people wait for before they clear a run is a failure, or else its end.
+    ended = _ended_by(run, restart if restart and run_was_cleared else own.began, seen)
+    since = after.end if after else run.due
+    failures = (each for each in ended if each.state == "failed" and each.end >= since)
+    return Step(own, latest(failures) or latest(ended) or after, was_cleared=True)
+
+
+def _ended_by(run: RunRecords, time: datetime, seen: set[Pass]) -> list[Pass]:
+    return [each for each in run.every_pass() if each.end <= time and not each.is_open and each not in seen]
+
+
+def _upstream(run: RunRecords, own: Pass, seen: set[Pass]) -> Pass | None:
+    structure = own.structure
+    if run.structure is None or structure is None:
+        # Without the graph, the task that ended last before it began is the best guess.
+        return latest(_ended_by(run, own.began, seen)) if len(seen) <= _MOST_GUESSES else None
+    if structure.trigger_rule == "always":
+        return None
+    passes = [each for each in _upstream_passes(run, own) if not each.is_open and each not in seen]
+    ended = [each for each in passes if each.end <= own.began + JITTER and each.began <= own.began + JITTER]
+    enough = [each for each in ended if each.state in _MET_BY_ONE.get(structure.trigger_rule, ())]
+    if enough and own.has_run:
+        since = own.before.end if own.before else run.due
+        return min(enough, key=lambda each: (each.end < since, each.end))
+    if own.state == "upstream_failed":
+        ended = [each for each in ended if each.state in _MET_BY_ONE["one_failed"]] or ended
+    # A branch skips tasks before it ends itself.
+    return latest(ended) or latest(each for each in passes if each.began <= own.began)
+
+
+def _upstream_passes(run: RunRecords, own: Pass) -> Iterable[Pass]:
+    assert own.structure and run.structure
+    group = own.structure.mapped_group
+    for task_id in own.structure.upstream:
+        # Inside a mapped task group, each index waits only for the same index.
+        by_index = group is not None and run.structure.tasks[task_id].mapped_group == group
+        yield from (each for each in run.passes(task_id) if not by_index or each.task.map_index == own.task.map_index)
+
+
+def _is_ready(run: RunRecords, own: Pass) -> bool:
+    upstream = own.structure.upstream if own.structure else ()
+    return all(task.state in FINISHED for task_id in upstream for task in run.tasks.get(task_id, {}).values())
+
+
+def latest(passes: Iterable[Pass]) -> Pass | None:
+    """Of several that end together, the longest."""
+    return max(passes, key=lambda each: (each.end, each.end - each.began), default=None)

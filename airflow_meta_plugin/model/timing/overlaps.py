@@ -1,0 +1,95 @@
+"""Which tasks and runs were under way at a past time. Airflow does not record who held a slot."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any, Collection, NamedTuple, Sequence, Tuple
+
+import sqlalchemy as sa
+
+from airflow_meta_plugin.core.refs import Ref, RunRef, TaskRef
+from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.records import in_run_state
+from airflow_meta_plugin.db.sql.conditions import same_run, same_task, task_key
+from airflow_meta_plugin.db.sql.hints import by_date, through_runs
+from airflow_meta_plugin.db.tables import Table
+from airflow_meta_plugin.model.facts.rows import Run
+from airflow_meta_plugin.model.timing.runs import latest_runs, union_of
+
+Period = Tuple[datetime, datetime]
+
+# No index has the times of runs or tasks. So only some runs are searched: those created this near to the one that
+# waited, those that are running, and each DAG's last one by then.
+_NEAR_IDS = 2000
+_MOST_TRIES, _MOST_RUNS = 20_000, 200
+
+
+class Overlap(NamedTuple):
+    """One try, from when it was given a slot."""
+
+    ref: TaskRef
+    pool: str
+    pool_slots: int
+    start: datetime
+    end: datetime
+
+
+def overlapping_tries(
+    reader: Reader, run: Run, periods: Sequence[Period], pools: Collection[str], now: datetime
+) -> list[Overlap]:
+    """The tries of any DAG that held a slot in one of the periods; at a limit, those in these pools first."""
+    tables = reader.tables
+    ti, runs = tables.task_instance, _runs_under_way(reader, run, periods)
+
+    def tries(records: Table, end: Any, *conditions: Any) -> Any:
+        # A task holds no slot while it is deferred or between pokes, and is queued again after that.
+        start = sa.func.coalesce(records.optional("queued_dttm"), records.c.start_date, type_=records.c.start_date.type)
+        during = sa.or_(*((start < last) & (end.is_(None) | (end > first)) for first, last in periods))
+        held = (ti.c.pool, sa.func.coalesce(ti.c.pool_slots, 1), start.label("since"), end.label("until"))
+        return through_runs(sa.select(*task_key(ti), *held), runs).where(same_run(ti, runs), during, *conditions)
+
+    holds_it_now = ti.c.state.in_(["queued", "running"])
+    parts = [
+        tries(
+            ti, sa.case((ti.c.state.is_(None) | ~holds_it_now, ti.c.end_date)), holds_it_now | ti.c.end_date.isnot(None)
+        )
+    ]
+    earlier = tables.task_instance_history if tables.has("task_instance_history") else tables.task_fail
+    is_another = sa.or_(ti.c.start_date != earlier.c.start_date, holds_it_now)
+    parts.append(tries(earlier, earlier.c.end_date, same_task(earlier, ti), is_another, earlier.c.end_date.isnot(None)))
+    found = sa.union_all(*parts).subquery("found")
+    statement = sa.select(found).order_by(sa.case((found.c.pool.in_(list(pools)), 0), else_=1)).limit(_MOST_TRIES)
+    return [Overlap(Ref.task(*row[:4]), row[4], row[5], row[6], row[7] or now) for row in reader.each(statement)]
+
+
+def _runs_under_way(reader: Reader, waiting: Run, periods: Sequence[Period]) -> Any:
+    dag, run = reader.tables.dag, reader.tables.dag_run
+    first, last = min(each[0] for each in periods), max(each[1] for each in periods)
+    latest = run.alias("latest")
+    last_by_then = (
+        by_date(sa.select(latest.c.id), latest)
+        .where(latest.c.dag_id == dag.c.dag_id, latest.c.logical_date <= last)
+        .where(sa.func.coalesce(latest.c.start_date, latest.c.logical_date) <= last)
+        .order_by(latest.c.logical_date.desc())
+        .limit(1)
+    )
+    of_dags = sa.select(last_by_then.scalar_subquery().label("id")).select_from(dag.source).subquery("of_dags")
+    # A clear resets the start of a run, so only its end can rule it out.
+    under_way = sa.select(run.c.dag_id, run.c.run_id).where(run.c.end_date.is_(None) | (run.c.end_date >= first))
+    began = sa.or_(run.c.start_date <= last, run.c.id <= waiting.id)
+    near = run.c.id.between(waiting.id - _NEAR_IDS, waiting.id + _NEAR_IDS)
+    ways = (near & began, in_run_state(run, "running") & began, run.c.id == of_dags.c.id)
+    return sa.union(*map(under_way.where, ways)).cte("runs")
+
+
+def overlapping_runs(reader: Reader, waiting: Run, period: Period, now: datetime) -> list[tuple[RunRef, Period]]:
+    """The other runs of its DAG that were running in the period."""
+    run = reader.tables.dag_run
+    during = sa.select(run.c.run_id, run.c.start_date, run.c.end_date).where(
+        run.c.id != waiting.id,
+        run.c.start_date < period[1],
+        in_run_state(run, "running") | (run.c.end_date > period[0]),
+    )
+    parts = latest_runs(run, during, waiting.dag_id, _MOST_RUNS)
+    rows = reader.rows(union_of(parts))
+    return [(Ref.run(waiting.dag_id, run_id), (start, until or now)) for run_id, start, until in rows]
