@@ -20,8 +20,9 @@ _HEAVY = ("largest_xcoms", "slower_tasks")
 _ON_MYSQL = os.environ["AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"].startswith("mysql")
 # The starts of the names of pages that Airflow's list is no measure for, since it reads far less than they must.
 _HELD_TO_THEIR_READ = (
-    *("latest_tasks", "slower_tasks") * (AIRFLOW_3 or _ON_MYSQL),
-    *("overview", "why: a waiting", "why: the end", "why: 10,000", "why: 20,000", "lineage", "guide: all") * AIRFLOW_3,
+    "slower_tasks",
+    *("latest_tasks",) * (AIRFLOW_3 or _ON_MYSQL),
+    *("overview", "why", "lineage", "guide: all") * AIRFLOW_3,
     *("recent_runs", "failed_tasks", "failure_ranking", "sensor_reschedules") * AIRFLOW_3,
 )
 
@@ -55,6 +56,7 @@ _MAPPED = {"dag_id": "mapped", "run_id": "manual__wide"}
 _SENSOR = {"dag_id": "sensor", "run_id": "manual__patient", "task_id": "wait"}
 _HOARDER = {"dag_id": dag_name(999), "run_id": daily_run(14)}
 _QUICK_AND_FLAT = {"times_faster": 3, "flat": True}
+_TWICE_AS_FAST = {"times_faster": 2, "flat": True}
 _LARGE = {"times_faster": 1, "flat": True, "most_bytes": 300_000}
 
 CASES = [
@@ -64,6 +66,10 @@ CASES = [
     Case("why: a failed task", "why", {**_FAILED, "task_id": STEPS[1]}, **_QUICK_AND_FLAT),
     Case("why: a run", "why", _WAITING, flat=True),
     Case("why: a DAG", "why", {"dag_id": dag_name(100)}, flat=True),
+    Case("why: a date with a run", "why", {"dag_id": dag_name(4), "date": "5 days ago"}, **_TWICE_AS_FAST),
+    Case("why: a date with none", "why", {"dag_id": dag_name(4), "date": "2021-06-01"}, **_TWICE_AS_FAST),
+    Case("why: minutely, paused for a year", "why", {"dag_id": "minutely"}, **_TWICE_AS_FAST),
+    Case("why: a date of that year", "why", {"dag_id": "minutely", "date": "90 days ago"}, **_TWICE_AS_FAST),
     Case("why: 10,000 indexes", "why", {**_MAPPED, "task_id": "each"}, **_LARGE),
     Case("why: 20,000 pokes", "why", _SENSOR, **_LARGE),
     Case("failures", "failures"),

@@ -18,11 +18,16 @@ else:
     from airflow.operators.empty import EmptyOperator
     from airflow.sensors.base import BaseSensorOperator
 
-__all__ = ["AIRFLOW", "BaseSensorOperator", "EmptyOperator", "earlier_pokes", "manual_dag", "task"]
+__all__ = ["AIRFLOW", "BaseSensorOperator", "EmptyOperator", "earlier_pokes", "manual_dag", "scheduled_dag", "task"]
 
 
 def manual_dag(dag_id: str, description: str, **arguments: Any) -> DAG:
-    """A DAG that runs only when triggered, and retries within seconds."""
+    """A DAG that runs only when triggered."""
+    return scheduled_dag(dag_id, description, None, **arguments)
+
+
+def scheduled_dag(dag_id: str, description: str, schedule: str | None, **arguments: Any) -> DAG:
+    """Its tasks retry within seconds."""
     schedule_argument = "schedule" if AIRFLOW >= (2, 4) else "schedule_interval"
     return DAG(
         dag_id,
@@ -32,7 +37,7 @@ def manual_dag(dag_id: str, description: str, **arguments: Any) -> DAG:
         is_paused_upon_creation=False,
         default_args={"retries": 0, "retry_delay": timedelta(seconds=2)},
         tags=["diagnostics-example"],
-        **{schedule_argument: None},
+        **{schedule_argument: schedule},
         **arguments,
     )
 

@@ -22,7 +22,7 @@ with open(sys.argv[2], "w") as file:
             dag_id: {task.task_id: sorted(task.downstream_task_ids) for task in dag.tasks}
             for dag_id, dag in bag.dags.items()
         },
-        "timetables": sorted({type(dag.timetable).__name__ for dag in bag.dags.values()}),
+        "scheduled": [name for name, dag in bag.dags.items() if type(dag.timetable).__name__ != "NullTimetable"],
         "parsed": sorted(os.path.basename(stat.file) for stat in bag.dagbag_stats),
         "errors": {os.path.basename(path): str(error) for path, error in bag.import_errors.items()},
         "warnings": getattr(bag, "captured_warnings", {}),
@@ -56,14 +56,15 @@ def test_each_dag_has_its_tasks_in_order(loaded):
         "search_reindex": chain("rebuild_index"),
         "crm_sync": chain("push_contacts"),
         "ledger_close": chain("post_entries"),
+        "nightly_backup": chain("back_up"),
         "partner_export": chain("upload"),
         **dict.fromkeys(("invoices", "refunds", "revenue_daily", "tax_export"), chain("extract")),
         "feature_store": chain("build_features"),
     }
 
 
-def test_no_dag_has_a_schedule(loaded):
-    assert loaded["timetables"] == ["NullTimetable"]
+def test_only_one_dag_has_a_schedule(loaded):
+    assert loaded["scheduled"] == ["nightly_backup"]
 
 
 def test_only_the_broken_file_fails_to_import(loaded):

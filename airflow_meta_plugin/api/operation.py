@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Callable, Iterable, Mapping
 
-from airflow_meta_plugin.core.errors import BadParameter
+from airflow_meta_plugin.core.errors import BadParameter, NoSuchRun
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.parameters import Parameter, check_needs, read_parameters
 from airflow_meta_plugin.db.database import RequestContext
+from airflow_meta_plugin.diagnose.why_date import why_no_such_run
 
 # The last part of a path such as tables/<name>, and the NAME of a command.
 NAME = Parameter("name", Message("Which one to show; without it, all are listed"))
@@ -57,7 +58,13 @@ class Operation:
         return self.path.endswith("/<name>")
 
     def answer(self, request: RequestContext, raw_params: Mapping[str, str], *, for_browser: bool = False) -> object:
-        run = (for_browser and self.run_for_browser) or self.run
+        try:
+            return self._answer(request, raw_params, (for_browser and self.run_for_browser) or self.run)
+        except NoSuchRun as error:
+            error.message = why_no_such_run(request, error) or error.message
+            raise
+
+    def _answer(self, request: RequestContext, raw_params: Mapping[str, str], run: Callable[..., object]) -> object:
         if self.open_ended:
             others = {name: text for name, text in raw_params.items() if name != NAME.name}
             return run(request, name=NAME.read(raw_params.get(NAME.name), request.now), raw_params=others)

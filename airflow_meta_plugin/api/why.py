@@ -18,10 +18,12 @@ from airflow_meta_plugin.core.parameters import (
     check_needs,
 )
 from airflow_meta_plugin.core.refs import UNMAPPED
+from airflow_meta_plugin.core.times import Period, parse_period
 from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.diagnose.lookup import Matches, matching_dags
 from airflow_meta_plugin.diagnose.urls import Address, is_url, read_url
 from airflow_meta_plugin.diagnose.why import Why, why
+from airflow_meta_plugin.diagnose.why_date import why_date
 
 _EMPTY_SEARCH = Matches([], truncated=False)
 
@@ -33,6 +35,11 @@ def _map_index(text: str, now: datetime) -> int | None:
 
 
 _DAG = Parameter("dag_id", Message("The DAG's id, or the address of a page in Airflow"))
+_DATE = Parameter(
+    "date",
+    Message("A logical date, such as yesterday or 2026-03-01 08:00; a bare date means its whole day"),
+    parse_period,
+)
 _SEARCH = Parameter("q", Message("Part of a DAG's id, or the address of a page in Airflow"))
 
 
@@ -42,11 +49,17 @@ def explain(
     run_id: str | None = None,
     task_id: str | None = None,
     map_index: int | None = None,
+    date: Period | None = None,
     q: str | None = None,
 ) -> Why | Matches:
     """The diagnosis, or the DAGs to choose from if `q` names no single one."""
     text = dag_id or q
     try:
+        if date:
+            if run_id or task_id or map_index is not None:
+                raise BadParameter(Message("Give either a date or a run's id, not both."))
+            check_needs({"dag_id": text, "date": date}, {"date": "dag_id"})
+            return why_date(request, read_url(text, request.now).dag_id if text and is_url(text) else text or "", date)
         if text and is_url(text):
             if run_id or task_id or map_index is not None:
                 raise BadParameter(Message("Give either an address or ids, not both."))
@@ -72,7 +85,7 @@ WHY = Operation(
     "why",
     explain,
     results=(Why, Matches),
-    parameters=(_DAG, RUN_ID, TASK_ID, replace(MAP_INDEX, parse=_map_index), _SEARCH),
+    parameters=(_DAG, RUN_ID, TASK_ID, replace(MAP_INDEX, parse=_map_index), _DATE, _SEARCH),
     tab=Message("Why?"),
     command=Command(
         "why",

@@ -176,11 +176,14 @@ def slow_parsing(context: CheckContext) -> CheckOutcome:
     return CheckOutcome(WARN if findings else OK, summary, findings, advice)
 
 
+_OWED = ("overdue", "start_date_moves")
+
+
 @check(
     Message("Overdue DAGs"),
     Message(
         "Fails if a DAG's next run is well past due and has not been created, although the DAG is unpaused, parses, "
-        "and is under its limit of active runs."
+        "and is under its limit of active runs. Also fails if a moving `start_date` keeps putting its first run off."
     ),
     cost=Cost.MODERATE,
     needs=(Resource.DAGS,),
@@ -192,21 +195,19 @@ def overdue_dags(context: CheckContext) -> CheckOutcome:
     if diagnosis.stopped:
         raise diagnosis.stopped
     # Whether or not a scheduler lives, but not a DAG that has only just become due.
-    overdue = (cause for dag in dags for cause in diagnosis.chains.reasons(dag) if cause.code == "overdue")
+    overdue = (cause for dag in dags for cause in diagnosis.chains.reasons(dag) if cause.code in _OWED)
     reasons = [diagnosis.reason(cause) for cause in overdue if cause.own_outlook is NEEDS_ACTION]
     if not reasons:
         return CheckOutcome(OK, Message("No DAG has been owed a run for over {limit}.", limit=GRACE))
     return CheckOutcome(
         FAIL,
         Message.counted(
-            "{count} DAG has been owed a run for over {limit}.",
-            "{count} DAGs have been owed a run for over {limit}.",
-            len(reasons),
-            limit=GRACE,
+            "{count} DAG is not getting its runs.", "{count} DAGs are not getting their runs.", len(reasons)
         ),
         [Finding(FAIL, reason.subject, reason.summary) for reason in reasons],
         sentences(
-            Message("See first whether {scheduler} passes.", scheduler=Ref.named("check", "scheduler")),
+            any(reason.code == "overdue" for reason in reasons)
+            and Message("See first whether {scheduler} passes.", scheduler=Ref.named("check", "scheduler")),
             *{reason.advice.msgid: reason.advice for reason in reasons}.values(),
         ),
     )

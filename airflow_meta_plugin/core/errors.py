@@ -39,6 +39,14 @@ class NotFound(DiagnosticsError):
     code, http_status, exit_status = "not_found", 404, 2
 
 
+class NoSuchRun(NotFound):
+    """`missing` is its message without suggestions."""
+
+    def __init__(self, message: Message, missing: Message, dag_id: str, typed: str) -> None:
+        super().__init__(message)
+        self.missing, self.dag_id, self.typed = missing, dag_id, typed
+
+
 class Unavailable(DiagnosticsError):
     """The database gave no answer. Catch this to show the rest of a page."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from datetime import datetime, time, timedelta, timezone, tzinfo
+from typing import NamedTuple
 
 import pendulum
 from dateutil import parser
@@ -60,6 +61,27 @@ def parse_instant(text: str, now: datetime, *, end_of_day: bool = False) -> date
     text = re.sub(r"(\d:\d\d(?::\d\d(?:\.\d+)?)?) (\d\d:?\d\d)$", _restore_plus, text)
     instant = _date_and_time(text, time.max if end_of_day else time.min)
     return instant.replace(tzinfo=instant.tzinfo or zone).astimezone(timezone.utc)
+
+
+class Period(NamedTuple):
+    # Both are included.
+    start: datetime
+    end: datetime
+
+
+def parse_period(text: str, now: datetime) -> Period:
+    """The whole of a bare date, or of `3 days ago`. A time covers its second, since pages show no fractions."""
+    bare, zone = split_zone(text)
+    age = _age(bare)
+    if age and not age % timedelta(days=1):
+        day = (now - age).astimezone(zone).date()
+        return Period(*(datetime.combine(day, each, zone).astimezone(timezone.utc) for each in (time.min, time.max)))
+    start, end = parse_instant(text, now), parse_instant(text, now, end_of_day=True)
+    return Period(start, end) if start != end else second_of(start)
+
+
+def second_of(instant: datetime) -> Period:
+    return Period(instant, instant if instant.microsecond else instant.replace(microsecond=999_999))
 
 
 def split_zone(text: str) -> tuple[str, tzinfo]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.core.errors import NotFound
+from airflow_meta_plugin.core.errors import NoSuchRun, NotFound
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.names import folded, match_name, not_found, require_name
 from airflow_meta_plugin.core.refs import Ref, TaskRef
@@ -56,7 +56,8 @@ def find_run(reader: Reader, dag_id: str, typed: str) -> str:
             return found
     recent = reader.values(run_ids.order_by(run.c.id.desc()).limit(_RUNS_TO_SUGGEST_FROM))
     missing = Message("DAG {dag} has no run {id}.", dag=Ref.dag(dag_id), id=Code(typed))
-    raise not_found(missing, typed, recent, lambda run_id: Ref.run(dag_id, run_id))
+    suggesting = not_found(missing, typed, recent, lambda run_id: Ref.run(dag_id, run_id))
+    raise NoSuchRun(suggesting.message, missing, dag_id, typed)
 
 
 def find_task(reader: Reader, dag_id: str, run_id: str, typed: str) -> str:

@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import sqlalchemy as sa
-
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
@@ -16,12 +14,10 @@ from airflow_meta_plugin.db.recency import logged_since_creation
 from airflow_meta_plugin.diagnose.causes import Access, Evidence
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 from airflow_meta_plugin.diagnose.redaction import Reason
+from airflow_meta_plugin.model import pauses
 from airflow_meta_plugin.model.actions import Action, actions_on_run
 from airflow_meta_plugin.model.facts.rows import Run
 
-_PAUSE_COMMAND, _UNPAUSE_COMMAND = "cli_dag_pause", "cli_dag_unpause"
-# These are logged alike for pausing and for unpausing.
-_SWITCHES = ("paused", "patch_dag", "api.patch_dag", "ui.patch_dag")
 _SOMEBODY = Message("somebody")
 
 
@@ -47,24 +43,18 @@ class History:
 
 
 def _with_pause(reader: Reader, reason: Reason) -> Reason:
-    log = reader.tables.log
-    last = reader.first(
-        sa.select(log.c.event, log.c.owner, log.c.dttm)
-        .where(log.c.dag_id == reason.subject.dag_id, log.c.event.in_([_PAUSE_COMMAND, _UNPAUSE_COMMAND, *_SWITCHES]))
-        .where(log.c.dttm.isnot(None))
-        .order_by(log.c.dttm.desc())
-    )
-    if last is None or last.event == _UNPAUSE_COMMAND:
+    last = next(iter(pauses.switches(reader, reason.subject.dag_id or "")), None)
+    if last is None or last.event == pauses.UNPAUSE_COMMAND:
         return reason
-    values: dict[str, Any] = {"owner": last.owner or _SOMEBODY, "time": last.dttm}
-    if last.event == _PAUSE_COMMAND:
+    values: dict[str, Any] = {"owner": last.owner or _SOMEBODY, "time": last.time}
+    if last.event == pauses.PAUSE_COMMAND:
         told = Message("It was paused from the command line by {owner}, at {time}.", **values)
     elif last.owner == "scheduler":
         told = Message("The scheduler paused it at {time}, after `max_consecutive_failed_dag_runs` failures.", **values)
     else:
         told = Message("Its pause switch was last used by {owner}, at {time}.", **values)
     evidence = [Evidence("log", "event", last.event), Evidence("log", "owner", last.owner)]
-    return replace(reason, history=[told], since=last.dttm, evidence=[*reason.evidence, *evidence])
+    return replace(reason, history=[told], since=last.time, evidence=[*reason.evidence, *evidence])
 
 
 def _actions_on(reader: Reader, run: Run) -> list[Action]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Sequence
 
 import sqlalchemy as sa
 
@@ -22,10 +23,10 @@ _FILES_TO_NAME = 5
 _MOST_MATCHES = 100
 
 
-def find_subject(reader: Reader, viewer: Viewer, address: Address) -> Ref:
+def find_subject(reader: Reader, viewer: Viewer, address: Address, also_needs: Sequence[Resource] = ()) -> Ref:
     names_a_run = address.run_id is not None or address.logical_date is not None
     scope = viewer.require(
-        Resource.DAGS, *[Resource.RUNS] * names_a_run, *[Resource.TASKS] * (address.task_id is not None)
+        Resource.DAGS, *[Resource.RUNS] * names_a_run, *[Resource.TASKS] * (address.task_id is not None), *also_needs
     )
     try:
         dag_id = find_dag(reader, scope, address.dag_id)

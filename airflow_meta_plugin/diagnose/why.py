@@ -20,6 +20,7 @@ from airflow_meta_plugin.diagnose.codes import FINE, NEEDS_ACTION, SEVERITY, Out
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis, diagnosing
 from airflow_meta_plugin.diagnose.failed.reasons import with_failures
 from airflow_meta_plugin.diagnose.impact import Impact, impact_of
+from airflow_meta_plugin.diagnose.late.missing.schedule import Schedule, schedule_of
 from airflow_meta_plugin.diagnose.late.run import delay_of
 from airflow_meta_plugin.diagnose.lookup import find_subject
 from airflow_meta_plugin.diagnose.redaction import Reason
@@ -56,6 +57,22 @@ class Part:
 
 
 @dataclass(frozen=True)
+class RunOfDate:
+    subject: Ref
+    state: str | None
+    logical_date: datetime
+
+
+@dataclass(frozen=True)
+class AskedDate:
+    start: datetime
+    end: datetime
+    # Those that failed first. `more_runs` counts the rest.
+    runs: list[RunOfDate]
+    more_runs: int
+
+
+@dataclass(frozen=True)
 class Why:
     subject: Ref
     state: str | None
@@ -73,6 +90,10 @@ class Why:
     gaps: list[Message]
     # For a run that is later than usual: by how much, and why.
     late: Message | None = None
+    # For a DAG that runs by time.
+    schedule: Schedule | None = None
+    # Where a date was asked about.
+    date: AskedDate | None = None
 
     @property
     def shown_chain(self) -> list[ShownLink]:
@@ -107,15 +128,20 @@ def why(request: RequestContext, address: Address) -> Why:
         diagnosis.sensor_dates.reach = Reach.REMOTE
         with diagnosis.transaction.part() as reader:
             asked = find_subject(reader, request.viewer, address)
-        subject = _load_subject(diagnosis, asked)
-        answer = _explain(diagnosis, subject)
-        if subject.run and isinstance(asked, RunRef):
-            answer = replace(answer, late=delay_of(diagnosis, subject.run))
-        # The root cause first, as only one task can have its log fetched from any store.
-        told, gaps = with_failures(diagnosis, [*answer.chain[::-1], *answer.reasons], answer.subject)
+        return explain(diagnosis, asked)
+
+
+def explain(diagnosis: Diagnosis, asked: Ref, *, with_its_runs: bool = True) -> Why:
+    """It ends the transaction to read logs. `with_its_runs` lets a DAG answer for its runs."""
+    subject = _load_subject(diagnosis, asked)
+    answer = _explain(diagnosis, subject if with_its_runs else subject._replace(parts={}), with_its_runs)
+    schedule = schedule_of(diagnosis, asked.dag_id) if isinstance(asked, DagRef) else None
+    late = delay_of(diagnosis, subject.run) if subject.run and isinstance(asked, RunRef) else None
+    # The root cause first, as only one task can have its log fetched from any store.
+    told, gaps = with_failures(diagnosis, [*answer.chain[::-1], *answer.reasons], answer.subject)
     links = len(answer.chain)
-    gaps = list(dict.fromkeys([*answer.gaps, *gaps]))
-    return replace(answer, reasons=told[links:], chain=told[:links][::-1], gaps=gaps)
+    gaps = list(dict.fromkeys([*answer.gaps, *diagnosis.gaps, *gaps]))
+    return replace(answer, reasons=told[links:], chain=told[:links][::-1], gaps=gaps, late=late, schedule=schedule)
 
 
 def _load_subject(diagnosis: Diagnosis, asked: Ref) -> _Subject:
@@ -147,7 +173,7 @@ def _load_subject(diagnosis: Diagnosis, asked: Ref) -> _Subject:
     )
 
 
-def _explain(diagnosis: Diagnosis, subject: _Subject) -> Why:
+def _explain(diagnosis: Diagnosis, subject: _Subject, with_its_runs: bool) -> Why:
     facts, chains = diagnosis.facts, diagnosis.chains
     example_of = {ref: ref for ref in subject.parts}
     # Judging then says what could not be examined.
@@ -157,7 +183,7 @@ def _explain(diagnosis: Diagnosis, subject: _Subject) -> Why:
     diagnosis.judge([subject.ref, *example_of.values()])
     answering = {ref: _answering_for(diagnosis, example) for ref, example in example_of.items()}
     if isinstance(subject.ref, DagRef):
-        start = _answering_for_dag(diagnosis, subject.ref, list(answering.values()))
+        start = _answering_for_dag(diagnosis, subject.ref, list(answering.values())) if with_its_runs else subject.ref
         own = [*chains.reasons(subject.ref), *down(facts, "dag_processor")]
         causes = list(dict.fromkeys([chains.reasons(start)[0], *own]))
     else:

@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 
 from airflow_meta_plugin.db.payloads.sensor_source import OFFSET_ARGUMENTS
 from airflow_meta_plugin.db.release.scheduling import DagDefaults
+from airflow_meta_plugin.sources.timetables import StoredSchedule, stored_schedule
 
 _ID = re.compile(r"[\w.-]{1,250}")
 _OLD_RULE_NAMES = {"dummy": "always", "none_failed_or_skipped": "none_failed_min_one_success"}
@@ -86,6 +87,7 @@ class DagStructure:
     run_timeout: timedelta | None
     # A cron or interval schedule, which only an end date ends.
     repeats: bool
+    schedule: StoredSchedule
     # Its `default_args` shift the dates that its sensors want.
     has_default_offset: bool
 
@@ -159,6 +161,7 @@ def parse_structure(document: dict[str, Any], defaults: DagDefaults) -> DagStruc
         end_date=max(ends) if ends and len(ends) == len(structures) else _time(dag.get("end_date")),
         run_timeout=_duration(dag.get("dagrun_timeout")),
         repeats=_repeats(dag),
+        schedule=stored_schedule(dag),
         has_default_offset=any(name in OFFSET_ARGUMENTS for name in _names(dag.get("default_args"))),
     )
     return _IN_USE.setdefault(tuple({**vars(parsed), "tasks": tuple(structures.values())}.values()), parsed)

@@ -23,6 +23,10 @@ def write_dags(stage, now):
         FileSensor(task_id="wait", filepath="/never", mode="reschedule", timeout=30 * 86_400)
     stage.dag(mapped)
     stage.dag(sensor)
+    with DAG("minutely", schedule="* * * * *") as minutely:
+        BashOperator(task_id="tick", bash_command="true")
+    stage.dag(minutely, paused=True)
+    stage.run("minutely", "scheduled__last", "success", now.replace(second=0) - timedelta(days=365))
 
 
 def _ordinary(dag_id):

@@ -25,6 +25,19 @@ def bash(task_id, **arguments):
     return BashOperator(task_id=task_id, bash_command="true", **arguments)
 
 
+def with_intervals(schedule):
+    """As Airflow 2 reads a plain schedule."""
+    from airflow.timetables.interval import CronDataIntervalTimetable, DeltaDataIntervalTimetable
+
+    if not AIRFLOW_3:
+        return schedule
+    return (
+        CronDataIntervalTimetable(schedule, "UTC")
+        if isinstance(schedule, str)
+        else DeltaDataIntervalTimetable(schedule)
+    )
+
+
 def sensor_source(task_id="t", **arguments):
     """A DAG file with one sensor, as far as its offset goes."""
     offset = f"execution_delta={arguments['execution_delta']!r}" if "execution_delta" in arguments else ""

@@ -9,7 +9,7 @@ from datetime import timedelta
 import pytest
 
 from airflow_meta_plugin.diagnose.codes import CODES
-from tests.diagnose.scenes import DAY_1, DAY_2, DAY_3, ago, ahead, bash, codes, workflow_trigger
+from tests.diagnose.scenes import DAY_1, DAY_2, DAY_3, ago, ahead, bash, codes, with_intervals, workflow_trigger
 from tests.support.airflow_api import DAG, Asset, BranchPythonOperator, PythonSensor
 from tests.support.environment import AIRFLOW_3
 
@@ -17,6 +17,8 @@ DAG_D, RUN_R, TASK_T = ("d",), ("d", "r"), ("d", "r", "t")
 NEEDS, CLEARS = "needs_action", "clears_itself"
 CASES = {}
 # The codes that scripts depend on; they may be added to, never removed.
+# These take a date. tests/missing has them.
+OF_A_DATE = ("catchup_off", "off_schedule", "date_taken", "run_deleted")
 PUBLIC_CODES = """
     import_error dag_removed dag_paused no_schedule not_due start_date_in_future schedule_ended waiting_for_asset
     max_active_runs dag_not_serialized scheduling_off overdue logical_date_in_future backfill_stalled run_timed_out
@@ -57,6 +59,20 @@ def import_error(s, patch):
     s.delete("import_error")
     s.import_error("another.py")
     yield "dag_removed"
+
+
+@case(DAG_D)
+def start_date_moves(s, patch):
+    s.simple(
+        run=None,
+        dag={"schedule": with_intervals(timedelta(minutes=5)), "start_date": ago(seconds=1).replace(microsecond=5)},
+    )
+    yield ["start_date_moves"], NEEDS
+    s.simple(
+        run=None,
+        dag={"schedule": with_intervals(timedelta(minutes=5)), "start_date": ago(seconds=1).replace(microsecond=0)},
+    )
+    yield "not_due"
 
 
 @case(DAG_D)
@@ -749,4 +765,4 @@ def test_a_code_fires_in_its_situation_and_not_in_its_near_miss(scene, monkeypat
 
 def test_every_code_is_staged():
     assert set(PUBLIC_CODES.split()) <= set(CODES)
-    assert {name.partition("__")[0] for name in CASES} == set(CODES)
+    assert {name.partition("__")[0] for name in CASES} == set(CODES) - set(OF_A_DATE)

@@ -56,7 +56,7 @@ def unpausing(diagnosis: Diagnosis, dag_id: str) -> Plan:
 def for_no_schedule(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
     """Only where something waits for this DAG."""
     dag = diagnosis.facts.dags[cause.subject.dag_id or ""]
-    return _triggering(diagnosis, dag, [None]) if dag and not dag.is_subdag else None
+    return triggering(diagnosis, dag, [None]) if dag and not dag.is_subdag else None
 
 
 def for_missing_run(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
@@ -72,7 +72,7 @@ def for_missing_run(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
         return Plan(sentences(diagnosis.redactor.shown(cause.advice), then))
     if cause.wait or cause.role is Role.LIKELY_NORMAL:
         return None
-    plan = _triggering(diagnosis, dag, [*dates])
+    plan = triggering(diagnosis, dag, [*dates])
     if cause.advice:
         # More likely the sensor is wrong, and a run made for it would be one too many.
         return Plan(diagnosis.redactor.shown(cause.advice)) + plan.by_hand()
@@ -83,7 +83,7 @@ def for_missing_run(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
     return Plan(other_date) + plan
 
 
-def _triggering(diagnosis: Diagnosis, dag: Dag, dates: list[datetime | None]) -> Plan:
+def triggering(diagnosis: Diagnosis, dag: Dag, dates: list[datetime | None]) -> Plan:
     facts, load = diagnosis.facts, diagnosis.load
     load.structures([(dag.dag_id, None)])
     load.live_runs([dag.dag_id])

@@ -1,12 +1,13 @@
 """Every reason code: what it means, its outlook, and what to do. docs/reasons.md is generated from these."""
 
-from airflow_meta_plugin.diagnose.codes import dags, general, limits, tasks
+from airflow_meta_plugin.diagnose.codes import dags, dates, general, limits, tasks
 from airflow_meta_plugin.diagnose.codes.declaration import CLEARS, FINE, NEEDS_ACTION, SEVERITY, UNKNOWN, Outlook
 
 __all__ = ["CLEARS", "CODES", "FAMILIES", "FINE", "NEEDS_ACTION", "SEVERITY", "UNKNOWN", "Outlook"]
 
 FAMILIES = {
     "DAGs": dags.DAGS,
+    "Dates with no run": dates.DATES,
     "Runs": dags.RUNS,
     "Tasks: order": tasks.ORDER,
     "Tasks: waits": tasks.WAITS,

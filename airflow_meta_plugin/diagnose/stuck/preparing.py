@@ -6,13 +6,13 @@ from typing import Collection, Iterable
 
 from airflow_meta_plugin.core.refs import UNMAPPED, DagRef, Ref, RunRef, TaskRef
 from airflow_meta_plugin.core.states import FINISHED
-from airflow_meta_plugin.diagnose.stuck.rules import assets
+from airflow_meta_plugin.diagnose.stuck.rules import assets, moving_start
 from airflow_meta_plugin.diagnose.stuck.rules.tasks import past
 from airflow_meta_plugin.model.facts import links, slots
 from airflow_meta_plugin.model.facts.loading import Loader
 from airflow_meta_plugin.model.facts.reading import waiting
 from airflow_meta_plugin.model.facts.reading.assets import is_scheduled_on_assets
-from airflow_meta_plugin.model.facts.rows import Run, RunKey, Task, every_task
+from airflow_meta_plugin.model.facts.rows import Dag, Run, RunKey, Task, every_task
 from airflow_meta_plugin.model.facts.sensor_dates import SensorDates
 from airflow_meta_plugin.model.structure import TaskStructure
 
@@ -70,6 +70,11 @@ class Preparer:
         self._other_dags(linked)
         self._ready.update(run.key for run in runs)
 
+    def moving_starts(self, dags: Iterable[Dag]) -> None:
+        doubtful = [dag for dag in dags if moving_start.lacks_recent_runs(self._facts, dag)]
+        self._load.structures((dag.dag_id, None) for dag in doubtful)
+        self._load.moving_starts(dag.dag_id for dag in doubtful if moving_start.would_never_run(self._facts, dag))
+
     def _dags(self, dag_ids: list[str]) -> None:
         load, facts = self._load, self._facts
         load.dags(dag_ids)
@@ -77,6 +82,7 @@ class Preparer:
         active = [dag for dag in map(facts.dags.get, dag_ids) if dag and dag.is_active]
         load.structures((dag.dag_id, None) for dag in active)
         load.last_runs(dag.dag_id for dag in active if not dag.is_manual)
+        self.moving_starts(active)
         consumers = [dag for dag in active if is_scheduled_on_assets(dag)]
         if consumers:
             load.queued_updates()

@@ -17,7 +17,7 @@ from airflow_meta_plugin.diagnose.causes import Cause, Role
 from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION, SEVERITY, Outlook
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 from airflow_meta_plugin.diagnose.stuck.likeness import examples
-from airflow_meta_plugin.diagnose.stuck.rules import components, dags
+from airflow_meta_plugin.diagnose.stuck.rules import components, dags, moving_start
 from airflow_meta_plugin.diagnose.stuck.rules.runs import gates
 from airflow_meta_plugin.diagnose.stuck.rules.tasks import waits
 from airflow_meta_plugin.diagnose.stuck.situations import Situation, Situations
@@ -274,15 +274,18 @@ def _named_by(root: Cause, run: Run) -> Iterator[str]:
 
 
 def dags_owed_a_run(diagnosis: Diagnosis) -> list[Dag]:
-    """The readable DAGs that may be overdue, or whose file is broken."""
+    """The readable DAGs that may be overdue, whose file is broken, or whose start date moves."""
     load, facts = diagnosis.load, diagnosis.facts
     unpaused = [dag for dag in load.all_dags() if not dag.is_paused]
     if any(map(is_scheduled_on_assets, unpaused)):
         load.queued_updates()
+    with suppress(Unreadable):
+        diagnosis.prepare.moving_starts(unpaused)
     due = [
         dag
         for dag in unpaused
-        if (dag.is_broken or dags.may_be_due(facts, dag)) and diagnosis.redactor.may_read(dag.ref)
+        if dag.is_broken or dags.may_be_due(facts, dag) or moving_start.start_date_moves(facts, dag)
+        if diagnosis.redactor.may_read(dag.ref)
     ]
     load.live_runs(dag.dag_id for dag in due)
     # At its limit, the DAG's runs speak for it.

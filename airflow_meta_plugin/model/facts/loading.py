@@ -13,7 +13,7 @@ from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import TaskRef
 from airflow_meta_plugin.core.settings import Setting, Settings
 from airflow_meta_plugin.db.database import Reader, RequestContext
-from airflow_meta_plugin.db.payloads import sensor_source, waits
+from airflow_meta_plugin.db.payloads import sensor_source, start_dates, waits
 from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.db.release.thresholds import thresholds
 from airflow_meta_plugin.db.shared_read import SharedRead
@@ -168,6 +168,11 @@ class Loader:
 
     def sensor_sources(self, runs: Iterable[Run]) -> None:
         self._refine(self.facts.sensor_sources, map(links.source_key, runs), "dag_code", sensor_source.stored_sensors)
+
+    def moving_starts(self, dag_ids: Iterable[str]) -> None:
+        for batch in self._not_asked_yet("moving_starts", ((dag_id, None) for dag_id in dag_ids)):
+            read = partial(start_dates.moving_start_dates, keys=batch)
+            self.facts.moving_starts.update(self.reads.optional("dag_code", read) or {})
 
     def earlier_rows(self, tasks: Iterable[tuple[int, str]]) -> None:
         for batch in in_batches(tasks):

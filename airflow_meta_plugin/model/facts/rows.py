@@ -13,7 +13,7 @@ from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.records import error_is_about, is_live, run_date
 from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.db.sql.conditions import same_run
-from airflow_meta_plugin.db.sql.hints import through_runs
+from airflow_meta_plugin.db.sql.hints import by_date, through_runs
 from airflow_meta_plugin.db.sql.reuse import built_once, given_list
 from airflow_meta_plugin.db.tables import Table
 from airflow_meta_plugin.model.liveness import task_heartbeats
@@ -42,6 +42,8 @@ class Dag(NamedTuple):
     bundle_name: str | None
     is_subdag: bool | None
     relative_fileloc: str | None
+    # From `dag_run`, and only while the DAG has a next run.
+    last_scheduled_date: datetime | None
     # From `import_error`.
     has_error_row: bool = False
     import_error_time: datetime | None = None
@@ -196,7 +198,20 @@ def read_rows(reader: Reader, table: str, kind: type[R], *conditions: Any) -> li
 
 def _select_rows(reader: Reader, table: str, kind: type[R]) -> Any:
     names = tuple(name for name in kind._fields if name not in kind._field_defaults)
+    if kind is Dag:
+        return sa.select(*columns(reader.tables.dag, names[:-1]), _last_scheduled_date(reader))
     return sa.select(*columns(reader.tables[table], names))
+
+
+def _last_scheduled_date(reader: Reader) -> Any:
+    dag, run = reader.tables.dag, reader.tables.dag_run.alias("scheduled")
+    latest = (
+        by_date(sa.select(run.c.logical_date), run)
+        .where(run.c.dag_id == dag.c.dag_id, run.c.run_type == "scheduled", run.c.logical_date.isnot(None))
+        .order_by(run.c.logical_date.desc())
+        .limit(1)
+    )
+    return sa.case((dag.c.next_dagrun.isnot(None), latest.scalar_subquery()))
 
 
 def import_error_times(reader: Reader) -> dict[str, datetime | None]:

@@ -90,6 +90,8 @@ class Facts:
     decisions: dict[int, Decisions] = field(default_factory=dict)
     targets: dict[tuple[int, str, int], Target] = field(default_factory=dict)
     sensor_sources: dict[StructureKey, Sensors] = field(default_factory=dict)
+    # Whether the source takes `start_date` from the clock.
+    moving_starts: dict[StructureKey, bool] = field(default_factory=dict)
     # From the logs of sensors whose source does not tell. Empty where no log did either.
     poked_dates: dict[tuple[int, str, int], Sequence[datetime]] = field(default_factory=dict)
     ran_before: set[tuple[int, str]] = field(default_factory=set)

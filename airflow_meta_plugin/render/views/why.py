@@ -11,6 +11,7 @@ from airflow_meta_plugin.render.markdown import with_markdown
 from airflow_meta_plugin.render.terminal import Block, Facts, Grid, Heading, Paragraph
 from airflow_meta_plugin.render.view import View
 from airflow_meta_plugin.render.views.reasons import reason_blocks, why_command
+from airflow_meta_plugin.render.views.schedule import schedule_blocks
 
 _AFFECTED_SHOWN = 20
 
@@ -50,6 +51,7 @@ def _why_blocks(result: Why) -> Iterator[Block]:
         yield Grid([Message("Name"), Message("State"), Message("Reason"), Message("Outlook")], rows)
     if result.more_parts:
         yield Paragraph(Message("{count} more", count=result.more_parts))
+    yield from schedule_blocks(result)
     if result.gaps:
         yield Heading(Message("What this cannot show"))
         yield from map(Paragraph, result.gaps)

@@ -24,6 +24,7 @@ from airflow_meta_plugin.diagnose.causes import (
 from airflow_meta_plugin.diagnose.codes import CLEARS, NEEDS_ACTION
 from airflow_meta_plugin.diagnose.stuck.rules import assets
 from airflow_meta_plugin.diagnose.stuck.rules.components import down, wait_if_down
+from airflow_meta_plugin.diagnose.stuck.rules.moving_start import start_date_moves
 from airflow_meta_plugin.model.facts.reading.assets import is_scheduled_on_assets
 from airflow_meta_plugin.model.facts.rows import Dag, Run
 from airflow_meta_plugin.model.facts.store import Facts, memoized
@@ -205,7 +206,7 @@ def _schedule(facts: Facts, dag: Dag, *, is_held: bool) -> list[Cause]:
     if on_assets and awaited is None:
         return [] if is_held else [assets.updated_but_not_run(facts, dag)]
     if due is not None and due > facts.now:
-        return [_not_due(facts, dag, structure), *filter(None, [awaited])]
+        return [start_date_moves(facts, dag) or _not_due(facts, dag, structure), *filter(None, [awaited])]
     if due is not None:
         return [] if is_held else [_late(facts, dag)]
     # Airflow 2 blanks only the due time when a DAG reaches its run limit; an ended schedule blanks both.

@@ -1,0 +1,1 @@
+"""Why a date has no run."""

@@ -1,0 +1,1 @@
+from tests.diagnose.conftest import scene  # noqa: F401
