@@ -7,13 +7,15 @@ import logging
 import os
 import sys
 import warnings
-from typing import IO
+from contextlib import contextmanager
+from typing import IO, Iterator
 
 from airflow_meta_plugin import demo
 
 _DATABASE_UNREACHABLE = 3
 _BAD_USAGE = 2
 _INTERRUPTED = 130
+_LOGGING_LEVEL = "AIRFLOW__LOGGING__LOGGING_LEVEL"
 
 
 def main() -> int:
@@ -41,6 +43,29 @@ def _claim_standard_output() -> IO[str]:
     return open(ours, "w", encoding="utf-8", errors="backslashreplace", newline="")
 
 
+@contextmanager
+def _without_start_up_logging() -> Iterator[None]:
+    """Drops what Airflow prints as it loads, and its later INFO lines. With the level DEBUG set, all of it shows."""
+    if os.environ.get(_LOGGING_LEVEL, "").upper() == "DEBUG":
+        yield
+        return
+    os.environ[_LOGGING_LEVEL] = "WARNING"
+    errors = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:
+            _send_logging_to(nowhere.fileno())
+        yield
+    finally:
+        _send_logging_to(errors)
+        os.close(errors)
+
+
+def _send_logging_to(descriptor: int) -> None:
+    for stream, number in ((sys.stdout, 1), (sys.stderr, 2)):
+        stream.flush()
+        os.dup2(descriptor, number)
+
+
 def _quieten_libraries() -> None:
     """Hides what Airflow, SQLAlchemy and Alembic say about themselves, which the user can do nothing about.
 
@@ -53,7 +78,8 @@ def _quieten_libraries() -> None:
 
 def _run(arguments: list[str], out: IO[str]) -> int:
     try:
-        from airflow_meta_plugin.db.release.installed import SUPPORTED, UNSUPPORTED_NOTICE
+        with _without_start_up_logging():
+            from airflow_meta_plugin.db.release.installed import SUPPORTED, UNSUPPORTED_NOTICE
     except Exception as error:
         # The error's text is not shown, as it can hold the database's URL.
         print(f"Airflow does not load ({type(error).__name__}). `airflow version` shows why.", file=sys.stderr)

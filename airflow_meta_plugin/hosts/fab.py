@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import logging
 from typing import Any
 from urllib.parse import urlencode
 
-from flask import Blueprint, Response, g, request
+from flask import Blueprint, Response, current_app, g, request, session
 from flask_appbuilder import BaseView, expose
+from sqlalchemy.exc import SQLAlchemyError
 
 from airflow_meta_plugin.core.viewer import DENIED, EVERYTHING, PER_DAG, Resource, Scope, Viewer
 from airflow_meta_plugin.db.database import Database
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.hosts import access
-from airflow_meta_plugin.hosts.web import Framed, WebRequest, respond
+from airflow_meta_plugin.hosts.web import Framed, WebRequest, asks_for_data, respond
 from airflow_meta_plugin.render.links import URL_PREFIX, Links
+
+log = logging.getLogger(__name__)
 
 
 class DiagnosticsView(BaseView):
@@ -35,15 +39,18 @@ class DiagnosticsView(BaseView):
                 path, query, links, self._admit, self._viewer, self._login_url, self._frame, languages, request.cookies
             )
         )
-        return Response(answer.body, answer.status, answer.headers, content_type=answer.content_type)
+        response = Response(answer.body, answer.status, answer.headers, content_type=answer.content_type)
+        # Some clients send their password only when asked. A browser whose login has run out would show a dialog.
+        if answer.status == 401 and not request.cookies:
+            response.headers.setlist("WWW-Authenticate", g.get("diagnostics_challenges", []))
+        return response
 
     def _admit(self) -> None:
-        if _uses_fab():
-            # Before 2.4.1, deactivating a user does not end their session. An anonymous one has the public role.
-            is_anonymous = g.user.is_anonymous
-            is_shut_out = not is_anonymous and not g.user.is_active
-        else:
-            is_anonymous = is_shut_out = not _auth_manager().is_logged_in()
+        if _is_anonymous() and asks_for_data(list(request.args.items(multi=True))):
+            g.diagnostics_challenges = _try_api_credentials()
+        is_anonymous = _is_anonymous()
+        # Under FAB an anonymous user has the public role. Before 2.4.1, deactivating a user does not end their session.
+        is_shut_out = (not is_anonymous and not g.user.is_active) if _uses_fab() else is_anonymous
         if is_shut_out:
             raise access.not_logged_in()
         if not self.appbuilder.sm.has_access(access.ACTION, access.RESOURCE):
@@ -63,6 +70,45 @@ class DiagnosticsView(BaseView):
         return self.render_template("airflow_meta_plugin/frame.html", diagnostics=framed)
 
 
+def _is_anonymous() -> bool:
+    return g.user.is_anonymous if _uses_fab() else not _auth_manager().is_logged_in()
+
+
+def _try_api_credentials() -> list[str]:
+    """Lets the backends of `[api] auth_backends` log a user in, for this request only. Gives their challenges.
+
+    What counts is the user that a backend names, not its consent: one of them consents to everybody.
+    """
+    nobody, challenges = g.user, []
+    try:
+        for backend in current_app.api_auth:
+            answer = _answer_of(backend)
+            # Older Kerberos backends leave a name, or None, in place of a user.
+            if _uses_fab() and not hasattr(g.user, "is_anonymous"):
+                g.user = nobody
+            if not _is_anonymous():
+                if answer.status_code != 200:
+                    raise access.not_logged_in()
+                break
+            challenges += answer.headers.getlist("WWW-Authenticate")
+    finally:
+        # Airflow saves no session for its own API. Here it would store one for each request, and send its cookie.
+        session.clear()
+        session.modified = False
+    return challenges
+
+
+def _answer_of(backend: Any) -> Response:
+    try:
+        return current_app.make_response(backend.requires_authentication(Response)())
+    except SQLAlchemyError:
+        raise
+    except Exception as error:
+        # Some backends refuse by raising. Their text may hold the credentials.
+        log.info("The API auth backend %s raised %s", backend.__name__, type(error).__name__)
+        return Response(status=401)
+
+
 def _auth_manager() -> Any:
     from airflow.www.extensions.init_auth_manager import get_auth_manager
 
@@ -80,8 +126,8 @@ def _ask_security_manager(database: Database, security: Any) -> Viewer:
     def may_read(resource: str) -> bool:
         return security.has_access(access.ACTION, resource)
 
-    def list_dags(session: Any) -> Any:
-        return security.get_accessible_dag_ids(g.user, [access.ACTION], session=session)
+    def list_dags(ours: Any) -> Any:
+        return security.get_accessible_dag_ids(g.user, [access.ACTION], session=ours)
 
     dags = EVERYTHING if may_read(Resource.DAGS.value) else access.listed_dags(database, list_dags)
 
@@ -104,7 +150,7 @@ def _ask_auth_manager(database: Database, security: Any) -> Viewer:
         user,
         resource_details,
         may_read_resource=lambda resource: security.has_access(access.ACTION, resource),
-        list_dags=lambda session: manager.get_permitted_dag_ids(methods=["GET"], user=user, session=session),
+        list_dags=lambda ours: manager.get_permitted_dag_ids(methods=["GET"], user=user, session=ours),
         stock=stock,
         reads_every_dag=stock and manager.is_authorized_dag(method="GET", user=user),
     ).viewer()

@@ -74,6 +74,11 @@ class WebResponse:
     headers: dict[str, str]
 
 
+def asks_for_data(query: Sequence[tuple[str, str]]) -> bool:
+    """Whether the request names a format other than the page, such as JSON."""
+    return any(name.strip().lower() == "format" and value.strip().lower() not in ("", "html") for name, value in query)
+
+
 def respond(request: WebRequest) -> WebResponse:
     language = language_named(request.cookies.get(_LANGUAGE_COOKIE, "")) or browser_language(request.accept_language)
     exchange = _Exchange(request, Html(Formatter(language), request.links))
@@ -155,8 +160,7 @@ class _Exchange:
     def refuse(self, error: DiagnosticsError) -> WebResponse:
         if isinstance(error, TooBusy):
             self.headers["Retry-After"] = "5"
-        formats = {value.strip().lower() for name, value in self.request.query if name.strip().lower() == "format"}
-        if formats - {"", "html"}:
+        if asks_for_data(self.request.query):
             return WebResponse(error.http_status, _JSON, error_json(error, self.html.formatter), self.headers)
         if isinstance(error, NotLoggedIn):
             return WebResponse(302, _HTML, "", {**_HEADERS, "Location": self.request.login_url()})

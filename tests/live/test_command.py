@@ -22,6 +22,13 @@ def test_standard_output_is_the_document_alone_however_much_airflow_logs(airflow
     assert "order_etl" in [row["dag_id"] for row in json.loads(finished.stdout)["rows"]]
 
 
+def test_a_command_that_succeeds_prints_none_of_airflows_logging(airflow):
+    # A renamed option makes Airflow warn as it loads.
+    noisy = {"AIRFLOW__LOGGING__LOGGING_LEVEL": "INFO", "AIRFLOW__CORE__SQL_ALCHEMY_POOL_SIZE": "5"}
+    finished = meta(airflow, "status", **noisy)
+    assert (finished.returncode, finished.stderr) == (0, "") and finished.stdout
+
+
 def test_with_the_database_down_it_exits_3_and_shows_no_password(airflow, tmp_path):
     url = airflow.engine.url
     if url.get_backend_name() == "sqlite":

@@ -9,6 +9,8 @@ from tests.support.environment import AIRFLOW_3, BIN
 from tests.support.processes import Daemon, free_port, wait_for
 
 SIMPLE_AUTH_MANAGER = "airflow.api_fastapi.auth.managers.simple.simple_auth_manager.SimpleAuthManager"
+# The first admits everybody, so every test of an anonymous request also shows that it opens nothing.
+API_BACKENDS = ",".join(f"airflow.api.auth.backend.{each}" for each in ("default", "basic_auth", "session"))
 CSRF_FIELD = re.compile(r'name="csrf_token"[^>]*value="([^"]+)"')
 
 
@@ -25,7 +27,8 @@ class Webserver:
         pid_file.unlink(missing_ok=True)
         address = ["-H", "127.0.0.1", "--port", str(self._port)]
         command = [BIN / "airflow", "api-server" if AIRFLOW_3 else "webserver", *address]
-        return Daemon([*command, "--workers", str(workers), "--pid", pid_file], self.log, env=self.env)
+        env = self.env if AIRFLOW_3 else {"AIRFLOW__API__AUTH_BACKENDS": API_BACKENDS, **self.env}
+        return Daemon([*command, "--workers", str(workers), "--pid", pid_file], self.log, env=env)
 
     def wait_until_up(self, daemon):
         client = self.anonymous()
