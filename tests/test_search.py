@@ -1,3 +1,5 @@
+import pytest
+
 from airflow_meta_plugin.core.viewer import Resource
 from tests.support.asking import viewer
 from tests.support.samples import chain
@@ -34,3 +36,49 @@ def test_a_pasted_airflow_url_goes_to_why(stage, ask):
     stage.dag(chain("d", "a"), paused=True)
     assert ask("search", q="https://airflow.example/team/dags/d/grid")["reasons"][0]["code"] == "dag_paused"
     assert "dag_paused" in ask.html("search", q="https://airflow.example/dags/d")
+
+
+RUN_ID = "backfill/2026-03-01T00:00:00+00:00"
+
+
+@pytest.fixture
+def sales(stage):
+    stage.dag(chain("eu.sales", "group.load_region"), fileloc="/opt/dags/emea/revenue_jobs.py")
+    for run_id in ("older", RUN_ID):
+        stage.run("eu.sales", run_id)
+    stage.task("eu.sales", RUN_ID, "group.load_region", map_index=3, state="failed")
+
+
+def test_it_finds_a_task_a_file_a_title_in_chinese_and_a_run_id_with_a_slash(stage, ask, sales):
+    stage.import_error("/opt/dags/never_loaded.py")
+    (task,) = ask("search", q="load_region")["matches"]
+    assert (task["kind"], task["ref"]["run_id"], task["ref"]["task_id"]) == ("task", RUN_ID, "group.load_region")
+    for text in ("revenue_jobs.py", "Revenue", "emea/revenue_jobs.py"):
+        assert found(ask, text) == [("dag", "eu.sales")], text
+    assert found(ask, "emea") == []
+    assert found(ask, "never_loaded.py") == [("file", "/opt/dags/never_loaded.py")]
+    assert found(ask, RUN_ID) == [("run", RUN_ID)]
+    title = ask("queries/queued_tasks", lang="zh-CN")["question"]
+    assert not title.isascii() and found(ask, title) == [("query", "queued_tasks")]
+
+
+def test_tasks_and_files_are_found_only_with_their_permissions(stage, ask, sales):
+    stage.import_error("/opt/dags/never_loaded.py")
+    for text in ("load_region", "revenue_jobs.py", "never_loaded.py"):
+        assert found(ask, text, who=viewer(["other"])) == [], text
+    assert found(ask, "load_region", who=viewer(without=[Resource.TASKS])) == []
+    assert ask.error("search", q=f"eu.sales / {RUN_ID}", who=viewer(["other"]))[0] == 404
+
+
+def test_a_name_from_an_alert_a_log_or_our_own_answer_goes_to_why(stage, ask, sales):
+    run = {"kind": "run", "dag_id": "eu.sales", "run_id": RUN_ID}
+    task = {**run, "kind": "task", "task_id": "group.load_region", "map_index": 3}
+    meant = {
+        f"eu.sales / {RUN_ID}": run,
+        f"`eu.sales / {RUN_ID} / group.load_region[3]`": task,
+        f"Airflow alert: <TaskInstance: eu.sales.group.load_region {RUN_ID} map_index=3 [failed]>": task,
+        f"<DagRun eu.sales @ 2024-01-02 00:00:00+00:00: {RUN_ID}, state:running, queued_at: None>": run,
+        f"TaskInstanceKey(dag_id='eu.sales', task_id='group.load_region', run_id='{RUN_ID}', map_index=3)": task,
+    }
+    for text, subject in meant.items():
+        assert ask("search", q=text)["subject"] == ask("why", q=text)["subject"] == subject, text

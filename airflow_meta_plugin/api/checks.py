@@ -90,7 +90,6 @@ ALL_CHECKS = Operation(
     results=(CheckList,),
     parameters=(_ONLY, _SKIP, _SCANS, _WAIT, LIMIT, OFFSET),
     run_for_browser=partial(_run_checks, for_browser=True),
-    tab=Message("Checks"),
     command=Command(
         "check", Message("Run the health checks"), positionals=(_ONLY,), repeatable=(_ONLY, _SKIP), page_only=(_WAIT,)
     ),

@@ -25,6 +25,5 @@ FAILURES = Operation(
     _failures,
     results=(Failures,),
     parameters=(DAG_ID, replace(SINCE, default="24h"), LIMIT, OFFSET),
-    tab=Message("Failures"),
     command=Command("failures", Message("Show the tries that failed, grouped by cause"), positionals=(DAG_ID,)),
 )

@@ -7,6 +7,7 @@ from datetime import datetime
 from airflow_meta_plugin.api.operation import NAME, Command, Operation
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import (
+    DAG_ID,
     SEARCH,
     Parameter,
     one_of,
@@ -27,15 +28,14 @@ TRIAGE = Operation(
     "triage",
     triage,
     results=(Triage,),
-    tab=Message("Triage"),
-    command=Command("triage", Message("Show the order in which to investigate, and a glossary")),
+    parameters=(DAG_ID,),
+    command=Command("triage", Message("Show the order in which to investigate, and a glossary"), positionals=(DAG_ID,)),
 )
 TABLES = Operation(
     "tables",
     lambda request, q: list_tables(request, q),
     results=(TableList,),
     parameters=(SEARCH,),
-    tab=Message("Tables"),
     command=_TABLES_COMMAND,
 )
 TABLE = Operation(
@@ -50,6 +50,5 @@ SCHEMA = Operation(
     lambda request, group: draw_schema(request, group),
     results=(Schema,),
     parameters=(_GROUP,),
-    tab=Message("Schema"),
     command=Command("schema", Message("Show how the metadata tables join")),
 )

@@ -41,7 +41,6 @@ RUN = Operation(
     results=(Lineage, RunChoices),
     parameters=(DAG_ID, RUN_ID, TASK_ID, MAP_INDEX, SEARCH, LIMIT, OFFSET),
     needs=NESTED_IDS,
-    tab=Message("Lineage"),
     command=Command(
         "run", Message("Show a run's lineage; without a run, list the runs"), positionals=(DAG_ID, RUN_ID, TASK_ID)
     ),

@@ -44,8 +44,6 @@ class Operation:
     open_ended: bool = False
     # Replaces `run` for an HTML page, and leaves the slow parts for the page's script to fetch.
     run_for_browser: Callable[..., object] | None = None
-    # Its label among the tabs, if it has a tab.
-    tab: Message | None = None
     # A list and its /<name> operation may share one command.
     command: Command | None = None
 

@@ -1,7 +1,8 @@
-"""Every operation, in the order of the tabs and of the command's help."""
+"""Every operation, in the order of the command's help, and the tabs that lead to them."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from datetime import datetime, timezone
 
 from airflow_meta_plugin.api import checks, failures, guide, lineage, queries, report, search, status, timing, why
@@ -25,6 +26,23 @@ OPERATIONS = (
     guide.TABLE,
     guide.SCHEMA,
     search.SEARCH_EVERYTHING,
+)
+
+
+@dataclass(frozen=True)
+class Tab:
+    label: Message
+    # The sections under it, of which it opens the first. Those with a label make a second row of tabs.
+    sections: dict[str, Message | None]
+
+
+TABS = (
+    Tab(Message("Overview"), {"": Message("Problems now"), "failures": Message("Failures")}),
+    Tab(Message("Why?"), {"why": None, "timing": None}),
+    Tab(Message("Lineage"), {"run": None}),
+    Tab(Message("Checks"), {"checks": None}),
+    Tab(Message("Queries"), {"queries": None}),
+    Tab(Message("Guide"), {"triage": Message("Triage"), "tables": Message("Tables"), "schema": Message("Schema")}),
 )
 
 

@@ -21,7 +21,7 @@ def _query(request: RequestContext, name: str, raw_params: Mapping[str, str]) ->
 
 _COMMAND = Command("query", Message("List the troubleshooting queries, or run one"), positionals=(NAME,))
 
-QUERIES = Operation("queries", list_queries, results=(QueryList,), tab=Message("Queries"), command=_COMMAND)
+QUERIES = Operation("queries", list_queries, results=(QueryList,), command=_COMMAND)
 QUERY = Operation(
     "queries/<name>",
     _query,

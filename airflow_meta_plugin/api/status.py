@@ -56,6 +56,5 @@ STATUS = Operation(
     parameters=(LIMIT, OFFSET),
     # The rest are one click away, and must not push stuck work off the screen.
     run_for_browser=partial(_status, most_failures=5, most_late=10),
-    tab=Message("Overview"),
     command=Command("status", Message("Show all that is stuck or has failed, grouped by root cause")),
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
@@ -21,7 +22,7 @@ from airflow_meta_plugin.core.refs import UNMAPPED
 from airflow_meta_plugin.core.times import Period, parse_period
 from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.diagnose.lookup import Matches, matching_dags
-from airflow_meta_plugin.diagnose.urls import Address, is_url, read_url
+from airflow_meta_plugin.diagnose.urls import Address, is_url, read_pasted, read_url
 from airflow_meta_plugin.diagnose.why import Why, why
 from airflow_meta_plugin.diagnose.why_date import why_date
 
@@ -60,6 +61,8 @@ def explain(
                 raise BadParameter(Message("Give either a date or a run's id, not both."))
             check_needs({"dag_id": text, "date": date}, {"date": "dag_id"})
             return why_date(request, read_url(text, request.now).dag_id if text and is_url(text) else text or "", date)
+        if text and not run_id and (meanings := read_pasted(text)):
+            return _first_that_exists(request, meanings)
         if text and is_url(text):
             if run_id or task_id or map_index is not None:
                 raise BadParameter(Message("Give either an address or ids, not both."))
@@ -74,6 +77,13 @@ def explain(
         raise
 
 
+def _first_that_exists(request: RequestContext, meanings: list[Address]) -> Why:
+    for address in meanings[1:]:
+        with suppress(NotFound):
+            return why(request, address)
+    return why(request, meanings[0])
+
+
 def _search(request: RequestContext, text: str) -> Why | Matches:
     matches = matching_dags(request, text)
     exact = any(folded(ref.dag_id or "") == folded(text) for ref in matches.dags)
@@ -86,7 +96,6 @@ WHY = Operation(
     explain,
     results=(Why, Matches),
     parameters=(_DAG, RUN_ID, TASK_ID, replace(MAP_INDEX, parse=_map_index), _DATE, _SEARCH),
-    tab=Message("Why?"),
     command=Command(
         "why",
         Message("Explain why a DAG, run or task is in its state, down to the root cause"),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Iterable, Sequence
 
+from airflow_meta_plugin.core.errors import NotPermitted
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 
@@ -91,6 +92,11 @@ class CheckResult:
     measures: list[Measure] = field(default_factory=list)
     # The code of the error that kept it from running.
     error: str | None = None
+
+    @property
+    def shown_status(self) -> str:
+        """To a reader, `unknown` suggests a fault, which a missing permission is not."""
+        return NotPermitted.code if self.error == NotPermitted.code else self.status
 
 
 @dataclass(frozen=True)

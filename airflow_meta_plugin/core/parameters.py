@@ -55,14 +55,19 @@ def integer(minimum: int, maximum: int = _MAX_INTEGER) -> Parser:
     return parse
 
 
-def one_of(*choices: str) -> Parser:
-    def parse(raw: str, now: datetime) -> str:
+@dataclass(frozen=True)
+class _OneOf:
+    choices: tuple[str, ...]
+
+    def __call__(self, raw: str, now: datetime) -> str:
         choice = re.sub(r"[\s-]+", "_", raw.lower())
-        if choice not in choices:
-            raise ValueError(Message("Give one of {choices}.", choices=[Code(each) for each in choices]))
+        if choice not in self.choices:
+            raise ValueError(Message("Give one of {choices}.", choices=[Code(each) for each in self.choices]))
         return choice
 
-    return parse
+
+def one_of(*choices: str) -> Parser:
+    return _OneOf(choices)
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,11 @@ class Parameter:
     parse: Parser = text
     # The default as text; it is parsed like any other value.
     default: str | None = None
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """What a form may offer."""
+        return self.parse.choices if isinstance(self.parse, _OneOf) else ()
 
     def read(self, raw: str | None, now: datetime) -> Any:
         """The parsed value. Blank means not given, as a form sends its empty fields."""

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import lru_cache
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, Sequence
 
 from airflow import settings as airflow_settings
 from airflow.configuration import conf
@@ -208,5 +208,7 @@ class RequestContext:
     now: datetime
     # True under `--now`: the database may be a restored backup, whose workers are not ours to ask.
     now_is_given: bool = False
+    # A text in each language that a user may search in.
+    spellings: Callable[[Message], Sequence[str]] = lambda message: [message.msgid]
     # What this request has learned outside the database, so that it asks only once.
     asked: dict[str, Any] = field(default_factory=dict, compare=False)

@@ -38,8 +38,13 @@ class History:
         if run is None:
             return reason
         if run.id not in self._actions:
-            self._actions[run.id] = self._reads.optional("log", partial(_actions_on, run=run)) or []
+            self._actions[run.id] = self._reads.optional("log", partial(self._actions_on, run=run)) or []
         return replace(reason, history=_last_request(self._actions[run.id], run, subject))
+
+    def _actions_on(self, reader: Reader, run: Run) -> list[Action]:
+        recent = logged_since_creation(reader, run.dag_id, run.run_id)
+        everything = self._diagnosis.request.viewer.scope(Resource.EVENTS).everything
+        return actions_on_run(reader, *run.key, run.logical_date, run.end_date, recent, reads_every_event=everything)
 
 
 def _with_pause(reader: Reader, reason: Reason) -> Reason:
@@ -55,11 +60,6 @@ def _with_pause(reader: Reader, reason: Reason) -> Reason:
         told = Message("Its pause switch was last used by {owner}, at {time}.", **values)
     evidence = [Evidence("log", "event", last.event), Evidence("log", "owner", last.owner)]
     return replace(reason, history=[told], since=last.time, evidence=[*reason.evidence, *evidence])
-
-
-def _actions_on(reader: Reader, run: Run) -> list[Action]:
-    recent = logged_since_creation(reader, run.dag_id, run.run_id)
-    return actions_on_run(reader, run.dag_id, run.run_id, run.logical_date, run.end_date, recent)
 
 
 def _last_request(actions: list[Action], run: Run, subject: Ref) -> list[Message]:

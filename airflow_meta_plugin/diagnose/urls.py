@@ -1,10 +1,11 @@
-"""Reads which DAG, run or task a pasted address of Airflow's UI, or of ours, is about."""
+"""Reads which DAG, run or task a pasted address or name is about."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from airflow_meta_plugin.core.errors import BadParameter
@@ -17,6 +18,14 @@ _RUN_PATH = re.compile(
     r"/dags/(?P<dag_id>[^/]+)/runs/(?P<run_id>[^/]+)(?:/tasks/(?!group/.)(?P<task_id>[^/]+)(?:/mapped/(?P<map_index>\d+))?)?"
 )
 _DAG_PATH = re.compile(r".*/dags/(?P<dag_id>[^/]+)")
+_PASTED = (
+    re.compile(r"<?TaskInstance: (?P<dotted>[\w.-]+) (?P<run_id>.+?)(?: map_index=(?P<map_index>\d{1,9}))? \[\w+\]"),
+    re.compile(r"<?DagRun (?P<dag_id>[\w.-]+) @ .*?: (?P<run_id>.+?), state:"),
+    re.compile(r"^(?P<dag_id>[\w.-]+) / (?P<run_id>.+?)(?: / (?P<task_id>[\w.-]+)(?: ?\[(?P<map_index>\d{1,9})\])?)?$"),
+)
+# As in a log line, or in a TaskInstanceKey.
+_NAMED_ID = re.compile(r"\b(dag_id|run_id|task_id|map_index)=['\"]?([^\s,'\")]{1,250})")
+_MOST_MEANINGS = 5
 _DATE = Parameter("execution_date", Message("The run's logical date"), parse_instant)
 
 
@@ -57,3 +66,25 @@ def read_url(url: str, now: datetime) -> Address:
 
 def _names_no_dag() -> BadParameter:
     return BadParameter(Message("That address names no DAG. Paste the address of a DAG, run or task page in Airflow."))
+
+
+def read_pasted(text: str) -> list[Address]:
+    """What a name copied from an alert, a log or one of our answers may mean. Empty if the text is no such name.
+
+    There can be several meanings, as both a DAG id and a task id may hold dots.
+    """
+    text = text.replace("`", "").strip()
+    found = next(filter(None, (pattern.search(text) for pattern in _PASTED)), None)
+    ids = found.groupdict() if found else dict(reversed(_NAMED_ID.findall(text)))
+    if not found and ("dag_id" not in ids or "?" in text):
+        return []
+    index = ids.get("map_index") or ""
+    rest: dict[str, Any] = {
+        "run_id": ids.get("run_id"),
+        "map_index": int(index) if index.isdecimal() and len(index) < 10 else None,
+    }
+    if "dotted" in ids:
+        words = ids["dotted"].split(".")
+        splits = range(1, min(len(words), _MOST_MEANINGS + 1))
+        return [Address(".".join(words[:at]), task_id=".".join(words[at:]), **rest) for at in splits]
+    return [Address(ids["dag_id"], task_id=ids.get("task_id"), **rest) if rest["run_id"] else Address(ids["dag_id"])]

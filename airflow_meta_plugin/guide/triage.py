@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Sequence
 
 from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.parameters import DAG_ID
+from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.database import RequestContext
+from airflow_meta_plugin.db.lookup import find_dag
 from airflow_meta_plugin.guide.entries import Term, glossary
+from airflow_meta_plugin.queries.catalogue import QUERIES, may_run
 
 
 @dataclass(frozen=True)
@@ -15,10 +20,14 @@ class TriageStep:
     look_for: Message
     tables: list[str]
     queries: list[str]
+    # Those of `queries` that the viewer may not open, and those that can be narrowed to a DAG.
+    not_permitted: Sequence[str] = ()
+    by_dag: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Triage:
+    dag_id: str | None
     steps: list[TriageStep]
     glossary: list[Term]
     states: list[Term]
@@ -26,7 +35,7 @@ class Triage:
 
 _STEPS = (
     TriageStep(
-        Message("Does Airflow know the DAG, and may it run?"),
+        Message("Is the DAG loaded and unpaused?"),
         Message("A paused or inactive DAG gets no runs. Check when its next run is due."),
         ["dag"],
         ["dag_status"],
@@ -38,40 +47,56 @@ _STEPS = (
         ["recent_runs"],
     ),
     TriageStep(
-        Message("Which task is holding the run?"),
-        Message("No state waits for upstream tasks, `scheduled` for a pool or a limit, and `queued` for a worker."),
+        Message("Which task is the run waiting for?"),
+        Message(
+            "A task with no state is waiting for its upstream tasks. A `scheduled` task is waiting for a pool or a "
+            "concurrency limit. A `queued` task is waiting for a worker."
+        ),
         ["task_instance"],
         ["run_tasks", "failed_tasks", "queued_tasks", "long_running_tasks"],
     ),
     TriageStep(
-        Message("What has that task been through?"),
-        Message("Tries that failed, a sensor that keeps rescheduling, or an XCom that is missing or huge."),
+        Message("What happened to that task?"),
+        Message("Look for failed tries, a sensor that keeps being rescheduled, or an XCom that is missing or huge."),
         ["task_fail", "task_instance_history", "task_reschedule", "xcom"],
         ["failure_ranking", "sensor_reschedules", "largest_xcoms"],
     ),
     TriageStep(
-        Message("Are Airflow's own processes alive?"),
-        Message("Without a fresh scheduler heartbeat, nothing moves at all."),
+        Message("Is the scheduler running?"),
+        Message("If the scheduler has no recent heartbeat, no run or task starts."),
         ["job"],
         ["job_heartbeats"],
     ),
     TriageStep(
         Message("Did somebody change something, or did a file break?"),
-        Message("A pause, a clear or a mark by a person; a DAG file that no longer imports."),
+        Message("See who paused, cleared or marked something, and whether the DAG file still imports."),
         ["log", "import_error"],
         ["event_log", "import_errors"],
     ),
     TriageStep(
-        Message("Is what the task needs there?"),
-        Message("A connection or variable that is missing or misspelled, or a pool with no open slot."),
+        Message("Do the task's connections, variables and pool exist?"),
+        Message("Look for a connection or variable that is missing or misspelled, or a pool with no open slot."),
         ["connection", "variable", "slot_pool"],
         ["connections", "variables", "pools"],
     ),
 )
 
 
-def triage(request: RequestContext) -> Triage:
+# Airflow's processes belong to no DAG, so that filter would hide them.
+_NOT_BY_DAG = ("job_heartbeats",)
+
+
+def triage(request: RequestContext, dag_id: str | None) -> Triage:
     with request.db.read() as reader:
         present = reader.schema.table_names()
-    steps = [replace(step, tables=[table for table in step.tables if table in present]) for step in _STEPS]
-    return Triage(steps, glossary()["terms"], glossary()["states"])
+        dag_id = dag_id and find_dag(reader, request.viewer.require(Resource.DAGS), dag_id)
+    steps = [
+        replace(
+            step,
+            tables=[table for table in step.tables if table in present],
+            not_permitted=[name for name in step.queries if not may_run(request.viewer, QUERIES[name])],
+            by_dag=[name for name in step.queries if DAG_ID in QUERIES[name].parameters and name not in _NOT_BY_DAG],
+        )
+        for step in _STEPS
+    ]
+    return Triage(dag_id, steps, glossary()["terms"], glossary()["states"])

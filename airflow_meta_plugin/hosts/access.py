@@ -44,7 +44,9 @@ def not_logged_in() -> NotLoggedIn:
 
 
 def lacks_permission() -> NotPermitted:
-    return NotPermitted(Message("Your role lacks `can_read` on `Diagnostics`. An admin can grant it."))
+    return NotPermitted(
+        Message("You have no access to Diagnostics. Ask an admin to give your role `can_read` on `Diagnostics`.")
+    )
 
 
 def listed_dags(database: Database, ask: Callable[[Any], Iterable[str]]) -> Scope:

@@ -22,7 +22,7 @@ from airflow_meta_plugin.hosts.output import write_file
 from airflow_meta_plugin.render.formats import chosen_format, exports_of, formats_of, view_of
 from airflow_meta_plugin.render.formatter import Formatter
 from airflow_meta_plugin.render.json import error_json, to_json
-from airflow_meta_plugin.render.languages import ENGLISH, LANGUAGES, chosen_language
+from airflow_meta_plugin.render.languages import ENGLISH, LANGUAGES, chosen_language, in_every_language
 from airflow_meta_plugin.render.terminal import Heading, Paragraph, Terminal
 
 NOW = Parameter("now", Message("Judge ages against this time, as for a restored backup"), parse_instant)
@@ -138,7 +138,9 @@ def _answer(arguments: argparse.Namespace, formatter: Formatter, out: IO[str], e
     operation: Operation = arguments.operations[-1 if NAME.read(raw_params.get(NAME.name), clock) else 0]
     wanted = chosen_format(operation, arguments.format, "text")
     given = NOW.read(arguments.now, clock)
-    request = RequestContext(airflow_database(), Viewer.unrestricted(), given or clock, now_is_given=bool(given))
+    request = RequestContext(
+        airflow_database(), Viewer.unrestricted(), given or clock, now_is_given=bool(given), spellings=in_every_language
+    )
     with Terminal(err, formatter).progress(Message("Reading the metadata database")):
         result = operation.answer(request, raw_params)
     view = view_of(result)

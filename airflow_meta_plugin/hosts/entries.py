@@ -5,8 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from airflow.configuration import conf
-
 if TYPE_CHECKING:
     from airflow_meta_plugin.render.links import Links
 
@@ -20,7 +18,7 @@ _TABS = {
 
 def external_views() -> list[dict[str, str]]:
     """Airflow 3's menu entry, and its tabs on the pages of a DAG, a run and a task instance."""
-    links = _links("api")
+    links = _links()
     menu = {"name": "Diagnostics", "href": links.page(""), "destination": "nav", "url_route": "diagnostics"}
     tabs = [
         {**menu, "href": f"{links.page('why')}?{query}", "destination": page, "url_route": f"diagnostics_{page}"}
@@ -39,14 +37,13 @@ def task_buttons() -> list[Any]:
         def get_link(self, operator: Any, *, ti_key: Any) -> str:
             from airflow_meta_plugin.core.refs import Ref
 
-            return _links("webserver").about(
-                "why", Ref.task(ti_key.dag_id, ti_key.run_id, ti_key.task_id, ti_key.map_index)
-            )
+            return _links().about("why", Ref.task(ti_key.dag_id, ti_key.run_id, ti_key.task_id, ti_key.map_index))
 
     return [WhyLink()]
 
 
-def _links(section: str) -> Links:
+def _links() -> Links:
+    from airflow_meta_plugin.db.release.ui_paths import airflow_url
     from airflow_meta_plugin.render.links import Links
 
-    return Links(urlsplit(conf.get(section, "base_url", fallback="")).path.rstrip("/"))
+    return Links(urlsplit(airflow_url()).path)

@@ -14,7 +14,7 @@ from markupsafe import Markup
 from sqlalchemy import exc
 
 from airflow_meta_plugin.api.operation import Operation, collect_params
-from airflow_meta_plugin.api.operations import OPERATIONS, route
+from airflow_meta_plugin.api.operations import TABS, route
 from airflow_meta_plugin.core.errors import DiagnosticsError, Fault, NotFound, NotLoggedIn, NotPermitted, TooBusy
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.parameters import Parameter, integer
@@ -25,7 +25,13 @@ from airflow_meta_plugin.render.formats import chosen_format, formats_of, view_o
 from airflow_meta_plugin.render.formatter import Formatter
 from airflow_meta_plugin.render.html import Html, static_files
 from airflow_meta_plugin.render.json import error_json, to_json
-from airflow_meta_plugin.render.languages import LANGUAGES, browser_language, chosen_language, language_named
+from airflow_meta_plugin.render.languages import (
+    LANGUAGES,
+    browser_language,
+    chosen_language,
+    in_every_language,
+    language_named,
+)
 from airflow_meta_plugin.render.links import Links
 from airflow_meta_plugin.render.view import Export
 
@@ -33,6 +39,8 @@ log = logging.getLogger(__name__)
 
 _LANGUAGE_COOKIE = "diagnostics_lang"
 _REFRESH = Parameter("refresh", Message("Load the page again after this many seconds"), integer(10, 3600))
+# Airflow 3 leaves it in the address of a tab, for a task that is not mapped.
+_UNFILLED_MAP_INDEX = "{MAP_INDEX}"
 _HTML = "text/html; charset=utf-8"
 _JSON = "application/json"
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
@@ -95,7 +103,7 @@ def respond(request: WebRequest) -> WebResponse:
     except Exception:
         log.exception("Diagnostics failed to build a page")
         return exchange.refuse(
-            Fault(Message("Diagnostics hit a fault of its own. The webserver's log has the details."))
+            Fault(Message("This is a bug in Diagnostics. The web server's log has the details; please report it."))
         )
 
 
@@ -126,7 +134,7 @@ class _Exchange:
             viewer = self.request.viewer(database)
             # Read again, since the request may have waited for its turn.
             self.now = datetime.now(timezone.utc)
-            context = RequestContext(database, viewer, self.now)
+            context = RequestContext(database, viewer, self.now, spellings=in_every_language)
             result = self.operation.answer(context, self.raw_params, for_browser=wanted == "html")
         if wanted in view_of(result).exports:
             return self._export(view_of(result).exports[wanted], result)
@@ -168,23 +176,29 @@ class _Exchange:
 
     def _document(self, result: object, error: DiagnosticsError | None) -> str:
         view = None if result is None else view_of(result)
-        title = view.title(result) if view else _ERROR_TITLES.get(type(error), Message("No answer"))
+        title = view.title(result) if view else _ERROR_TITLES.get(type(error), Message("This page could not be shown"))
         context: dict[str, object] = {
             "title": title,
             "view": view,
             "result": result,
             "error": error,
-            "tabs": [each for each in OPERATIONS if each.tab] if self.admitted else [],
+            "tabs": TABS if self.admitted else (),
+            "subject": view and view.subject(result),
+            "now": self.now,
             "section": self.operation and self.operation.section,
             "path": self.request.path,
             "refresh": self.refresh,
             "formats": formats_of(self.operation, "html") if self.operation else [],
             "languages": LANGUAGES,
-            "raw_params": {name: value for name, value in self.raw_params.items() if name not in ("name", "format")},
+            "raw_params": {
+                name: value
+                for name, value in self.raw_params.items()
+                if name not in ("name", "format") and value != _UNFILLED_MAP_INDEX
+            },
         }
         framed = Framed(
             title=self.html.formatter.plain(Message("{title} - Diagnostics", title=title)).replace("`", ""),
-            head=self.html.render("frame/head.html") if self.admitted else Markup(""),
+            head=self.html.render("frame/head.html", admitted=self.admitted),
             body=self.html.render("frame/layout.html", **context),
         )
         if self.request.frame:

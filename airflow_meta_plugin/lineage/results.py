@@ -67,6 +67,13 @@ class Reschedules:
     items: list[Reschedule]
     truncated: bool
 
+    def last_pokes(self, attempts: Sequence[Attempt]) -> list[datetime]:
+        """When each try's last poke ended. That poke is not rescheduled, so it leaves no row."""
+        due: dict[int | None, datetime] = {poke.try_number: poke.reschedule_date for poke in self.items}
+        ended = ((each.end, due.get(each.try_number)) for each in attempts)
+        # A try that was marked or cleared in its sleep never poked again.
+        return [end for end, woke in ended if end and woke and end >= woke]
+
 
 @dataclass(frozen=True)
 class XCom:
@@ -113,6 +120,11 @@ class TaskLineage:
     produces_length: int | None
     timeline: list[Moment]
     gaps: list[Message]
+
+    @property
+    def pokes(self) -> int:
+        """Of a sensor in reschedule mode."""
+        return self.reschedules.count + len(self.reschedules.last_pokes(self.attempts))
 
     @property
     def failures(self) -> list[Failure]:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Mapping
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.core.refs import Ref, RunRef
+from airflow_meta_plugin.core.refs import Ref, RunRef, TaskRef
 from airflow_meta_plugin.db.database import Reader
-from airflow_meta_plugin.db.payloads.requests import RequestFacts, request_facts
+from airflow_meta_plugin.db.payloads.requests import RequestFacts, request_facts, request_says
 from airflow_meta_plugin.db.records import logged_for_run
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.db.sql.hints import by_one_index
+from airflow_meta_plugin.db.tables import Table
 
 MAX_ACTIONS = 200
 
@@ -27,6 +28,7 @@ class _Request:
     previewed: bool = False
     has_dry_run: bool = False
     only_failed_by_default: bool = False
+    downstream: bool = False
 
 
 _UI_REQUESTS = {
@@ -54,6 +56,18 @@ _REQUESTS = {
     **_COMMANDS,
     **{prefix + event: request for event, request in _REST_REQUESTS.items() for prefix in ("", "api.", "ui.")},
 }
+# Airflow 2's lists under Browse log these with no DAG. The lists of runs and of task instances use the same names.
+_BROWSE_REQUESTS = {
+    "action_clear": _Request("clear"),
+    "action_clear_downstream": _Request("clear", downstream=True),
+    **{
+        f"action_set_{each}": _Request("mark", state=each)
+        for each in ("failed", "success", "skipped", "running", "queued")
+    },
+    "action_set_retry": _Request("mark", state="up_for_retry"),
+}
+# These are logged alike for pausing and for unpausing.
+PAUSE_EVENTS = ("paused", "patch_dag", "api.patch_dag", "ui.patch_dag")
 # These choose their runs by a range of dates, which the log does not keep in a column.
 _MAY_NAME_NO_RUN = [event for event in _REQUESTS if event.endswith(("cli_task_clear", "post_clear_task_instances"))]
 
@@ -82,10 +96,40 @@ class Action:
         return self.names_the_run and (self.whole_run or names_it)
 
 
+def was_carried_out(log: Table) -> Any:
+    """A condition that leaves out previews and dry runs. Airflow logs one whenever a dialog opens."""
+    previewed, with_dry_run = (
+        [event for event, request in _REQUESTS.items() if getattr(request, flag)]
+        for flag in ("previewed", "has_dry_run")
+    )
+    is_real = (
+        ~request_says(log, "dry_run", True)
+        if BEHAVIOUR.logs_only_real_requests
+        else request_says(log, "dry_run", False)
+    )
+    # `confirm` is the preview of a mark.
+    is_preview = sa.or_(
+        log.c.event == "confirm",
+        log.c.event.in_(previewed) & ~request_says(log, "confirmed", True),
+        log.c.event.in_(with_dry_run) & ~is_real,
+    )
+    return log.c.event.is_(None) | ~is_preview
+
+
 def actions_on_run(
-    reader: Reader, dag_id: str, run_id: str, logical_date: datetime | None, ended: datetime | None, recent: Any
+    reader: Reader,
+    dag_id: str,
+    run_id: str,
+    logical_date: datetime | None,
+    ended: datetime | None,
+    recent: Any,
+    *,
+    reads_every_event: bool = False,
 ) -> list[Action]:
-    """The latest MAX_ACTIONS clears and marks, oldest first. `recent` is from `logged_since_creation`."""
+    """The latest MAX_ACTIONS clears and marks, oldest first. `recent` is from `logged_since_creation`.
+
+    Those made under Browse are events of no DAG, and so only for a viewer who `reads_every_event`.
+    """
     log = reader.tables.log
     of_run = sa.or_(*logged_for_run(log, run_id, logical_date))
     names_no_run = sa.and_(log.c.logical_date.is_(None), log.optional("run_id").is_(None))
@@ -98,6 +142,7 @@ def actions_on_run(
         # A task's own `success` and `failed` events have a map index; requests have none.
         .where(log.c.dag_id == dag_id, log.c.event.in_(list(_REQUESTS)), log.c.map_index.is_(None))
         .where(recent, log.c.dttm.isnot(None), of_run | (names_no_run & (mentions_run | may_be_for_run)))
+        .where(was_carried_out(log))
         .order_by(log.c.id.desc())
         .limit(MAX_ACTIONS)
     )
@@ -105,9 +150,33 @@ def actions_on_run(
         first = by_one_index(sa.select(sa.func.min(log.c.dttm)), log)
         began = reader.value(first.where(log.c.dag_id == dag_id, of_run, recent))
         rows = [row for row in rows if row.is_tied or (began and row.dttm >= began)]
-    facts = request_facts(reader, [row.id for row in rows if row.event not in _COMMANDS])
-    actions = (_action(row, facts.get(row.id, _NO_FACTS), run_id, of_run=bool(row.of_run)) for row in reversed(rows))
-    return [action for action in actions if action is not None]
+    browsed = _browse_rows(reader, dag_id, run_id, recent) if reads_every_event and not BEHAVIOUR.react_ui else []
+    facts = request_facts(reader, [row.id for row in (*rows, *browsed) if row.event not in _COMMANDS])
+    actions = [
+        *(_action(row, facts.get(row.id, _NO_FACTS), run_id, of_run=bool(row.of_run)) for row in reversed(rows)),
+        *(_browse_action(row, facts.get(row.id, _NO_FACTS), dag_id, run_id) for row in reversed(browsed)),
+    ]
+    return sorted(filter(None, actions), key=lambda action: action.time)
+
+
+def _browse_rows(reader: Reader, dag_id: str, run_id: str, recent: Any) -> list[Any]:
+    log, run = reader.tables.log, reader.tables.dag_run
+    run_key = sa.select(run.c.id).where(run.c.dag_id == dag_id, run.c.run_id == run_id).scalar_subquery()
+    return reader.rows(
+        by_one_index(sa.select(log.c.id, log.c.dttm, log.c.event, log.c.owner, log.c.task_id), log)
+        .add_columns(run_key.label("run_key"))
+        .where(log.c.dag_id.is_(None), log.c.event.in_(list(_BROWSE_REQUESTS)), log.c.dttm.isnot(None), recent)
+        .order_by(log.c.id.desc())
+        .limit(MAX_ACTIONS)
+    )
+
+
+def _browse_action(row: Any, facts: RequestFacts, dag_id: str, run_id: str) -> Action | None:
+    ticked = (each for each in facts.ticked if isinstance(each, TaskRef) and each.in_run == Ref.run(dag_id, run_id))
+    tasks = tuple((each.task_id, each.map_index) for each in ticked)
+    whole_run = row.run_key in facts.ticked
+    action = _action(row, replace(_NO_FACTS, tasks=tasks), run_id, of_run=True)
+    return replace(action, whole_run=whole_run) if action and (tasks or whole_run) else None
 
 
 MAY_MARK_AS_FAILED = [
@@ -118,7 +187,10 @@ MAY_MARK_AS_FAILED = [
 def marks_as_failed(
     reader: Reader, rows: list[Any], runs: Mapping[RunRef, datetime | None]
 ) -> dict[RunRef, list[Action]]:
-    """Of these `log` rows, the requests to mark one of the runs or its tasks as failed. `runs` gives logical dates."""
+    """Of these `log` rows that `was_carried_out`, the requests to mark one of the runs or its tasks as failed.
+
+    `runs` gives logical dates.
+    """
     facts = request_facts(reader, [row.id for row in rows])
     by_date = {(run.dag_id, date): run.run_id for run, date in runs.items() if date}
     marks: dict[RunRef, list[Action]] = {}
@@ -131,20 +203,16 @@ def marks_as_failed(
     return marks
 
 
-_NO_FACTS = RequestFacts(
-    None, (), (), None, confirmed=False, dry_run=None, only_failed=None, downstream=False, upstream=False
-)
+_NO_FACTS = RequestFacts(None, (), (), None, only_failed=None, downstream=False, upstream=False)
 
 
 def _action(row: Any, facts: RequestFacts, run_id: str, *, of_run: bool) -> Action | None:
-    request = _REQUESTS[row.event]
+    request = _REQUESTS.get(row.event) or _BROWSE_REQUESTS[row.event]
     state = request.state or facts.state
-    dry_run = not BEHAVIOUR.logs_only_real_requests if facts.dry_run is None else facts.dry_run
-    only_a_preview = (request.previewed and not facts.confirmed) or (request.has_dry_run and dry_run)
     only_a_note = request.verb == "mark" and state is None
     names_the_run = of_run or facts.run_id == run_id
     for_another_run = not names_the_run and (facts.run_id is not None or row.event not in _MAY_NAME_NO_RUN)
-    if only_a_preview or only_a_note or for_another_run:
+    if only_a_note or for_another_run:
         return None
     indexes: tuple[int | None, ...] = facts.map_indexes or (None,)
     tasks = tuple((row.task_id, index) for index in indexes) if row.task_id else facts.tasks
@@ -156,7 +224,7 @@ def _action(row: Any, facts: RequestFacts, run_id: str, *, of_run: bool) -> Acti
         state=state,
         whole_run=request.whole_run,
         tasks=tasks,
-        downstream=facts.downstream,
+        downstream=request.downstream or facts.downstream,
         upstream=facts.upstream,
         only_failed=request.only_failed_by_default if facts.only_failed is None else facts.only_failed,
         names_the_run=names_the_run,

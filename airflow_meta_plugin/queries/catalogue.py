@@ -9,7 +9,7 @@ from airflow_meta_plugin.core.names import require_name
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Viewer
 from airflow_meta_plugin.db.database import RequestContext
-from airflow_meta_plugin.queries import dags, history, lateness, latest, resources, system, tasks, xcoms
+from airflow_meta_plugin.queries import dags, events, history, lateness, latest, resources, system, tasks, xcoms
 from airflow_meta_plugin.queries.declaration import Query
 from airflow_meta_plugin.queries.runner import ParameterHelp, parameter_help
 
@@ -23,7 +23,7 @@ TOPICS: dict[Message, tuple[Query, ...]] = {
         lateness.sla_misses,
         lateness.missed_deadlines,
     ),
-    Message("Airflow itself"): (system.job_heartbeats, system.event_log, system.schema_version),
+    Message("Airflow itself"): (system.job_heartbeats, events.event_log, system.schema_version),
     Message("Configuration and users"): (
         resources.connections,
         resources.variables,

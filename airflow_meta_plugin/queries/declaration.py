@@ -32,6 +32,8 @@ class QueryContext:
     scope: Scope
     # Shown above the rows, such as the period that they cover.
     notes: list[Message] = field(default_factory=list)
+    # By parameter, the values that the form should offer, where the data decides them.
+    choices: dict[str, Sequence[str]] = field(default_factory=dict)
 
     @property
     def tables(self) -> Tables:

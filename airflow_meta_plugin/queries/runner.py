@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 import sqlalchemy as sa
 
@@ -26,6 +26,7 @@ class ParameterHelp:
     name: str
     description: Message
     default: str | None
+    choices: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -46,14 +47,18 @@ class QueryResult:
     unavailable: Message | None = None
     # What it means that there are no rows.
     empty: Message | None = None
+    filtered: bool = False
 
 
 def parameters_of(query: Query) -> tuple[Parameter, ...]:
     return (*query.parameters, LIMIT, OFFSET)
 
 
-def parameter_help(query: Query) -> list[ParameterHelp]:
-    return [ParameterHelp(each.name, each.description, each.default) for each in parameters_of(query)]
+def parameter_help(query: Query, choices: Mapping[str, Sequence[str]] | None = None) -> list[ParameterHelp]:
+    return [
+        ParameterHelp(each.name, each.description, each.default, (choices or {}).get(each.name, each.choices))
+        for each in parameters_of(query)
+    ]
 
 
 def run_query(request: RequestContext, query: Query, typed: Mapping[str, str]) -> QueryResult:
@@ -86,19 +91,22 @@ def run_query(request: RequestContext, query: Query, typed: Mapping[str, str]) -
     rows = [query.finish(dict(zip(names, map(_plain, [*row, *more])))) for row, *more in zip(fetched[:limit], *added)]
     if not scope.everything and PER_DAG.intersection(query.needs):
         context.notes.append(ONLY_READABLE_DAGS)
+    filtered = any(typed.get(each.name, "").strip() not in ("", each.default) for each in query.parameters)
     return replace(
         result,
+        parameters=parameter_help(query, context.choices),
         columns=list(query.finish(dict.fromkeys(names))),
         rows=rows,
         truncated=len(fetched) > limit,
-        empty=None if rows else _why_empty(query, typed, offset),
+        empty=None if rows else _why_empty(query, offset, filtered=filtered),
+        filtered=filtered,
     )
 
 
 def _read_values(query: Query, typed: Mapping[str, str], now: datetime) -> dict[str, Any]:
     values = read_parameters(parameters_of(query), typed, now)
     if values.get("since") and values.get("until") and values["since"] > values["until"]:
-        raise BadParameter(Message("Bad parameter `since`. It is later than `until`."))
+        raise BadParameter(Message("`since` is later than `until`. Swap them."))
     return values
 
 
@@ -108,12 +116,10 @@ def _plain(value: Any) -> Any:
     return round(value, 3) if isinstance(value, float) else value
 
 
-def _why_empty(query: Query, typed: Mapping[str, str], offset: int) -> Message:
+def _why_empty(query: Query, offset: int, *, filtered: bool) -> Message:
     if offset:
-        return Message("There are no rows this far on. Lower `offset`.")
-    if any(typed.get(each.name, "").strip() not in ("", each.default) for each in query.parameters):
-        return Message("No row matches these filters. Within them: {meaning}", meaning=query.when_empty)
-    return query.when_empty
+        return Message("This page is past the last row. Lower `offset`.")
+    return Message("No row matches these filters.") if filtered else query.when_empty
 
 
 def _resolve_ids(query: Query, context: QueryContext) -> None:
@@ -152,7 +158,7 @@ def _find_run_or_task(query: Query, context: QueryContext, name: str) -> str:
 
 
 def _nothing_has(name: str, typed: str) -> Message:
-    return Message("Nothing that you may read has {name} {id}.", name=Code(name), id=Code(typed))
+    return Message("{name} {id} was not found in the DAGs that you have access to.", name=Code(name), id=Code(typed))
 
 
 def _find_anywhere(context: QueryContext, name: str) -> str:

@@ -1,4 +1,4 @@
-"""Queries about Airflow itself: its processes, its event log and its schema."""
+"""Queries about Airflow itself: its processes and its schema."""
 
 from __future__ import annotations
 
@@ -7,14 +7,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from airflow_meta_plugin.core.messages import Message
-from airflow_meta_plugin.core.parameters import DAG_ID, Parameter, keyword, one_of
+from airflow_meta_plugin.core.parameters import DAG_ID, Parameter, one_of
 from airflow_meta_plugin.core.viewer import Resource
-from airflow_meta_plugin.db.recency import written_since
-from airflow_meta_plugin.db.records import logged_for_run
 from airflow_meta_plugin.db.release.installed import VERSION
 from airflow_meta_plugin.db.release.revisions import releases_of
 from airflow_meta_plugin.db.sql.conditions import in_scope, instant, seconds_between
-from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, ResultRow, columns, query
+from airflow_meta_plugin.queries.declaration import BY_TIME, QueryContext, ResultRow, columns, query
 
 _SERVICE_JOBS = ("SchedulerJob", "DagProcessorJob", "TriggererJob", "BackfillJob")
 _JOB_TYPES = {name.lower(): name for name in (*_SERVICE_JOBS, "LocalTaskJob")}
@@ -22,8 +20,6 @@ _JOB_TYPES = {name.lower(): name for name in (*_SERVICE_JOBS, "LocalTaskJob")}
 JOB_TYPE = Parameter(
     "job_type", Message("Such as SchedulerJob; LocalTaskJob lists task processes"), one_of(*_JOB_TYPES)
 )
-EVENT = Parameter("event", Message("The event's name, such as clear"), keyword)
-OWNER = Parameter("owner", Message("The user who acted, or the task's owner"), keyword)
 
 
 @query(
@@ -53,55 +49,6 @@ def job_heartbeats(context: QueryContext) -> Any:
     jobs = sa.union_all(*by_type).subquery("jobs")
     age = seconds_between(jobs.c.latest_heartbeat, instant(context.now)).label("heartbeat_age_seconds")
     return sa.select(jobs, age).order_by(jobs.c.latest_heartbeat.desc(), jobs.c.id.desc())
-
-
-@query(
-    Message("What happened, and who did it?"),
-    how_to_read=Message(
-        "Airflow's event log, newest first: state changes of tasks, and actions in the UI, the API and the command "
-        "line. It is not task output. For an action, `owner` is the user; for a state change it is the task's "
-        "owner. The column `extra` is left out, because Airflow writes secrets into it."
-    ),
-    when_empty=Message("No event is recorded. `airflow db clean` removes old ones."),
-    reads=("log",),
-    also_reads=("dag_run",),
-    parameters=(*BY_TASK, EVENT, OWNER, *BY_TIME),
-)
-def event_log(context: QueryContext) -> Any:
-    log = context.tables.log
-    event, owner = context.values["event"], context.values["owner"]
-    named = [sa.func.lower(log.c.event) == event] if event else []
-    if owner:
-        # Airflow 2.6 logs "login (full name)".
-        logged = sa.func.lower(log.c.owner)
-        named.append(sa.or_(logged == owner, sa.func.substr(logged, 1, len(owner) + 2) == f"{owner} ("))
-    # Without an index on the time, the id gives the order in which the events were written.
-    time_is_indexed = any(index.columns == ["dttm"] for index in context.reader.schema.indexes("log"))
-    recent = [] if time_is_indexed else [written_since(context.reader, log, "dttm", context.values["since"])]
-    return (
-        sa.select(
-            *columns(log, "dttm event owner dag_id"),
-            log.optional("run_id"),
-            *columns(log, "task_id map_index"),
-            log.optional("try_number"),
-            *columns(log, "logical_date id"),
-        )
-        .where(*context.filters(log, "task_id"), *_of_the_run(context), *named)
-        .where(log.c.dttm.isnot(None), *context.between(log.c.dttm), *recent)
-        .order_by(*([log.c.dttm.desc()] if time_is_indexed else []), log.c.id.desc())
-    )
-
-
-def _of_the_run(context: QueryContext) -> list[Any]:
-    log, run, run_id = context.tables.log, context.tables.dag_run, context.values["run_id"]
-    if run_id is None:
-        return []
-    if not log.has("run_id"):
-        context.notes.append(
-            Message("This Airflow logs some marks and clears without their run. The run's lineage shows them.")
-        )
-    its_date = sa.select(run.c.logical_date).where(run.c.dag_id == log.c.dag_id, run.c.run_id == run_id)
-    return [sa.or_(*logged_for_run(log, run_id, its_date.scalar_subquery()))]
 
 
 def _with_releases(row: ResultRow) -> ResultRow:

@@ -79,9 +79,9 @@ def _choose_latest_run(context: QueryContext) -> None:
 @query(
     Message("Which tasks have failed for good?"),
     how_to_read=Message(
-        "Tasks whose state is `failed` now, the latest failure first. Tasks that a retry saved are not here, but are "
-        "in the failure ranking. The database does not hold the exception: open the task's log. A try that "
-        "never reached a worker keeps the `hostname` and `start_date` of the try before it, or has none."
+        "Tasks whose state is `failed` now, the latest first. For tasks that passed on a retry, see `failure_ranking`. "
+        "A task that somebody marked as failed keeps its old `end_date`, so `since` and `until` also look at "
+        "`updated_at`. A try that never reached a worker keeps the `hostname` and `start_date` of the try before it."
     ),
     when_empty=Message("No task is in the state `failed`."),
     reads=("task_instance",),
@@ -90,10 +90,18 @@ def _choose_latest_run(context: QueryContext) -> None:
 )
 def failed_tasks(context: QueryContext) -> Any:
     ti = context.tables.task_instance
+    times = columns(ti, "end_date updated_at" if ti.has("updated_at") else "end_date")
+    if context.values["since"] and not ti.has("updated_at"):
+        unseen = Message(
+            "This Airflow does not record when a finished task was marked as failed. See {query} for those.",
+            query=Ref.named("query", "event_log"),
+        )
+        context.notes.append(unseen)
     return (
         sa.select(*task_key(ti), *columns(ti, "state try_number start_date end_date duration operator hostname"))
-        .add_columns(logical_date_of(context, ti))
-        .where(ti.c.state == "failed", *context.task_filters(ti), *context.between(ti.c.end_date))
+        .add_columns(logical_date_of(context, ti), ti.optional("updated_at"))
+        .where(ti.c.state == "failed", *context.task_filters(ti))
+        .where(sa.or_(*(sa.and_(sa.true(), *context.between(time)) for time in times)))
         .order_by(*latest_first(ti.c.end_date), *task_key(ti))
     )
 

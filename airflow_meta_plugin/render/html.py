@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import operator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from functools import lru_cache
@@ -49,6 +50,10 @@ class Html:
 
     def static(self, name: str) -> str:
         return self.links.page(f"static/{name}", v=static_files()[name].version)
+
+    def stylesheet(self) -> Markup:
+        """To put inside a page that cannot fetch it."""
+        return Markup(static_files()["diagnostics.css"].text)
 
     def _piece(self, piece: Piece) -> str:
         """One piece as escaped HTML. It avoids `Markup.format`, which is too slow for a page of rows."""
@@ -111,6 +116,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(t=Message, counted=Message.counted, Ref=Ref, Code=Code, Cells=Cells)
+    environment.tests.update(contains=operator.contains)
     environment.filters.update(
         plain=_plain,
         harmless=harmless,

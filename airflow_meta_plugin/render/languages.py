@@ -44,3 +44,7 @@ def translations(language: str) -> gettext.NullTranslations:
     for domain in DOMAINS:
         catalogues.add_fallback(gettext.translation(domain, LOCALE_FOLDER, [language.replace("-", "_")], fallback=True))
     return catalogues
+
+
+def in_every_language(message: Message) -> list[str]:
+    return [translations(language).gettext(message.msgid) for language in LANGUAGES]

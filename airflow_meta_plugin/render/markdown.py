@@ -10,11 +10,13 @@ import re
 from dataclasses import replace
 from itertools import groupby
 from typing import Iterable, Iterator
+from urllib.parse import quote
 
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.db.release.ui_paths import airflow_url
 from airflow_meta_plugin.render.formatter import Formatter, harmless, plain_piece
-from airflow_meta_plugin.render.terminal import Block, Excerpt, Facts, Heading, Paragraph
+from airflow_meta_plugin.render.terminal import Block, Excerpt, Facts, Heading, Link, Paragraph, labelled
 from airflow_meta_plugin.render.view import Export, View
 
 _ACTIVE = re.compile(
@@ -44,6 +46,8 @@ def _block(block: Block, formatter: Formatter) -> str:
         return f"### {_inline(block.text, formatter)}"
     if isinstance(block, Excerpt):
         return _fenced("\n".join(block.lines))
+    if isinstance(block, Link):
+        return _link(block, formatter) if block.path else ""
     if isinstance(block, Paragraph):
         return _fenced(block.text.text) if isinstance(block.text, Code) else _line(_inline(block.text, formatter))
     rows = (
@@ -51,15 +55,20 @@ def _block(block: Block, formatter: Formatter) -> str:
         if isinstance(block, Facts)
         else [zip(block.columns, row) for row in block.rows]
     )
-    items = (" · ".join(_labelled(row, formatter)) for row in rows)
+    items = (" · ".join(_pairs(row, formatter)) for row in rows)
     return "\n".join(f"- {_line(item)}" for item in items if item)
 
 
-def _labelled(pairs: Iterable[tuple[object, object]], formatter: Formatter) -> Iterator[str]:
+def _link(link: Link, formatter: Formatter) -> str:
+    url = quote(airflow_url(link.path or ""), safe="/?&=%+:#")
+    return formatter.plain(labelled(link.label, f"<{url}>" if "://" in url else Code(url)))
+
+
+def _pairs(pairs: Iterable[tuple[object, object]], formatter: Formatter) -> Iterator[str]:
     for label, value in pairs:
         if value not in (None, "", []):
             whole = Code(" / ".join(value.path)) if isinstance(value, Ref) and value.path else value
-            yield _inline(Message("{label}: {value}", label=label, value=whole) if label else whole, formatter)
+            yield _inline(labelled(label, whole) if label else whole, formatter)
 
 
 def _line(text: str) -> str:

@@ -14,6 +14,7 @@ from rich.text import Text
 
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.db.release.ui_paths import airflow_url
 from airflow_meta_plugin.render.formatter import Formatter, harmless, plain_piece
 
 _PIPE_WIDTH = 100_000
@@ -43,6 +44,13 @@ class Excerpt:
 
 
 @dataclass(frozen=True)
+class Link:
+    label: Message
+    # Below Airflow's base URL.
+    path: str | None
+
+
+@dataclass(frozen=True)
 class Facts:
     """Labels and values; a pair without a value is left out."""
 
@@ -55,7 +63,11 @@ class Grid:
     rows: Sequence[Sequence[object]]
 
 
-Block = Union[Heading, Paragraph, Excerpt, Facts, Grid]
+Block = Union[Heading, Paragraph, Excerpt, Link, Facts, Grid]
+
+
+def labelled(label: object, value: object) -> Message:
+    return Message("{label}: {value}", label=label, value=value)
 
 
 def next_page(truncated: bool, next_offset: int) -> Iterator[Block]:
@@ -80,6 +92,8 @@ class Terminal:
                 self._console.print(self._text(block.text), soft_wrap=True)
             elif isinstance(block, Excerpt):
                 self.show(Paragraph(f"  | {line}") for line in block.lines)
+            elif isinstance(block, Link):
+                self.show([Paragraph(labelled(block.label, airflow_url(block.path)))] if block.path else [])
             elif isinstance(block, Facts):
                 self._facts(block.pairs)
             elif block.rows:

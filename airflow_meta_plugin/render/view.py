@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Callable, Generic, Iterable, Mapping, TypeVar
 
 from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.render.formatter import Formatter
 from airflow_meta_plugin.render.terminal import Block
 
@@ -34,6 +35,14 @@ class Export(Generic[R]):
 
 
 @dataclass(frozen=True)
+class Subject:
+    """The DAG, run or task that a page is about. All its pages share one header."""
+
+    ref: Ref
+    logical_date: datetime | None = None
+
+
+@dataclass(frozen=True)
 class View(Generic[R]):
     result_type: type[R]
     title: Callable[[R], Message]
@@ -43,3 +52,4 @@ class View(Generic[R]):
     blocks: Callable[[R], Iterable[Block]] = lambda result: ()
     # By the name that `format` takes.
     exports: Mapping[str, Export[R]] = field(default_factory=dict)
+    subject: Callable[[R], Subject | None] = lambda result: None

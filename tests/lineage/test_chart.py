@@ -71,7 +71,7 @@ def test_a_row_has_the_queue_time_each_try_and_what_happened_even_off_the_page(s
         ("rescheduled", "up_for_reschedule", 100, 161),
     ]
     marks = [(mark["kind"], offset(mark["time"])) for mark in row["marks"]]
-    assert marks == [("action", 60), ("reschedule", 101), ("xcom", 299)]
+    assert marks == [("action", 60), ("reschedule", 101), ("xcom", 299), ("reschedule", 300)]
     assert (never_ran["task_id"], never_ran["bars"]) == ("first", [])
 
 

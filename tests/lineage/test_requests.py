@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.asking import viewer
 from tests.support.samples import ago, chain, column
 
 pytestmark = pytest.mark.airflow(min="2.9")
@@ -51,3 +52,21 @@ def test_a_note_a_dry_run_and_another_runs_clear_are_nobodys_action(requested):
     requested("patch_dag_run", note="looked at it")
     requested("clear_dag_run", dry_run=True)
     assert requested("clear_dag_run", run_id="other", dry_run=False) == {}
+
+
+@pytest.mark.airflow(below="3")
+def test_what_was_ticked_under_browse_is_put_with_its_task_or_run(stage, ask, requested):
+    def browse(event, key):
+        extra = json.dumps({"action": "x", "rowid": json.dumps(key)})
+        stage.insert("log", event=event, dttm=ago(minutes=2), owner="bob", extra=extra)
+        return requested("nothing")
+
+    assert browse("action_clear", ["d", "a", "another_run", -1]) == browse("action_clear", ["d", "a", 1, "r"]) == {}
+    assert browse("action_clear_downstream", ["d", "b", "r", -1]) == {
+        "b": ["bob asked to clear this task."],
+        "c": ["bob asked to clear `b` and its downstream tasks."],
+    }
+    assert browse("action_set_failed", stage.row("dag_run").id)["run"] == [
+        "bob asked to mark the whole run as `failed`."
+    ]
+    assert "bob" not in ask.html("run", dag_id="d", run_id="r", who=viewer(["d"]))

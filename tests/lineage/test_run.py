@@ -42,7 +42,14 @@ def test_one_timeline_holds_every_kind_of_record_with_its_table(stage, ask):
     stage.insert("rendered_task_instance_fields", **key, rendered_fields={"sql": "x", "env": None})
     stage.insert("task_map", **key, length=2)
     (task,) = ask("run", **RUN)["tasks"]
-    assert column(task["timeline"], "source") == ["task_instance", "task_reschedule", "log", "xcom", "task_instance"]
+    assert column(task["timeline"], "source") == [
+        "task_instance",
+        "task_reschedule",
+        "log",
+        "xcom",
+        *["task_instance"] * 2,
+    ]
+    assert column(task["timeline"], "kind")[-2:] == ["reschedule", "attempt"]
     assert task["timeline"][0]["text"] == "Try 1 started on `worker-1`."
     assert task["xcoms"] == [{"key": "rows", "bytes": 6, "timestamp": (start + timedelta(minutes=3)).isoformat()}]
     assert (task["rendered_fields"], task["produces_length"], task["reschedules"]["count"]) == (["env", "sql"], 2, 1)

@@ -64,7 +64,7 @@ def visit(airflow):
 @pytest.mark.once
 def test_slow_checks_fill_in_and_one_that_cannot_be_fetched_is_unknown(visit):
     admin = visit()
-    admin.page.route("**/checks/orphan_rows", lambda route: route.abort())
+    admin.page.route("**/checks?only=orphan_rows*", lambda route: route.abort())
     page = admin.open("checks")
     page.wait_for_selector('.check[data-status="pending"]', state="detached")
     assert page.get_attribute("#check-schema_drift", "data-status") == "ok"

@@ -95,9 +95,19 @@ class AirflowUi:
             return self.airflow.api("PATCH", f"/dags/{self.dag_id}/dagRuns/{self.run_id}", {"state": "failed"})
         return self._post("/dagrun_failed", confirmed="true")
 
+    def clear_under_browse(self, task_id):
+        listing = self.client.get(
+            "/taskinstance/list/", params={"_flt_3_run_id": self.run_id, "_flt_3_task_id": task_id}
+        )
+        row = html.unescape(re.search(r'name="rowid"\s+value="([^"]+)"', listing.text)[1])
+        self._send("/taskinstance/action_post", action="clear", rowid=row)
+
     def _post(self, path, **form):
+        self._send(path, dag_id=self.dag_id, dag_run_id=self.run_id, **form)
+
+    def _send(self, path, **form):
         token = re.search(r"csrfToken = '([^']+)'", self.client.get("/home").text)[1]
-        data = {"csrf_token": token, "dag_id": self.dag_id, "dag_run_id": self.run_id, **form}
+        data = {"csrf_token": token, **form}
         assert self.client.post(path, data=data, headers={"Accept": "application/json"}).status_code in (200, 302)
 
 
@@ -127,6 +137,25 @@ def test_it_says_who_cleared_and_marked_and_ignores_a_preview(airflow, admin):
     }
     assert actions["apart"][-1] == actions["first"][-1] == actions["second"][-1] != actions["second"][-2]
     assert outcomes(tasks["first"]) == [(1, "success"), (2, "success")]
+
+
+@pytest.mark.airflow(below="3")
+def test_a_clear_under_browse_is_told_and_the_event_log_has_no_preview(airflow, admin):
+    dag_id, run_id = "edited_by_hand", "under_browse"
+    airflow.trigger(dag_id, run_id)
+    airflow.wait_for_run(dag_id, run_id)
+    ui = AirflowUi(airflow, admin, dag_id, run_id)
+    for confirmed in (False, True):
+        ui.clear("second", confirmed)
+    airflow.wait_for_run(dag_id, run_id)
+    assert len(page(admin, "queries/event_log", dag_id=dag_id, task_id="second", event="clear")["rows"]) == 1
+    ui.clear_under_browse("apart")
+    airflow.wait_for_run(dag_id, run_id)
+    cleared = {
+        task["task_id"]: column(task["events"], "event").count("action_clear")
+        for task in tasks_of(admin, dag_id, run_id)
+    }
+    assert cleared == {"apart": 1, "first": 0, "second": 0}
 
 
 @pytest.mark.airflow(below="3")

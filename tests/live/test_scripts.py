@@ -43,6 +43,7 @@ def test_credentials_open_every_machine_format_under_the_users_own_permissions(a
 def test_wrong_credentials_get_401(airflow, wrong):
     response = get(airflow, wrong, "?format=json")
     assert (response.status_code, response.json()["error"]["code"]) == (401, "not_logged_in")
+    assert response.headers.get("WWW-Authenticate") == (None if AIRFLOW_3 else "Basic")
 
 
 def test_a_deactivated_users_credentials_get_401(airflow):
@@ -66,7 +67,7 @@ def test_api_credentials_open_no_page_and_leave_no_session(airflow):
 def test_a_backend_that_admits_everybody_opens_nothing(airflow):
     """The harness lists that backend first."""
     response = airflow.anonymous().get("/diagnostics/?format=json")
-    assert (response.status_code, response.headers["WWW-Authenticate"]) == (401, "Basic")
+    assert response.status_code == 401
 
 
 @pytest.mark.needs("prometheus")

@@ -69,3 +69,9 @@ def test_any_text_stays_text_in_any_place(text):
         tokens = MarkdownIt().parse(markdown)
         shown = "".join(each.content for token in tokens for each in token.children or [token])
         assert "".join(text.split()) in "".join(shown.split())
+
+
+def test_a_fixs_steps_link_to_airflow_without_the_base_urls_password(ask, stuck, monkeypatch):
+    for section in ("API", "WEBSERVER"):
+        monkeypatch.setenv(f"AIRFLOW__{section}__BASE_URL", "https://ann:s3cr3t@airflow.example/team/")
+    assert re.search(r": <https://airflow\.example/team/pool", ask.get("why", format="markdown", **stuck).body)

@@ -38,7 +38,7 @@ MOST = [
     ("run", {}, 2),
     ("run", WIDE, 33),
     ("run", {**WIDE, "task_id": TASK_IDS[0]}, 35),
-    ("search", {"q": "dag_"}, 2),
+    ("search", {"q": "dag_"}, 4),
     ("triage", {}, 0),
     ("schema", {}, 1),
     ("tables", {}, 6),

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.asking import viewer
 from tests.support.samples import ago, chain, column
 
@@ -26,7 +28,7 @@ def test_the_event_log_filters_by_run_on_every_version(stage, ask):
 
 def test_a_login_finds_the_events_that_add_a_full_name_to_it(stage, ask):
     for owner in ("ada", "ada (Ada Lovelace)", "adam", "adam (Adam Smith)"):
-        stage.event("clear", owner=owner)
+        stage.event("trigger", owner=owner)
     assert column(ask.rows("event_log", owner="Ada"), "owner") == ["ada (Ada Lovelace)", "ada"]
 
 
@@ -42,3 +44,38 @@ def test_schema_version_names_the_releases_of_a_revision(stage, ask):
     assert ask.rows("schema_version")[0]["airflow_releases"] == "2.3.3 to 2.3.4"
     stage.update("alembic_version", {}, version_num="0123456789ab")
     assert ask.rows("schema_version")[0]["airflow_releases"] is None
+
+
+def test_part_of_an_events_name_finds_it_and_the_form_offers_the_names(stage, ask):
+    for event in ("paused", "api.patch_dag", "cli_dag_unpause", "clear", "dagrun_failed"):
+        stage.event(event, "d", extra='{"confirmed": "true"}')
+    assert column(ask.rows("event_log", event="pause"), "event") == ["cli_dag_unpause", "api.patch_dag", "paused"]
+    assert column(ask.rows("event_log", event="failed"), "event") == []
+    mistyped = ask.html("queries/event_log", event="pasued")
+    assert "<code>paused</code>" in mistyped and "notice good" not in mistyped
+    assert '<option value="cli_dag_unpause">' in mistyped
+    assert "cli_dag_unpause" not in ask.html("queries/event_log", who=viewer(["other"]))
+
+
+def test_only_peoples_actions_leaves_out_what_tasks_and_airflow_log(stage, ask):
+    stage.dag(chain("d", "a"))
+    stage.run("d", "r")
+    stage.event("failed", "d", "r", "a")
+    for event in ("cli_task_run", "cli_scheduler", "grid", "cli_dag_pause", "trigger"):
+        stage.event(event, "d")
+    stage.event("paused", "d", owner="scheduler")
+    assert column(ask.rows("event_log", only_people="yes"), "event") == ["trigger", "cli_dag_pause"]
+
+
+@pytest.mark.parametrize(
+    ("event", "preview", "real"),
+    [
+        ("clear", '{"confirmed": "false"}', '{"confirmed": "true"}'),
+        ("dagrun_clear", "[('dag_id', 'd')]", "[('dag_id', 'd'), ('confirmed', 'true')]"),
+        ("api.post_clear_task_instances", '{"dry_run": true}', '{"dry_run": false}'),
+    ],
+)
+def test_a_preview_is_not_an_event(stage, ask, event, preview, real):
+    stage.event(event, "d", owner="looked", extra=preview)
+    stage.event(event, "d", owner="cleared", extra=real)
+    assert column(ask.rows("event_log"), "owner") == ["cleared"]

@@ -16,6 +16,10 @@ NUMBER = re.compile(r"-?[\d.]+(e[+-]?\d+)?")
 METRIC = re.compile(r'# (HELP|TYPE) \w+ [ -~]+|\w+(\{(\w+="([^"\\\n]|\\[\\"n])*",?)+\})? ' + NUMBER.pattern)
 
 
+# The one link that Markdown may hold: a line of its own, to the test's Airflow.
+OWN_LINK = re.compile(r"^[\w ]+: <http://(localhost|127\.0\.0\.1):\d+/[\w/?&=%+:#.~-]*>$", re.MULTILINE)
+
+
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()
@@ -67,7 +71,7 @@ def read_terminal(text):
 
 def read_markdown(body):
     """Gives the text of every code span and block. Nothing else may be more than plain text, a heading or a list."""
-    blocks = MarkdownIt("gfm-like", {"linkify": False}).parse(body)
+    blocks = MarkdownIt("gfm-like", {"linkify": False}).parse(OWN_LINK.sub("", body))
     tokens = [*blocks, *(child for block in blocks for child in block.children or ())]
     kinds = {re.sub("_(open|close)$", "", token.type) for token in tokens}
     assert kinds <= {"heading", "paragraph", "bullet_list", "list_item", "inline", "text", "code_inline", "fence"}

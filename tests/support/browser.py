@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from tests.support.accounts import PASSWORD
 from tests.support.environment import AIRFLOW_3, ROOT
 
+STUCK_DAG, STUCK_RUN = "behind_a_closed_pool", "stuck+one"
 AXE = ROOT / ".tools" / "axe-core" / "axe.min.js"
 SERIOUS_FINDINGS = """async () => (await axe.run(".diag")).violations
     .filter((each) => ["serious", "critical"].includes(each.impact))
@@ -15,6 +16,11 @@ SERIOUS_FINDINGS = """async () => (await axe.run(".diag")).violations
 
 def launch(playwright):
     return playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+def follow(frame, link):
+    with frame.expect_navigation():
+        link.first.click()
 
 
 @functools.lru_cache(maxsize=None)

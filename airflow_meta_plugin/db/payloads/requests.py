@@ -8,9 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
+from airflow.models.taskinstance import TaskInstance
 
+from airflow_meta_plugin.core.refs import Ref, TaskRef
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.payloads.capped import capped, plain_json
+from airflow_meta_plugin.db.sql.conditions import contains_text
+from airflow_meta_plugin.db.tables import Table
 
 
 @dataclass(frozen=True)
@@ -22,12 +26,19 @@ class RequestFacts:
     tasks: tuple[tuple[str, int | None], ...]
     map_indexes: tuple[int, ...]
     state: str | None
-    confirmed: bool
-    # These two are None if the request left them to the endpoint's default.
-    dry_run: bool | None
+    # None if the request left it to the endpoint's default.
     only_failed: bool | None
     downstream: bool
     upstream: bool
+    # What was ticked in one of Airflow 2's Browse lists: task instances, or runs by their `dag_run.id`.
+    ticked: tuple[TaskRef | int, ...] = ()
+
+
+def request_says(log: Table, name: str, value: bool) -> Any:
+    """A condition that a logged request set this flag, in any of the ways that Airflow has written it down."""
+    word = str(value).lower()
+    spellings = (f'"{name}": {word}', f'"{name}": "{word}"', f"'{name}', '{word}'")
+    return sa.or_(*(contains_text(sa.func.coalesce(log.secret("extra"), ""), each) for each in spellings))
 
 
 def request_facts(reader: Reader, event_ids: list[int]) -> dict[int, RequestFacts]:
@@ -41,12 +52,25 @@ def _request_fields(extra: str | None) -> dict[str, Any]:
     fields = plain_json(extra)
     if isinstance(fields, dict):
         return fields
-    # Before 2.9 it is the text of a Python list of pairs, in which `map_index` can repeat.
+    # Before 2.9 it is the text of a Python list of pairs, in which `map_index` and `rowid` can repeat.
     try:
         pairs = ast.literal_eval(extra or "[]")
-        return {**dict(pairs), "map_index": [value for name, value in pairs if name == "map_index"]}
+        return {
+            **dict(pairs),
+            **{key: [value for name, value in pairs if name == key] for key in ("map_index", "rowid")},
+        }
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return {}
+
+
+def _ticked(row_id: Any) -> TaskRef | int | None:
+    key = plain_json(row_id) if isinstance(row_id, str) else None
+    if not isinstance(key, list):
+        return key if isinstance(key, int) else None
+    # The order of the key's columns differs between versions.
+    names = [column.name for column in sa.inspect(TaskInstance).primary_key]
+    kinds = sorted(type(each).__name__ for each in key)
+    return Ref.task(**dict(zip(names, key))) if len(names) == 4 and kinds == ["int", "str", "str", "str"] else None
 
 
 def _facts_of(fields: dict[str, Any]) -> RequestFacts:
@@ -68,9 +92,8 @@ def _facts_of(fields: dict[str, Any]) -> RequestFacts:
         tasks=tuple((str(each[0]), index(each[1])) for each in tasks if len(each) == 2),
         map_indexes=tuple(each for each in map(index, listed("map_index")) if each is not None),
         state=state if state in ("success", "failed", "skipped", "queued") else None,
-        confirmed=is_true("confirmed"),
-        dry_run=is_true("dry_run") if "dry_run" in fields else None,
         only_failed=is_true("only_failed") if "only_failed" in fields else None,
         upstream=is_true("upstream", "include_upstream"),
         downstream=is_true("downstream", "include_downstream"),
+        ticked=tuple(filter(None, map(_ticked, listed("rowid")))),
     )

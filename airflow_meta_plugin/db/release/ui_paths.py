@@ -5,7 +5,9 @@ from __future__ import annotations
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Mapping
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
+
+from airflow.configuration import conf
 
 from airflow_meta_plugin.core.refs import UNMAPPED, Ref
 from airflow_meta_plugin.core.times import is_plausible
@@ -17,6 +19,12 @@ _LISTS = {
     "connection": ("/connection/list/", "/connections"),
     "variable": ("/variable/list/", "/variables"),
 }
+
+
+def airflow_url(path: str = "") -> str:
+    """With Airflow's `base_url` in front, as in its own alerts. On Airflow 3 that may be empty."""
+    base = urlsplit(conf.get("api" if BEHAVIOUR.react_ui else "webserver", "base_url", fallback="") or "")
+    return base._replace(netloc=base.netloc.rpartition("@")[2]).geturl().rstrip("/") + path
 
 
 def airflow_path(ref: Ref, logical_date: datetime | None = None, *, log: bool = False) -> str | None:

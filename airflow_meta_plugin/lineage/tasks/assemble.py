@@ -7,6 +7,7 @@ from typing import Any, Callable, Iterator, TypeVar
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.payloads.rendered import rendered_field_names
 from airflow_meta_plugin.db.recency import logged_since_creation
@@ -66,7 +67,10 @@ def read_records(sections: Sections, page: Selection, structure: DagStructure | 
 
     def event_log(reader: Reader) -> tuple[dict[TaskKey, list[LogRow]], list[Action], Any]:
         recent = logged_since_creation(reader, run.dag_id, run.run_id)
-        actions = actions_on_run(reader, run.dag_id, run.run_id, run.logical_date, run.end, recent)
+        everything = sections.request.viewer.scope(Resource.EVENTS).everything
+        actions = actions_on_run(
+            reader, run.dag_id, run.run_id, run.logical_date, run.end, recent, reads_every_event=everything
+        )
         return records.load_events(reader, page, recent), actions, recent
 
     def section(name: str, load: Callable[[Reader, Selection], dict[TaskKey, T]]) -> dict[TaskKey, T]:
@@ -131,7 +135,7 @@ def task_lineage(key: TaskKey, read: PageRecords, structure: DagStructure | None
         rendered_fields=read.rendered_fields.get(key) or [],
         mapping_length=length,
         produces_length=read.map_lengths.get(key),
-        timeline=timeline(attempts, reschedules.items, xcoms, events),
+        timeline=timeline(attempts, reschedules, xcoms, events),
         gaps=[*missing, *_unlisted(key, read, reschedules)],
     )
 

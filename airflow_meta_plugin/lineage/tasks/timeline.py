@@ -7,18 +7,18 @@ from typing import Iterator
 
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.units import Bytes
-from airflow_meta_plugin.lineage.results import Attempt, Event, Moment, Reschedule, XCom
+from airflow_meta_plugin.lineage.results import Attempt, Event, Moment, Reschedules, XCom
 from airflow_meta_plugin.lineage.tasks.attempts import ENDING_EVENTS
 
 # These events would only repeat the attempts and reschedules.
 _TOLD_ELSEWHERE = ("running", "up_for_reschedule", *ENDING_EVENTS)
 
 
-def timeline(
-    attempts: list[Attempt], reschedules: list[Reschedule], xcoms: list[XCom], events: list[Event]
-) -> list[Moment]:
+def timeline(attempts: list[Attempt], reschedules: Reschedules, xcoms: list[XCom], events: list[Event]) -> list[Moment]:
     moments = [moment for attempt in attempts for moment in _start_and_end(attempt)]
-    for poke in reschedules:
+    for end in reschedules.last_pokes(attempts):
+        moments.insert(0, Moment(end, "reschedule", Message("Last poke of this try."), "task_instance"))
+    for poke in reschedules.items:
         text = Message("Condition not met; next poke at {time}.", time=poke.reschedule_date)
         moments.append(Moment(poke.end, "reschedule", text, "task_reschedule", "up_for_reschedule"))
     for xcom in xcoms:

@@ -15,7 +15,7 @@ from airflow_meta_plugin.db.payloads import executor
 from airflow_meta_plugin.db.recency import written_since
 from airflow_meta_plugin.db.release.thresholds import thresholds
 from airflow_meta_plugin.db.sql.hints import by_one_index
-from airflow_meta_plugin.model.actions import MAY_MARK_AS_FAILED, Action, marks_as_failed
+from airflow_meta_plugin.model.actions import MAY_MARK_AS_FAILED, Action, marks_as_failed, was_carried_out
 from airflow_meta_plugin.model.failures.recent import HEARTBEAT_TIMEOUT, SCHEDULER_EVENTS, STUCK_IN_THE_QUEUE
 from airflow_meta_plugin.model.failures.rows import MOST_TRIES, Try
 
@@ -72,6 +72,7 @@ def _logged_since(reader: Reader, dag_ids: set[str], since: datetime) -> list[An
         .where(log.c.event.in_([*SCHEDULER_EVENTS, *MAY_MARK_AS_FAILED]), log.c.dttm >= since, recent)
         # A task's own `failed` event has a map index; a request has none.
         .where(log.c.dag_id.in_(dag_ids), log.c.map_index.is_(None) | (log.c.event != "failed"))
+        .where(was_carried_out(log))
         .order_by(log.c.dttm.desc())
         .limit(2 * MOST_TRIES)
     )

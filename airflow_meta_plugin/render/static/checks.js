@@ -24,6 +24,7 @@
       const count = document.querySelectorAll(`.check[data-status="${tally.dataset.tally}"]`).length;
       tally.querySelector("strong").textContent = count;
       tally.hidden = count === 0;
+      document.querySelector(`[data-with-tally="${tally.dataset.tally}"]`)?.toggleAttribute("hidden", count === 0);
     });
   }
 
@@ -32,7 +33,7 @@
     try {
       const response = await fetch(card.dataset.fetch);
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
-      const answer = document.importNode(page.getElementById("check-card").content.firstElementChild, true);
+      const answer = document.importNode(page.getElementById(card.id), true);
       card.replaceWith(answer);
     } catch {
       markUnknown(card);

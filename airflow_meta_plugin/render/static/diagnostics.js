@@ -1,26 +1,13 @@
-// Fitting into Airflow's page, and copy buttons. Every page is complete without scripts.
+// The copy buttons. Every page is complete without scripts.
 (function () {
   "use strict";
 
-  // Airflow 3 shows us in a sandboxed frame. frameElement is null unless the frame's page is of our own origin.
-  const host = window.frameElement && window.parent.document;
+  const page = document.querySelector(".diag");
 
-  function followAirflowTheme() {
-    const apply = () => document.documentElement.classList.toggle("dark", host.documentElement.classList.contains("dark"));
-    apply();
-    new MutationObserver(apply).observe(host.documentElement, { attributeFilter: ["class"] });
-  }
-
-  // The sandbox blocks links that leave the frame, and on some versions downloads; a link in Airflow's page is free.
-  function leaveFrame(event) {
-    const link = event.target.closest("a.leaves");
-    if (!link) return;
-    event.preventDefault();
-    const target = event.ctrlKey || event.metaKey ? "_blank" : "";
-    const twin = Object.assign(host.createElement("a"), { href: link.href, target });
-    host.body.append(twin);
-    twin.click();
-    twin.remove();
+  // Inside Airflow 3's frame, it is Airflow's own address that opens this page there again.
+  function linkToThisPage() {
+    if (window.frameElement) return window.parent.location.href;
+    return new URL(page.querySelector("[data-copy-link]").dataset.copyLink, location.href).href;
   }
 
   function copy(button, text) {
@@ -43,12 +30,12 @@
     const link = button.previousElementSibling;
     const response = await fetch(link.href).catch(() => null);
     // A browser lets a page copy only just after a click. If the answer is late, or an error, show it instead.
-    if (!response?.ok || !copy(button, `${await response.text()}\n<${location.href}>\n`)) link.click();
+    if (!response?.ok || !copy(button, `${await response.text()}\n<${linkToThisPage()}>\n`)) link.click();
   }
 
   function copyOnClick({ target }) {
     if (target.matches("[data-copy]")) copy(target, target.previousElementSibling.textContent.trim());
-    if (target.matches("[data-copy-link]")) copy(target, location.href);
+    if (target.matches("[data-copy-link]")) copy(target, linkToThisPage());
     if (target.matches("[data-copy-markdown]")) copyMarkdown(target);
   }
 
@@ -56,13 +43,9 @@
     page.querySelectorAll("button[data-done][hidden]").forEach((button) => (button.hidden = false));
   }
 
-  if (host) {
-    followAirflowTheme();
-    document.addEventListener("click", leaveFrame);
-  }
-  const page = document.querySelector(".diag");
-  const fixedNavbar = document.querySelector(".navbar-fixed-top");
-  if (fixedNavbar) page.style.setProperty("--top", `${fixedNavbar.offsetHeight}px`);
+  // Table headers stick below Airflow 2's bar, whose height changes as it wraps.
+  const navbar = document.querySelector(".navbar-fixed-top");
+  if (navbar) new ResizeObserver(() => page.style.setProperty("--top", `${navbar.offsetHeight}px`)).observe(navbar);
   page.addEventListener("click", copyOnClick);
   page.querySelector("[data-markdown]")?.setAttribute("hidden", "");
   showCopyButtons();

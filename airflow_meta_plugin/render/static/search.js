@@ -28,10 +28,17 @@
 
   async function suggest() {
     const text = input.value;
-    if (text.trim().length < 2 || text.includes("/")) return show([]);
+    if (text.trim().length < 2 || /^\s*(https?:|<)/.test(text)) return show([]);
     const response = await fetch(`${form.action}?${new URLSearchParams({ q: text, limit: 4 })}`);
     const results = new DOMParser().parseFromString(await response.text(), "text/html");
     if (text === input.value && document.activeElement === input) show([...results.querySelectorAll(".matches li")].map(option));
+  }
+
+  // As a click on a link, which Airflow 3's frame takes care of.
+  function open(item) {
+    const link = Object.assign(document.createElement("a"), { href: item.dataset.href, hidden: true });
+    form.append(link);
+    link.click();
   }
 
   function move(step) {
@@ -52,10 +59,10 @@
     const chosen = list.querySelector("[aria-selected=true]");
     if (event.key === "ArrowDown" || event.key === "ArrowUp") move(event.key === "ArrowDown" ? 1 : -1);
     else if (event.key === "Escape") show([]);
-    else if (event.key === "Enter" && chosen) location.assign(chosen.dataset.href);
+    else if (event.key === "Enter" && chosen) open(chosen);
     else return;
     event.preventDefault();
   });
   // Before the input's blur closes the list.
-  list.addEventListener("mousedown", (event) => location.assign(event.target.closest("li").dataset.href));
+  list.addEventListener("mousedown", (event) => open(event.target.closest("li")));
 })();

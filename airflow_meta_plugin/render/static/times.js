@@ -40,7 +40,24 @@
     }
   }
 
-  const rewriteAll = () => rewrite("span.time[data-time]");
+  // The server reads a time as UTC unless it names its zone. So add the zone that the page shows to what was typed.
+  function addZone({ target: form }) {
+    const zone = clock().resolvedOptions().timeZone;
+    for (const field of form.querySelectorAll("[name=since], [name=until], [name=date]")) {
+      const text = field.value.trim();
+      const namesADay = /\d{4}|today|yesterday|tomorrow|[今昨前明]天/i.test(text) && !/^\d+ *[a-z]$/i.test(text);
+      const namesAZone = /utc|gmt|[a-z]\/[a-z]|:\d\d(\.\d+)? *(z|[+-][\d:]+)$/i.test(text);
+      // A value that came with the URL and was left alone keeps its meaning.
+      if (namesADay && !namesAZone && zone.includes("/") && text !== field.defaultValue.trim()) field.value = `${text} ${zone}`;
+    }
+  }
+
+  function rewriteAll() {
+    rewrite("span.time[data-time]");
+    page.querySelectorAll("[data-shown-zone]").forEach((label) => (label.textContent = clock().resolvedOptions().timeZone));
+  }
+
+  page.addEventListener("submit", addZone);
   rewriteAll();
   setInterval(rewriteAll, 30000);
   // Airflow 2 announces a change of zone; Airflow 3's shows as a change in storage.

@@ -16,11 +16,15 @@ from airflow_meta_plugin.render.view import View
 
 
 def _triage_blocks(result: Triage) -> Iterator[Block]:
+    narrowed = ("--param", f"dag_id={result.dag_id}") if result.dag_id else ()
     for number, step in enumerate(result.steps, 1):
         yield Heading(Message("{number}. {question}", number=number, question=step.question))
         yield Paragraph(step.look_for)
-        commands = [Code.command("airflow-meta", "query", name) for name in step.queries]
-        yield Facts([(Message("Tables"), step.tables), (Message("Ask"), commands)])
+        commands = [
+            Code.command("airflow-meta", "query", name, *(narrowed if name in step.by_dag else ()))
+            for name in step.queries
+        ]
+        yield Facts([(Message("Tables"), step.tables), (Message("Commands"), commands)])
     for title, terms in ((Message("Glossary"), result.glossary), (Message("States"), result.states)):
         yield Heading(title)
         yield Facts([(each.term, each.meaning) for each in terms])

@@ -10,7 +10,7 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.lineage.picker import RunChoices
 from airflow_meta_plugin.lineage.results import Lineage, TaskLineage
 from airflow_meta_plugin.render.terminal import Block, Facts, Grid, Heading, Paragraph, next_page
-from airflow_meta_plugin.render.view import View
+from airflow_meta_plugin.render.view import Subject, View
 
 
 def _choice_title(result: RunChoices) -> Message:
@@ -95,11 +95,18 @@ def _task_blocks(ref: Ref, task: TaskLineage) -> Iterator[Block]:
 
 
 VIEWS: tuple[View, ...] = (
-    View(RunChoices, _choice_title, "lineage/runs.html", _choice_blocks),
+    View(
+        RunChoices,
+        _choice_title,
+        "lineage/runs.html",
+        _choice_blocks,
+        subject=lambda result: Subject(Ref.dag(result.dag_id)) if result.dag_id else None,
+    ),
     View(
         Lineage,
         lambda result: Message("Lineage of {name}", name=Code(result.subject.path[-1])),
         "lineage/run.html",
         _lineage_blocks,
+        subject=lambda result: Subject(result.subject, result.run.logical_date),
     ),
 )

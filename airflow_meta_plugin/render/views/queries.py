@@ -41,7 +41,13 @@ def _csv(result: QueryResult, formatter: Formatter) -> str:
     return to_csv(result.columns, (row.values() for row in result.rows))
 
 
-_CSV = Export("text/csv; charset=utf-8", _csv, _remarks, lambda result: f"{result.name}.csv")
+def _file_name(result: QueryResult) -> str:
+    """A file that lacks rows says so, wherever it is sent."""
+    part = f"-only-rows-{result.offset + 1}-to-{result.offset + len(result.rows)}"
+    return f"{result.name}{part if result.truncated or result.offset else ''}.csv"
+
+
+_CSV = Export("text/csv; charset=utf-8", _csv, _remarks, _file_name)
 
 VIEWS: tuple[View, ...] = (
     View(QueryList, lambda result: Message("Troubleshooting queries"), "queries/queries.html", _list_blocks),

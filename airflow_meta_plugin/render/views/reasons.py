@@ -9,7 +9,7 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.diagnose.advice.plan import Plan
 from airflow_meta_plugin.diagnose.failed.results import Failure
 from airflow_meta_plugin.diagnose.redaction import Reason
-from airflow_meta_plugin.render.terminal import Block, Excerpt, Facts, Grid, Paragraph
+from airflow_meta_plugin.render.terminal import Block, Excerpt, Facts, Grid, Link, Paragraph
 
 _CULPRITS_SHOWN = 5
 
@@ -32,9 +32,9 @@ def reason_blocks(reason: Reason, *, with_evidence: bool) -> Iterator[Block]:
             (Message("Since"), reason.since),
             (Message("Until"), reason.until),
             *(("" if position else Message("Culprits"), each) for position, each in enumerate(culprits)),
-            (Message("Log"), reason.log),
         ]
     )
+    yield Link(Message("Log"), reason.log)
     if with_evidence:
         yield Grid(
             [Message("Evidence"), Message("Value"), Message("Row of")],
@@ -54,8 +54,7 @@ def plan_blocks(plan: Plan) -> Iterator[Block]:
     for number, step in enumerate(plan.steps, 1):
         if not is_short:
             yield Paragraph(Message("Step {number}: {step}", number=number, step=step.text))
-        if step.link:
-            yield Paragraph(Message("In Airflow: {path}", path=step.link))
+        yield Link(Message("In Airflow"), step.link)
     if plan.effects:
         yield Paragraph(Message("Before you do: {effects}", effects=sentences(*plan.effects)))
     if plan.command:

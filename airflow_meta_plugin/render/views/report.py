@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from markupsafe import Markup
-
 from airflow_meta_plugin.api.report import Report
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.render.formatter import Formatter
-from airflow_meta_plugin.render.html import Html, static_files
+from airflow_meta_plugin.render.html import Html
 from airflow_meta_plugin.render.links import Links
 from airflow_meta_plugin.render.view import Export, View
 
@@ -21,8 +19,7 @@ class _NoLinks(Links):
 
 
 def _document(report: Report, formatter: Formatter) -> str:
-    stylesheet = Markup(static_files()["diagnostics.css"].text)
-    return Html(formatter, _NoLinks()).render("checks/report.html", report=report, stylesheet=stylesheet)
+    return Html(formatter, _NoLinks()).render("checks/report.html", report=report)
 
 
 _SHOWN = Export("text/html; charset=utf-8", _document)

@@ -14,7 +14,7 @@ def _blocks(result: SearchResults) -> Iterator[Block]:
     columns = [Message("Kind"), Message("Name"), Message("About")]
     yield Grid(columns, [[match.kind, match.name, match.detail] for match in result.matches])
     if not result.matches:
-        yield Paragraph(Message("Nothing that you may read has that in its name."))
+        yield Paragraph(result.nothing_found)
     if result.truncated:
         yield Paragraph(Message("There are more matches: add a word, or raise `limit`."))
 

@@ -10,7 +10,7 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.diagnose.late.results import DagTiming, LateRun, LateRuns, Part, Timing
 from airflow_meta_plugin.render.markdown import with_markdown
 from airflow_meta_plugin.render.terminal import Block, Facts, Grid, Heading, Paragraph
-from airflow_meta_plugin.render.view import View
+from airflow_meta_plugin.render.view import Subject, View
 from airflow_meta_plugin.render.views.reasons import why_command
 
 _PARTS_SHOWN, _LATE_SHOWN = 20, 20
@@ -117,7 +117,17 @@ def _dag_title(result: DagTiming) -> Message:
 
 
 VIEWS: tuple[View, ...] = (
-    with_markdown(View(Timing, _run_title, "timing/run.html", _run_blocks)),
-    with_markdown(View(DagTiming, _dag_title, "timing/dag.html", _dag_blocks)),
+    with_markdown(
+        View(
+            Timing,
+            _run_title,
+            "timing/run.html",
+            _run_blocks,
+            subject=lambda result: Subject(result.run, result.logical_date),
+        )
+    ),
+    with_markdown(
+        View(DagTiming, _dag_title, "timing/dag.html", _dag_blocks, subject=lambda result: Subject(result.dag))
+    ),
     with_markdown(View(LateRuns, lambda result: Message("Which runs are late?"), "timing/late.html", _late_blocks)),
 )

@@ -9,7 +9,7 @@ from airflow_meta_plugin.diagnose.lookup import Matches
 from airflow_meta_plugin.diagnose.why import Why
 from airflow_meta_plugin.render.markdown import with_markdown
 from airflow_meta_plugin.render.terminal import Block, Facts, Grid, Heading, Paragraph
-from airflow_meta_plugin.render.view import View
+from airflow_meta_plugin.render.view import Subject, View
 from airflow_meta_plugin.render.views.reasons import reason_blocks, why_command
 from airflow_meta_plugin.render.views.schedule import schedule_blocks
 
@@ -68,6 +68,7 @@ VIEWS: tuple[View, ...] = (
             lambda result: Message("Why is {name} in this state?", name=Code(result.subject.path[-1])),
             "diagnose/why.html",
             _why_blocks,
+            subject=lambda result: Subject(result.subject, result.logical_date),
         )
     ),
     with_markdown(

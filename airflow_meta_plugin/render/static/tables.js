@@ -1,4 +1,4 @@
-// Sorts a table's rows by a click, or Enter, on a column's name.
+// Sorts a table's rows by a click, or Enter, on a column's name, and labels its cells for a narrow window.
 (function () {
   "use strict";
 
@@ -27,6 +27,18 @@
     header.setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
   }
 
+  // In a narrow window a row wraps, so each cell must show the name of its column.
+  const narrow = matchMedia("(max-width: 640px)");
+  function labelCells() {
+    if (!narrow.matches) return;
+    for (const cell of page.querySelectorAll("table.data:not(.timeline) td:not([data-label])")) {
+      cell.dataset.label = cell.closest("table").tHead?.rows[0].cells[cell.cellIndex]?.textContent.trim() ?? "";
+    }
+  }
+
+  labelCells();
+  narrow.addEventListener("change", labelCells);
+  new MutationObserver(labelCells).observe(page, { childList: true });
   for (const table of page.querySelectorAll("table.data:not(.timeline)")) {
     if (!table.tHead || table.tBodies.length !== 1 || table.tBodies[0].rows.length < 2) continue;
     for (const header of table.tHead.querySelectorAll("th:not(.onward)")) {
