@@ -59,7 +59,7 @@ class BareWords(HTMLParser):
     """The words that a template shows without translating them."""
 
     SPOKEN_ATTRIBUTES = frozenset({"title", "alt", "placeholder", "aria-label"})
-    SAME_IN_EVERY_LANGUAGE = frozenset({"JSON", "CSV", "SQL", "NULL", "Prometheus"})
+    SAME_IN_EVERY_LANGUAGE = frozenset({"JSON", "CSV", "SQL", "NULL", "Prometheus", "Markdown", "UTC"})
 
     def __init__(self, template):
         super().__init__()

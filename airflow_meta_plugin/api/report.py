@@ -9,6 +9,7 @@ from platform import python_version
 from typing import Callable, TypeVar
 
 from airflow_meta_plugin.api.operation import Command, Operation
+from airflow_meta_plugin.api.problems import Problem, problems
 from airflow_meta_plugin.checks.catalogue import CHECKS
 from airflow_meta_plugin.checks.results import CheckResult
 from airflow_meta_plugin.checks.runner import Runner
@@ -50,6 +51,10 @@ class Report:
     lineage: Lineage | None
     # What is left out, and why.
     notes: list[Message]
+
+    @property
+    def problems(self) -> list[Problem]:
+        return problems(self.stuck) if self.stuck else []
 
 
 def _report(request: RequestContext, dag_id: str | None, run_id: str | None) -> Report:

@@ -50,6 +50,7 @@ TOPICS: dict[Message, tuple[Check, ...]] = {
 }
 CHECKS = {check.name: check for checks in TOPICS.values() for check in checks}
 TOPIC_OF = {check.name: topic for topic, checks in TOPICS.items() for check in checks}
+OF_AIRFLOW_ITSELF = {name for name, topic in TOPIC_OF.items() if topic not in (Message("DAGs"), Message("Work"))}
 QUICK = tuple(check for check in CHECKS.values() if check.cost is Cost.QUICK)
 
 

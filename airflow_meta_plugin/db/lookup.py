@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Sequence
 
 import sqlalchemy as sa
 
@@ -12,6 +12,7 @@ from airflow_meta_plugin.core.names import folded, match_name, not_found, requir
 from airflow_meta_plugin.core.refs import Ref, TaskRef
 from airflow_meta_plugin.core.viewer import Scope
 from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.sql.conditions import in_scope
 
 _RUNS_TO_SUGGEST_FROM = 200
 
@@ -45,6 +46,34 @@ def find_dag(reader: Reader, dags: Scope, typed: str) -> str:
             return typed
     readable = [dag_id for dag_id in reader.values(sa.select(dag.c.dag_id)) if dag_id in dags]
     return require_name(typed, readable, Message("There is no DAG {id} that you may read.", id=Code(typed)), Ref.dag)
+
+
+def find_dags(reader: Reader, dags: Scope, dag_id: str | None, tag: str | None, owner: str | None) -> list[str]:
+    """The DAGs that meet every filter that is given. Never none, which would look as if all were well."""
+    dag, tags = reader.tables.dag, reader.tables.dag_tag
+    chosen = [{find_dag(reader, dags, dag_id)}] if dag_id else []
+    if tag:
+        tagged = reader.rows(sa.select(tags.c.name, tags.c.dag_id).where(in_scope(tags.c.dag_id, dags)))
+        chosen.append(
+            _labelled(tagged, tag, Message("No DAG that you have access to has the tag {tag}.", tag=Code(tag)))
+        )
+    if owner:
+        rows = reader.rows(sa.select(dag.c.owners, dag.c.dag_id).where(in_scope(dag.c.dag_id, dags)))
+        owned = [(name.strip(), row.dag_id) for row in rows for name in (row.owners or "").split(",")]
+        unknown = Message("No DAG that you have access to has the owner {owner}.", owner=Code(owner))
+        chosen.append(_labelled(owned, owner, unknown))
+    common = set.intersection(*chosen)
+    if not common:
+        raise NotFound(Message("No DAG matches all of these filters."))
+    return sorted(common)
+
+
+def _labelled(labels: Sequence[Any], typed: str, missing: Message) -> set[str]:
+    """`labels` are (label, DAG id). Labels that differ only in letter case count as one."""
+    found = {dag_id for label, dag_id in labels if folded(label) == folded(typed)}
+    if not found:
+        raise not_found(missing, typed, {label for label, _ in labels})
+    return found
 
 
 def find_run(reader: Reader, dag_id: str, typed: str) -> str:

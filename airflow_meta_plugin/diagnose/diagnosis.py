@@ -10,6 +10,7 @@ from typing import Iterable, Iterator, Sequence
 from airflow_meta_plugin.core.errors import TooSlow, Unreadable
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.viewer import EVERYTHING, Scope
 from airflow_meta_plugin.db.concurrency import let_other_threads_run
 from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.db.shared_read import SharedRead
@@ -41,6 +42,8 @@ class Diagnosis:
         self.prepare = Preparer(self.load, self.sensor_dates)
         self.redactor = Redactor(request.viewer, self.facts)
         self.chains = Chains(self.redactor.may_read)
+        # The DAGs that the overview is about. What they wait for is still followed into other DAGs.
+        self.narrowed_to: Scope = EVERYTHING
         # Why something was not examined.
         self.stopped: Unreadable | None = None
         self._out_of_time: TooSlow | None = None

@@ -44,11 +44,20 @@ class Group:
 
 
 @dataclass(frozen=True)
+class Count:
+    count: int
+    # If false, there may be more.
+    complete: bool
+
+
+@dataclass(frozen=True)
 class Overview:
     groups: list[Group]
     # Over all pages.
     total: int
     needing_action: int
+    # The tasks, runs and DAGs whose wait is not known to end by itself.
+    stuck_count: Count
     # Nothing is stuck, though some things may wait for capacity.
     healthy: bool
     headline: Message
@@ -81,6 +90,7 @@ def stuck_groups(diagnosis: Diagnosis, limit: int = 100, offset: int = 0) -> Ove
         [group.shown() for group in groups[offset : offset + limit]],
         total=len(groups),
         needing_action=outlooks[NEEDS_ACTION],
+        stuck_count=Count(sum(group.size for group in groups if group.outlook is not CLEARS), not gaps),
         healthy=outlooks[CLEARS] == len(groups) and not gaps,
         headline=_headline(outlooks, len(groups), every_dag=every_dag, complete=not gaps),
         gaps=gaps,
@@ -105,12 +115,13 @@ class _Tally:
         for held in parts:
             if held.waiters:
                 self._counts[held.waiters[0].subject.kind] += survey.count(held)
+        self.size = sum(self._counts.values())
 
     def urgency(self) -> tuple[int, bool, int, datetime]:
         return (
             -SEVERITY[self.outlook],
             self._root.subject.kind != "component",
-            -sum(self._counts.values()),
+            -self.size,
             self._since() or self._now,
         )
 
@@ -121,7 +132,7 @@ class _Tally:
         return Group(
             reason,
             self.outlook,
-            sum(self._counts.values()),
+            self.size,
             dict(self._counts),
             since,
             max(self._now - since, timedelta(0)) if since else None,

@@ -66,8 +66,6 @@ _BROWSE_REQUESTS = {
     },
     "action_set_retry": _Request("mark", state="up_for_retry"),
 }
-# These are logged alike for pausing and for unpausing.
-PAUSE_EVENTS = ("paused", "patch_dag", "api.patch_dag", "ui.patch_dag")
 # These choose their runs by a range of dates, which the log does not keep in a column.
 _MAY_NAME_NO_RUN = [event for event in _REQUESTS if event.endswith(("cli_task_clear", "post_clear_task_instances"))]
 

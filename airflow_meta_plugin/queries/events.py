@@ -13,7 +13,8 @@ from airflow_meta_plugin.db.recency import written_since
 from airflow_meta_plugin.db.records import logged_for_run
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.db.sql.conditions import in_scope
-from airflow_meta_plugin.model.actions import PAUSE_EVENTS, was_carried_out
+from airflow_meta_plugin.model import pauses
+from airflow_meta_plugin.model.actions import was_carried_out
 from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, columns, query
 
 EVENT = Parameter("event", Message("The event's name or a part of it, such as clear or pause"), keyword)
@@ -104,7 +105,7 @@ def _events_meant(context: QueryContext, typed: str, known: list[str]) -> list[s
     if typed in known:
         return [typed]
     # The API logs a pause under a name that does not say so.
-    similar = [name for name in known if typed in name or ("pause" in typed and name in PAUSE_EVENTS)]
+    similar = [name for name in known if typed in name or ("pause" in typed and name in pauses.EITHER_WAY)]
     if similar:
         names = [Code(each) for each in similar]
         context.notes.append(Message("For {typed}, this looks for the events {names}.", typed=Code(typed), names=names))

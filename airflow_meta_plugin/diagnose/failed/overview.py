@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from airflow_meta_plugin.core.errors import NotPermitted, Unavailable
 from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.viewer import Resource, Scope
 from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 from airflow_meta_plugin.diagnose.failed.describing import describe, load_past
@@ -15,7 +16,7 @@ from airflow_meta_plugin.diagnose.failed.grouping import grouped
 from airflow_meta_plugin.diagnose.failed.listing import list_tries, readable_dags, summed_up
 from airflow_meta_plugin.diagnose.failed.reasons import examiner_of, told, tries_behind
 from airflow_meta_plugin.diagnose.failed.results import FailureGroup
-from airflow_meta_plugin.diagnose.overview import NOT_ALL_EXAMINED, Overview, headline_for_action
+from airflow_meta_plugin.diagnose.overview import NOT_ALL_EXAMINED, Count, Overview, headline_for_action
 from airflow_meta_plugin.model.failures.rows import Listing
 from airflow_meta_plugin.model.task_filter import TaskFilter
 from airflow_meta_plugin.sources.logs.tails import Reach
@@ -30,6 +31,8 @@ class FullOverview(Overview):
     # The last day's groups that have an unresolved task, and how many more there are.
     failures: list[FailureGroup]
     more_failures: int
+    # The unresolved tasks in all of them.
+    failed_count: Count
     # What was left out of those.
     failure_gaps: list[Message]
 
@@ -39,7 +42,7 @@ def with_what_failed(
 ) -> FullOverview:
     """Call it last: it ends the transaction. It waits for no remote log."""
     examiner, now = examiner_of(diagnosis), diagnosis.request.now
-    listing = _recent_tries(examiner, now - _PERIOD)
+    listing = _recent_tries(examiner, diagnosis.narrowed_to, now - _PERIOD)
     recent = dict.fromkeys(listing.tries if listing.tries and listing.tries[0].is_unresolved else ())
     roots = [group.root for group in stuck.groups]
     behind = tries_behind(examiner, roots, loaded=listing.tries)
@@ -76,14 +79,18 @@ def with_what_failed(
         **vars(overview),
         failures=[summed_up(failure_of[group[0].failed], group, now - _PERIOD, now) for group in groups[:most_groups]],
         more_failures=len(groups[most_groups:]),
+        failed_count=Count(
+            sum(each.failed.is_unresolved for group in groups for each in group),
+            listing.has_every_unresolved and diagnosis.request.viewer.scope(Resource.TASKS).permitted,
+        ),
         failure_gaps=gaps,
     )
 
 
-def _recent_tries(examiner: Examiner, since: datetime) -> Listing:
+def _recent_tries(examiner: Examiner, dags: Scope, since: datetime) -> Listing:
     request = examiner.request
     try:
-        wanted = TaskFilter(readable_dags(request), since=since, until=request.now)
+        wanted = TaskFilter(readable_dags(request) & dags, since=since, until=request.now)
         return list_tries(examiner, wanted, _MOST_TRIES, only_recent_runs=True)
     except NotPermitted:
         # The headline says that it covers only the tasks that the viewer may read.

@@ -43,7 +43,7 @@ class _Watched(NamedTuple):
 def late_runs(diagnosis: Diagnosis, most: int = MOST_LISTED) -> LateRuns:
     """Two statements at most, once the live runs and their DAGs' structures are loaded. Raises Unreadable."""
     load, facts, viewer = diagnosis.load, diagnosis.facts, diagnosis.request.viewer
-    scope = viewer.scope(Resource.RUNS) & viewer.scope(Resource.DAGS)
+    scope = viewer.scope(Resource.RUNS) & viewer.scope(Resource.DAGS) & diagnosis.narrowed_to
     backlog, margin = load.backlog(), diagnosis.request.db.settings[BEHIND_BY]
     oldest = [backlog.run(keys[0]) for dag_id, keys in backlog.by_dag.items() if dag_id in scope]
     found = LiveRuns([], 0, [], 0, 0)

@@ -52,7 +52,6 @@ class Held(NamedTuple):
 class Survey:
     def __init__(self, diagnosis: Diagnosis) -> None:
         self._diagnosis, self._facts, self._load = diagnosis, diagnosis.facts, diagnosis.load
-        self._may_read = diagnosis.redactor.may_read
         self.held: list[Held] = []
         # How many tasks, runs and DAGs were counted but not judged.
         self.not_examined = 0
@@ -62,6 +61,9 @@ class Survey:
         for part in (self._components, self._dags, self._runs, self._tasks_outside_running_runs):
             with suppress(Unreadable):
                 part()
+
+    def _covers(self, ref: Ref) -> bool:
+        return ref.dag_id in self._diagnosis.narrowed_to and self._diagnosis.redactor.may_read(ref)
 
     def waiters(self, held: Held) -> Iterator[Waiter]:
         """All of them, the longest waiting run first."""
@@ -104,14 +106,14 @@ class Survey:
     def _dags(self) -> None:
         self._load.backlog()
         waiters = []
-        for dag in dags_owed_a_run(self._diagnosis):
+        for dag in (each for each in dags_owed_a_run(self._diagnosis) if self._covers(each.ref)):
             due = dag.next_dagrun_create_after
             waiters.append(Waiter(dag.ref, due if due and due < self._facts.now else None))
         self._judge_singly(waiters)
 
     def _runs(self) -> None:
         load, facts, backlog = self._load, self._facts, self._load.backlog()
-        readable = [dag_id for dag_id in backlog.by_dag if self._may_read(Ref.run(dag_id, ""))]
+        readable = [dag_id for dag_id in backlog.by_dag if self._covers(Ref.run(dag_id, ""))]
         keys = [key for dag_id in readable for key in backlog.by_dag[dag_id]]
         if not keys:
             return
@@ -170,7 +172,7 @@ class Survey:
         only_run_is_held = (
             unfinished and all(task.state in _HANDED_ON for task in unfinished) and gates(self._facts, run)
         )
-        if unfinished and self._may_read(unfinished[0].ref):
+        if unfinished and self._covers(unfinished[0].ref):
             waiters = (Waiter(task.ref, self._task_waiting_since(run, task)) for task in unfinished)
             own = [Waiter(run.ref, run.waiting_since)] if only_run_is_held else []
             return sorted([*waiters, *own], key=lambda waiter: waiter.since or self._facts.now)
@@ -222,7 +224,7 @@ class Survey:
         )
         live = backlog.runs(key for dag_id in {task.dag_id for task in tasks} for key in backlog.by_dag.get(dag_id, ()))
         running = {run.key for run in live if run.state == "running"}
-        outside = (task for task in tasks if task[:2] not in running and self._may_read(task.ref))
+        outside = (task for task in tasks if task[:2] not in running and self._covers(task.ref))
         self._judge_singly([Waiter(task.ref, task.queued_dttm) for task in outside])
 
     def _judge_singly(self, waiters: list[Waiter]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Iterable, Iterator
+from typing import Iterator
 
 from airflow_meta_plugin.api.checks import OneCheck
 from airflow_meta_plugin.checks.results import NEEDS_ATTENTION, OK, STATUSES, CheckList, CheckResult
@@ -17,24 +17,18 @@ _FINDINGS_IN_A_LIST = 10
 
 def _blocks(result: CheckList) -> Iterator[Block]:
     if len(result.checks) == 1:
-        yield from _details(result.checks[0], result.limit)
+        yield from check_blocks(result.checks[0], result.limit)
         return
-    yield from check_blocks(result.checks)
+    columns = [Message("Status"), Message("Check"), Message("Summary")]
+    yield Grid(columns, [[check.status, check.name, check.summary] for check in result.checks])
+    for check in result.checks:
+        if check.status in NEEDS_ATTENTION and check.fix:
+            yield from check_blocks(check)
     counts = Counter(check.status for check in result.checks)
     yield Heading([f"{counts[status]} {status}" for status in STATUSES if counts[status]])
 
 
-def check_blocks(checks: Iterable[CheckResult]) -> Iterator[Block]:
-    """A line for each check, then the details of those that need attention."""
-    listed = list(checks)
-    columns = [Message("Status"), Message("Check"), Message("Summary")]
-    yield Grid(columns, [[check.status, check.name, check.summary] for check in listed])
-    for check in listed:
-        if check.status in NEEDS_ATTENTION and check.fix:
-            yield from _details(check, _FINDINGS_IN_A_LIST)
-
-
-def _details(check: CheckResult, most: int) -> Iterator[Block]:
+def check_blocks(check: CheckResult, most: int = _FINDINGS_IN_A_LIST) -> Iterator[Block]:
     yield Heading(Message("{name}: {status}", name=check.name, status=check.status))
     yield Paragraph(check.summary)
     shown = check.findings[:most]

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Iterator
 
 from airflow_meta_plugin.api.report import Report
-from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
-from airflow_meta_plugin.render.formatter import Formatter
+from airflow_meta_plugin.render.formatter import Formatter, Piece
 from airflow_meta_plugin.render.html import Html
 from airflow_meta_plugin.render.links import Links
 from airflow_meta_plugin.render.view import Export, View
@@ -18,8 +19,17 @@ class _NoLinks(Links):
         return None
 
 
+class _Offline(Formatter):
+    """The file holds no query's page, so it names the command that runs the query."""
+
+    def pieces(self, value: object, spec: str = "") -> Iterator[Piece]:
+        if isinstance(value, Ref) and value.kind == "query":
+            value = Code.command("airflow-meta", "query", value.name)
+        return super().pieces(value, spec)
+
+
 def _document(report: Report, formatter: Formatter) -> str:
-    return Html(formatter, _NoLinks()).render("checks/report.html", report=report)
+    return Html(_Offline(formatter.language), _NoLinks()).render("checks/report.html", report=report)
 
 
 _SHOWN = Export("text/html; charset=utf-8", _document)

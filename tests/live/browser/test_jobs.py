@@ -26,6 +26,16 @@ def test_six_tabs_lead_to_every_section_and_each_page_says_when_it_was_computed(
 
 
 @pytest.mark.once
+def test_the_overview_counts_and_can_be_narrowed(visit):
+    page = visit().open("")
+    assert int(page.inner_text("[data-count=failed] strong")) >= 2 and page.locator("#check-pool_pressure").count() == 0
+    page.get_by_label("DAG", exact=True).fill(STUCK_DAG)
+    follow(page, page.get_by_role("button", name="Filter"))
+    assert page.locator("[data-count] strong").all_inner_texts() == ["2", "0", "0"]
+    assert "browser_pool" in page.inner_text("[data-problem=stuck]") and "broken_report" not in page.inner_text(".diag")
+
+
+@pytest.mark.once
 def test_a_task_has_one_header_on_all_its_pages_which_leads_to_its_runs_report(visit):
     page = visit().open(f"why?dag_id={STUCK_DAG}&run_id=stuck%2Bone&task_id=load")
     for name in ("Lineage", "Diagnosis"):
