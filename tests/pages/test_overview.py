@@ -63,12 +63,12 @@ def test_a_check_that_repeats_the_groups_is_not_shown_but_stays_in_the_data(scen
 
 
 def test_a_check_stays_for_what_no_group_tells_even_beyond_its_first_findings(scene, ask):
-    scene.import_error("never_loaded.py", timestamp=ago(days=1))
+    without_a_dag = scene.import_error("never_loaded.py", timestamp=ago(days=1))
     for number in range(4):
         scene.dag(chain(f"d{number}", "t"), fileloc=f"d{number}.py", has_import_errors=True)
         scene.import_error(f"d{number}.py")
     assert listed(ask) == [*["stuck"] * 4, "check"]
-    scene.delete("import_error", filename="never_loaded.py")
+    scene.delete("import_error", id=without_a_dag)
     assert listed(ask) == ["stuck"] * 4
 
 
