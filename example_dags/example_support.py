@@ -29,10 +29,10 @@ def manual_dag(dag_id: str, description: str, **arguments: Any) -> DAG:
 def scheduled_dag(dag_id: str, description: str, schedule: str | None, **arguments: Any) -> DAG:
     """Its tasks retry within seconds."""
     schedule_argument = "schedule" if AIRFLOW >= (2, 4) else "schedule_interval"
+    arguments.setdefault("start_date", datetime(2022, 1, 1, tzinfo=timezone.utc))
     return DAG(
         dag_id,
         description=description,
-        start_date=datetime(2022, 1, 1, tzinfo=timezone.utc),
         catchup=False,
         is_paused_upon_creation=False,
         default_args={"retries": 0, "retry_delay": timedelta(seconds=2)},

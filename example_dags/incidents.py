@@ -3,6 +3,8 @@
 None keeps a task running: on SQLite, Airflow 2 runs one task at a time and would stop scheduling.
 """
 
+from datetime import datetime, timezone
+
 from example_support import AIRFLOW, EmptyOperator, manual_dag, task
 
 # Straight from Airflow, so that Diagnostics can tell from this file which date the sensor wants.
@@ -57,5 +59,7 @@ with manual_dag("crm_sync", "Paused while a run is unfinished") as crm_sync:
 with manual_dag("ledger_close", "One failed day holds up the days after it", max_active_runs=1) as ledger_close:
     post_entries()
 
-with manual_dag("partner_export", "Triggered for a date before its start date") as partner_export:
+with manual_dag(
+    "partner_export", "Triggered for a date before its start date", start_date=datetime(2022, 1, 1, tzinfo=timezone.utc)
+) as partner_export:
     step.override(task_id="upload")()

@@ -32,7 +32,10 @@ SILENCE = Gauge("component_silence_seconds", "Time since the newest sign of life
 )
 def scheduler(context: CheckContext) -> CheckOutcome:
     facts = context.diagnosis.facts
-    advice = Message("Nothing is scheduled without it. Read the end of its log, then start `airflow scheduler`.")
+    advice = Message(
+        "Nothing is scheduled without it. Read the end of its log, then "
+        "restart the service that runs `airflow scheduler`."
+    )
     component = _component(context, "scheduler")
     outcome = _by_heartbeat(context, component, advice)
     if facts.scheduler_may_be_busy:
@@ -128,7 +131,8 @@ def dag_processor(context: CheckContext) -> CheckOutcome:
 def triggerer(context: CheckContext) -> CheckOutcome:
     component = _component(context, "triggerer")
     advice = Message(
-        "Deferred tasks do not resume without it. Read the end of its log, then start `airflow triggerer`."
+        "Deferred tasks do not resume without it. Read the end of its log, then "
+        "restart the service that runs `airflow triggerer`."
     )
     outcome = _by_heartbeat(context, component, advice)
     if component.alive:

@@ -8,7 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check
-from airflow_meta_plugin.checks.results import FAIL, NOT_APPLICABLE, OK, WARN, CheckOutcome, Finding
+from airflow_meta_plugin.checks.from_diagnosis import findings_for
+from airflow_meta_plugin.checks.results import FAIL, NOT_APPLICABLE, OK, WARN, CheckOutcome, Finding, gravest
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting, seconds
@@ -17,6 +18,7 @@ from airflow_meta_plugin.db.records import error_is_about
 from airflow_meta_plugin.db.release.thresholds import thresholds
 from airflow_meta_plugin.db.sql.conditions import in_scope
 from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION
+from airflow_meta_plugin.diagnose.stuck.rules.dags import inactive
 from airflow_meta_plugin.diagnose.stuck.survey import dags_owed_a_run
 from airflow_meta_plugin.model.facts.store import GRACE
 from airflow_meta_plugin.queries import dags as dag_queries
@@ -65,38 +67,48 @@ def import_errors(context: CheckContext) -> CheckOutcome:
 @check(
     Message("Stale DAGs"),
     Message(
-        "Warns if an active DAG has not been parsed for a long time, or if an unpaused one has lately vanished "
-        "without an import error."
+        "Fails if an unpaused DAG has lately vanished without an import error. Warns if an active DAG has not been "
+        "parsed for a long time."
     ),
     cost=Cost.QUICK,
     needs=(Resource.DAGS,),
     settings=(UNPARSED, VANISHED),
 )
 def stale_dags(context: CheckContext) -> CheckOutcome:
-    dag = context.tables.dag
+    diagnosis, now = context.diagnosis, context.now
     limit, window = thresholds().parse_interval.length + context.duration(UNPARSED), context.duration(VANISHED)
-    unparsed = sa.and_(dag.c.is_active, dag.c.last_parsed_time < context.now - limit)
-    vanished = sa.and_(~dag.c.is_active, ~dag.c.is_paused, dag.c.last_parsed_time >= context.now - window)
-    rows, count = context.first_rows(
-        sa.select(dag.c.dag_id, dag.c.is_active, dag.c.last_parsed_time)
-        .where(sa.or_(unparsed, vanished), *_unbroken_dags(context))
-        .order_by(dag.c.last_parsed_time.desc(), dag.c.dag_id)
-    )
+    # A broken file's DAGs are not parsed either, but that is for `import_errors` to say.
+    ages = {
+        dag: now - dag.last_parsed_time
+        for dag in diagnosis.load.all_dags()
+        if dag.last_parsed_time and dag.dag_id in context.scope and not (dag.has_error_row or dag.is_subdag)
+    }
+    diagnosis.load.reads.require("import_error")
+    newest_first = sorted(ages, key=ages.__getitem__)
+    vanished = [dag for dag in newest_first if not (dag.is_active or dag.is_paused) and ages[dag] <= window]
+    unparsed = [dag for dag in newest_first if dag.is_active and ages[dag] > limit]
+    count = len(vanished) + len(unparsed)
     limits = {"limit": limit, "window": window}
     if not count:
         fresh = Message(
             "No active DAG has gone unparsed for {limit}, and none vanished in the last {window}.", **limits
         )
         return CheckOutcome(OK, fresh)
+    if vanished:
+        diagnosis.load.components()
+    gone = (cause for dag in vanished[: context.wanted] for cause in inactive(diagnosis.facts, dag.dag_id))
+    findings = findings_for(context, gone)
+    for dag in unparsed[: context.wanted]:
+        findings.append(Finding(WARN, dag.ref, Message("It was last parsed {age} ago.", age=ages[dag])))
     return CheckOutcome(
-        WARN,
+        gravest(findings),
         Message.counted(
             "{count} DAG has gone unparsed for over {limit}, or vanished in the last {window}.",
             "{count} DAGs have gone unparsed for over {limit}, or vanished in the last {window}.",
             count,
             **limits,
         ),
-        [Finding(WARN, Ref.dag(row.dag_id), _staleness(row, context.now - row.last_parsed_time)) for row in rows],
+        findings,
         Message(
             "The database cannot tell a deleted file from one that is no longer parsed. If the file exists, check the "
             "DAG processor: its log, its `--num-runs`, and `dag_stale_not_seen_duration` where Airflow has it. "
@@ -104,12 +116,6 @@ def stale_dags(context: CheckContext) -> CheckOutcome:
         ),
         count=count,
     )
-
-
-def _staleness(dag: Any, age: timedelta) -> Message:
-    if dag.is_active:
-        return Message("It was last parsed {age} ago.", age=age)
-    return Message("It has vanished and gets no runs. It was last parsed {age} ago.", age=age)
 
 
 def _unbroken_dags(context: CheckContext) -> list[Any]:

@@ -138,7 +138,7 @@ def lost_tasks(context: CheckContext) -> CheckOutcome:
         findings,
         Message(
             "See whether the host was restarted or ran out of memory. If the scheduler does not fail the task soon, "
-            "mark it failed and then clear it."
+            "mark it failed, and then clear it with its downstream tasks."
         ),
     )
 

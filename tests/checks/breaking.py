@@ -1,5 +1,7 @@
 """Ways to break the staged database that several checks' tests need."""
 
+import os
+import subprocess
 import threading
 from contextlib import contextmanager
 
@@ -77,3 +79,11 @@ def reading_from(engine, database, monkeypatch):
         other = Database(engine, database.settings)
         patch.setattr("airflow_meta_plugin.db.database._database_on", lambda _: other)
         yield
+
+
+def paste(command, answers="", env=None):
+    """Runs a check's command as printed. `answers` is what a person types at its prompts."""
+    done = subprocess.run(
+        ["bash", "-ec", command], input=answers, capture_output=True, text=True, env=env or os.environ
+    )
+    assert done.returncode == 0, done.stdout + done.stderr

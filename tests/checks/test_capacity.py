@@ -41,6 +41,7 @@ def test_an_empty_table_is_judged_by_its_counter(check, set_counter, share, stat
 
 
 @on_a_server
+@pytest.mark.proves("id_headroom")
 def test_spent_session_ids_fail_until_the_suggested_statements_are_run(stage, check, set_counter):
     postgres = stage.engine.dialect.name == "postgresql"
     if postgres:

@@ -19,12 +19,12 @@ def test_an_import_error_fails_and_its_traceback_stays_out(stage, ask, check):
     assert check("import_errors", who=viewer(["mine"])).findings == []
 
 
-def test_dags_that_vanish_while_their_files_exist_warn(stage, check):
+def test_dags_that_vanish_while_their_files_exist_fail(stage, check):
     stage.dag(chain("fresh", "a"))
     for dag_id in ("one", "two"):
         stage.dag(chain(dag_id, "a"), last_parsed_time=ago(minutes=20), **GONE)
     result = check("stale_dags")
-    assert (result.status, sorted(result.named)) == ("warn", ["one", "two"])
+    assert (result.status, sorted(result.named)) == ("fail", ["one", "two"])
     assert "--num-runs" in result.fix and "dag_stale_not_seen_duration" in result.fix
 
 

@@ -1,17 +1,16 @@
-import os
 import re
 import shlex
 from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
 
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.release.cleanup import also_cleaned, cleaned_through
 from airflow_meta_plugin.db.statistics import ages
-from tests.checks.breaking import execute
+from tests.checks.breaking import execute, paste
 from tests.support.asking import viewer
 from tests.support.environment import AIRFLOW_3
-from tests.support.processes import run_checked
 from tests.support.samples import ago, chain
 
 
@@ -26,6 +25,7 @@ def finding_on(result, table):
     return next(each["summary"] for each in result.findings if each["subject"]["name"] == table)
 
 
+@pytest.mark.proves("table_growth")
 def test_history_that_piles_up_warns_and_the_command_removes_what_it_says(stage, check, configure):
     stage.dag(chain("d", "a"))
     for number, days in enumerate([400, 300, 200, 1]):
@@ -41,9 +41,36 @@ def test_history_that_piles_up_warns_and_the_command_removes_what_it_says(stage,
     assert "remove about 300 of them" in finding_on(result, "log") and "never started" in result.fix
     dry_run, for_real = map(shlex.split, result.codes)
     assert dry_run == [*for_real[:-1], "--dry-run"]
-    run_checked([*for_real, "--yes"], env=os.environ)
+    assert "keeps no copy" in result.fix and "free space" in result.fix
+    paste(result.codes[1], "delete rows\n")
     assert len(stage.rows("log", event="x")) == 700 and len(stage.rows("dag_run")) == len(stage.rows("xcom")) == 1
-    assert "log" not in check("table_growth").named
+    assert "log" not in check("table_growth").named and check("leftover_tables").status == "ok"
+
+
+@pytest.mark.slow
+def test_cleaning_runs_touches_only_the_tables_that_the_advice_names(stage, check, configure, altered_schema):
+    stage.dag(chain("d", "a"))
+    for number, days in enumerate([400, 300, 200, 1]):
+        stage.run("d", f"r{number}", "success", start_date=ago(days=days))
+    stage.delete("task_instance", run_id="r3")
+    stage.task("d", "r0", "a", state="success", start_date=ago(days=400))
+    stage.xcom("d", "r0", "a", timestamp=ago(days=400))
+    stage.reschedule("d", "r0", "a")
+    configure(large_table_rows=4)
+    result = check("table_growth", who=viewer(without=[Resource.USERS]))
+    assert result.named == ["dag_run"]
+    going, lost = (
+        set(re.findall(r"`(\w+)`", re.search(f"{words} (.*?)\\. ", result.fix)[1]))
+        for words in ("related rows from", "archived from")
+    )
+    paste(result.codes[0])
+    assert len(stage.rows("dag_run")) == 4
+    paste(result.codes[1].replace(" --skip-archive", ""), "delete rows\n")
+    archives = [name for name in sa.inspect(stage.engine).get_table_names() if name.startswith("_airflow_deleted__")]
+    execute(stage.engine, *(f"DROP TABLE {name}" for name in archives))
+    emptied = {name for name in ("task_instance", "xcom", "task_reschedule") if not stage.rows(name)}
+    assert len(emptied) == 3 and emptied <= going
+    assert emptied - {name.split("__")[1] for name in archives} == emptied & lost
 
 
 @pytest.mark.airflow(min="2.11")

@@ -2,7 +2,7 @@ import pytest
 import sqlalchemy as sa
 
 from airflow_meta_plugin.core.viewer import Resource
-from tests.checks.breaking import delete_without_cascade, execute
+from tests.checks.breaking import delete_without_cascade, execute, paste
 from tests.support.asking import viewer
 from tests.support.environment import AIRFLOW_VERSION
 from tests.support.samples import chain
@@ -33,11 +33,37 @@ def test_the_archives_of_a_failing_daily_cleanup_warn_with_their_sizes(stage, ch
     assert hidden.findings == [] and hidden.notes
 
 
+@pytest.mark.proves("leftover_tables")
 def test_the_statement_for_a_migrations_leftover_drops_it(stage, check, leave):
     leave("_airflow_moved__2_2__dangling__task_instance")
     leave("our_log_archive")
     execute(stage.engine, *check("leftover_tables").codes)
     assert check("leftover_tables").status == "ok"
+
+
+def leave_archives(leave):
+    """Of a table that this Airflow cleans, and of one that it no longer has."""
+    leave("_airflow_deleted__log__20240101030000")
+    leave("_airflow_deleted__retired__20240101030000")
+    leave("our_log_archive")
+
+
+def test_the_archive_of_a_retired_table_is_dropped_in_sql(check, leave):
+    leave_archives(leave)
+    assert "DROP TABLE _airflow_deleted__retired__20240101030000;" in check("leftover_tables").codes[-1]
+
+
+@pytest.mark.slow
+@pytest.mark.proves("leftover_tables")
+def test_the_steps_drop_every_archive_and_nothing_else(stage, check, leave):
+    leave_archives(leave)
+    before = set(sa.inspect(stage.engine).get_table_names())
+    for code in check("leftover_tables").codes:
+        paste(code, "drop archived tables\n") if code.startswith("airflow") else execute(
+            stage.engine, *code.splitlines()
+        )
+    assert check("leftover_tables").status == "ok"
+    assert len(before - set(sa.inspect(stage.engine).get_table_names())) == 2
 
 
 def test_the_xcom_archive_counts_only_if_the_upgrade_put_something_in_it(stage, check, leave):
@@ -47,6 +73,7 @@ def test_the_xcom_archive_counts_only_if_the_upgrade_put_something_in_it(stage, 
     assert check("leftover_tables").named == ["_xcom_archive"]
 
 
+@pytest.mark.proves("orphan_rows")
 def test_tasks_without_a_run_are_counted_and_the_statements_find_just_them(stage, check):
     stage.dag(chain("d", "a", "b"))
     for run_id in ("kept", "gone"):

@@ -1,8 +1,11 @@
+import json
+import subprocess
 from contextlib import ExitStack
 
 import pytest
 
-from tests.support.environment import AIRFLOW_3, AIRFLOW_VERSION
+from tests.checks.breaking import paste
+from tests.support.environment import AIRFLOW_3, AIRFLOW_VERSION, BIN, airflow_environment, migrate
 from tests.support.faults import temporarily
 
 # A revision that the installed Airflow migrates from, and a column that the very next migration adds.
@@ -10,6 +13,7 @@ if AIRFLOW_3:
     EARLIER, NEXT_COLUMN = "a3c7f2b18d4e", "last_parse_duration"
 else:
     EARLIER, NEXT_COLUMN = "7b2661a43ba3", "has_import_errors"
+RELEASE_BEFORE = "3.0.3" if AIRFLOW_VERSION >= (3,) else "2.9.2" if AIRFLOW_VERSION >= (2, 10) else "2.3.1"
 
 
 @pytest.fixture
@@ -35,6 +39,24 @@ def test_an_earlier_revision_fails_and_says_to_migrate(stage, check):
     result = check("schema_version")
     assert result.status == "fail" and EARLIER in result.summary
     assert result.codes == ["airflow db migrate" if AIRFLOW_VERSION >= (2, 7) else "airflow db upgrade"]
+
+
+@pytest.mark.slow
+@pytest.mark.proves("schema_version")
+def test_the_command_migrates_a_database_that_is_one_release_behind(database_server, tmp_path):
+    env = airflow_environment(tmp_path, database_server.create_database("behind"))
+    migrate(env)
+    paste(f"airflow db downgrade --to-version {RELEASE_BEFORE} --yes", env=env)
+
+    def checked():
+        done = subprocess.run(
+            [BIN / "airflow-meta", "check", "schema_version", "--format", "json"], env=env, capture_output=True
+        )
+        return json.loads(done.stdout)["checks"][0]
+
+    [step] = checked()["steps"]
+    paste(step["code"], env=env)
+    assert checked()["status"] == "ok"
 
 
 def test_an_unknown_revision_fails_and_does_not_say_to_migrate(stage, check):

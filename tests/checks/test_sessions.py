@@ -25,6 +25,7 @@ def once(check, status, saying=""):
 
 
 @on_a_server
+@pytest.mark.proves("blocking_locks")
 def test_an_idle_transaction_that_blocks_the_dag_processor_fails(stage, ask, check, configure):
     stage.dag(chain("d", "a"), last_parsed_time=ago(hours=1))
     stage.job("DagProcessorJob", latest_heartbeat=ago(hours=1))

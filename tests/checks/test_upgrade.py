@@ -2,7 +2,7 @@ import pickle
 
 import pytest
 
-from tests.checks.breaking import delete_without_cascade
+from tests.checks.breaking import delete_without_cascade, execute
 from tests.support.samples import ago, chain
 
 on_airflow_2 = pytest.mark.airflow(below="3")
@@ -65,3 +65,14 @@ def test_a_dataset_uri_longer_than_airflow_3_stores_fails(stage, check):
 @pytest.mark.airflow(min="3")
 def test_airflow_3_has_nothing_to_block(check):
     assert check("upgrade_blockers").status == "not_applicable"
+
+
+@on_airflow_2
+@pytest.mark.proves("upgrade_blockers")
+def test_the_statements_delete_just_the_records_whose_task_is_gone(stage, check, run):
+    stage.run("d", "kept")
+    for run_id in ("r", "kept"):
+        stage.reschedule("d", run_id, "a")
+    delete_without_cascade(stage.engine, "task_instance", "run_id = 'r'")
+    execute(stage.engine, *check("upgrade_blockers").codes)
+    assert check("upgrade_blockers").status == "ok" and len(stage.rows("task_reschedule")) == 1

@@ -8,17 +8,19 @@ INTRODUCTION = """\
 
 `airflow-meta why DAG [RUN [TASK]]` and the Why? page explain one DAG, run or task instance; both also take the
 address of a page in Airflow. `airflow-meta status` and the overview group all that is stuck by root cause.
-Neither applies a fix.
+Neither applies a fix: [Fixes](fixes.md) says what the suggested ones do.
 
 | field | holds |
 | --- | --- |
-| `reasons` | every closed gate, the most decisive first; `later` marks one that will hold the subject next |
+| `reasons` | all that holds the subject, the most decisive first; `later` marks one that will hold the subject next |
 | `chain` | the first reason, then its culprit's, and so on to the root cause |
 | `chain_left_out` | how many links are cut from the middle of a chain of over 200; pages show 10 at each end |
 | `outlook` | `fine`, `clears_itself`, `needs_action` or `unknown` |
 | `inferred` | the reason rests on an assumption, which its summary names |
 | `evidence` | the table, column and value that show it, as far as you may read them |
-| `fix`, `command` | what to do, and the command alone where this Airflow has one for it |
+| `fix` | what to do, as one text; empty where nothing is wrong |
+| `command` | shell lines that do the whole fix when run in order; null where no safe ones exist |
+| `plan` | the fix in parts: a `note` to read first, `steps` with their `link` into Airflow, and their side `effects` |
 | `history` | who paused, cleared or marked the subject, where the event log knows |
 | `gaps` | what the answer could not see: a locked table, a missing permission, or work that the deadline cut short |
 
@@ -28,7 +30,7 @@ Neither applies a fix.
   finished run if that failed.
 - A task that has run for over `long_running_seconds` keeps the code `running`, with the outlook `unknown`.
 - A row with a value that Airflow never writes, such as a NULL state, makes its subject `unexplained`.
-- A wait with no closed gate counts as normal for {grace}. So do `overdue` and `heartbeat_lost`, which a live
+- A wait that nothing explains counts as normal for {grace}. So do `overdue` and `heartbeat_lost`, which a live
   scheduler ends by itself. `queued_not_started` needs action after `stuck_queued_seconds`, which is
   `[scheduler] task_queued_timeout` by default.
 - After a minute in the queue, a task gets `queue_unserved`, `workers_busy` or `broker_down` where that

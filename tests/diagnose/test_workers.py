@@ -86,7 +86,7 @@ def at_two(scene):
 
 def test_a_lower_parallelism_of_the_scheduler_is_inferred(at_two):
     [reason] = at_two.why()["reasons"]
-    assert (reason["code"], reason["inferred"]) == ("parallelism", True) and "stays at 2" in reason["summary"]
+    assert (reason["code"], reason["inferred"]) == ("parallelism", True) and "more than 2 tasks" in reason["summary"]
     assert at_two.groups() == [("parallelism", 1)]
 
 
@@ -103,7 +103,7 @@ def test_a_lower_parallelism_of_the_scheduler_is_inferred(at_two):
 def test_a_count_that_is_not_steady_proves_nothing(at_two, change):
     change(at_two)
     [reason] = at_two.why()["reasons"]
-    assert reason["code"] == "unexplained" and "only if the scheduler has this process's settings" in reason["summary"]
+    assert reason["code"] == "unexplained" and "against this process's settings" in reason["summary"]
 
 
 @pytest.mark.airflow(min="3")

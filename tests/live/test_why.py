@@ -1,9 +1,15 @@
 """The real scheduler gets stuck, `why` names the cause, and the fix that it states gets the work moving."""
 
+import re
+import shutil
+from pathlib import Path
+
 import pytest
 
-from tests.live.why import of_dags, of_tasks, of_waits
-from tests.live.why.on_call import OnCall
+from tests.advice.test_guard import COMMANDS
+from tests.live.why import of_fixes, of_the_demo
+from tests.live.why.catalogue import ALONE, QUICK, SLOW
+from tests.live.why.on_call import OnCall, dag
 from tests.live.why.scenario import play
 from tests.support.environment import AIRFLOW_3
 from tests.support.selection import version_in_range
@@ -11,21 +17,22 @@ from tests.support.selection import version_in_range
 # On SQLite, Airflow 2 runs one task at a time, and stops scheduling meanwhile.
 pytestmark = [] if AIRFLOW_3 else [pytest.mark.database("postgres", "mysql")]
 
-FIRST_VERSION = {of_dags.an_asset_that_nobody_has_updated: "2.4", of_tasks.a_mapped_task_at_its_limit_in_one_run: "2.6"}
-TOGETHER = [
-    script
-    for module in (of_waits, of_tasks, of_dags)
-    for name, script in vars(module).items()
-    if name.startswith(("a_", "an_")) and version_in_range(min=FIRST_VERSION.get(script, "0"))
-]
-ALONE = [of_waits.the_triggerer_and_then_the_scheduler_stop]
+
+@pytest.fixture(scope="module")
+def on_call(airflow, request):
+    """With a slow test among those selected, every command goes through a real shell."""
+    is_full = any(item.get_closest_marker("slow") for item in request.session.items if item.path == request.path)
+    if is_full:
+        shutil.copy(Path(of_fixes.__file__).with_name("dags_of_fixes.py"), airflow.dags_folder / of_fixes.FILE)
+        airflow.wait_for_dag(dag("backfilled").dag_id)
+    return OnCall(airflow, of_the_demo.DAG_IDS, is_full)
 
 
 @pytest.fixture(scope="module")
-def scenarios(airflow):
-    on_call = OnCall(airflow)
+def scenarios(on_call):
+    on_call.airflow.python(of_the_demo.STAGE)
     ended = {}
-    for scripts in (TOGETHER, ALONE):
+    for scripts in ([*QUICK, *(SLOW if on_call.is_full else ())], ALONE):
         try:
             ended.update(play(scripts, on_call))
         finally:
@@ -33,9 +40,22 @@ def scenarios(airflow):
     return ended
 
 
-@pytest.mark.parametrize("script", [*TOGETHER, *ALONE])
+@pytest.mark.parametrize("script", [*QUICK, *ALONE])
 def test_why_names_the_cause_and_its_fix_works(scenarios, script):
     scenarios[script].assert_proved()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("script", [*QUICK, *SLOW])
+def test_the_fix_works_when_pasted_into_a_shell_or_followed_in_the_ui(scenarios, script):
+    scenarios[script].assert_proved()
+
+
+@pytest.mark.slow
+def test_every_kind_of_command_was_run(scenarios, on_call):
+    ran = "\n".join(on_call.shell.errors)
+    here = {name: pattern for name, (pattern, versions) in COMMANDS.items() if version_in_range(**versions)}
+    assert [name for name, pattern in here.items() if not re.search(pattern, ran)] == []
 
 
 def test_at_least_twenty_codes_are_proved(scenarios):
@@ -44,6 +64,8 @@ def test_at_least_twenty_codes_are_proved(scenarios):
     assert len(proved) >= 20
 
 
-def test_once_all_is_fixed_the_overview_shows_none_of_it(airflow, scenarios):
-    groups = OnCall(airflow).page("")["groups"]
-    assert [group for group in groups if "why_" in str(group)] == []
+@pytest.mark.parametrize("tests", ["quick", pytest.param("slow", marks=pytest.mark.slow)])
+def test_once_all_is_fixed_the_overview_shows_none_of_it(on_call, scenarios, tests):
+    status = on_call.page("")
+    named = [ref for group in (*status["groups"], *status["failures"]) for ref in group["affected"]]
+    assert [ref for ref in named if on_call.is_ours(ref["dag_id"])] == []

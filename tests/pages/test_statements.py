@@ -27,7 +27,7 @@ _CHECKS_OF_SEVERAL_PARTS = {
 # The most that any supported Airflow and database takes.
 MOST = [
     ("", {}, 37),
-    ("failures", {}, 11),
+    ("failures", {}, 17),
     ("why", {}, 0),
     ("why", {"dag_id": DAG_IDS[0]}, 21),
     ("why", WIDE, 26),

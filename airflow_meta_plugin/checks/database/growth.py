@@ -11,7 +11,13 @@ from airflow_meta_plugin.core.messages import Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting
 from airflow_meta_plugin.core.units import Bytes
-from airflow_meta_plugin.db.release.cleanup import age_column, also_cleaned, clean_command, cleaned_through
+from airflow_meta_plugin.db.release.cleanup import (
+    age_column,
+    also_cleaned,
+    archived_with,
+    clean_command,
+    cleaned_through,
+)
 from airflow_meta_plugin.db.release.expected_schema import airflow_table_names
 from airflow_meta_plugin.db.statistics.ages import Ages, row_ages
 from airflow_meta_plugin.db.statistics.sizes import EXACT_UP_TO, bytes_on_disk, counted_rows, estimated_rows
@@ -153,15 +159,24 @@ def _advice(context: CheckContext, to_clean: list[str]) -> Message:
         return Message(
             "`airflow db clean` will not help. Find what writes these rows; back up before deleting by hand."
         )
-    advice = Message(
-        "Back up, then clean, in several steps of dates if there is much. The command leaves runs and tasks that never "
-        "started, and the files of task logs. It leaves each DAG's last scheduled run but not that run's tasks, so a "
-        "`depends_on_past` task of a DAG that has not run since may then wait. Without `--skip-archive` it "
-        "keeps a copy of all that it deletes. The server reuses the space, but returns it to the disk only after "
-        "`VACUUM FULL` or `OPTIMIZE TABLE`."
+    going = [Ref.table(name) for name in also_cleaned(to_clean) if context.tables.has(name)]
+    lost = [table for table in going if table.name not in archived_with(to_clean)]
+    history = Message(
+        "It leaves runs and tasks that never started, and the files of task logs. It deletes an old run even if that "
+        "is still running. It leaves each DAG's last scheduled run but not that run's tasks, so a `depends_on_past` "
+        "task of a DAG that has not run since may then wait."
     )
-    others = [Ref.table(name) for name in also_cleaned(to_clean) if context.tables.has(name)]
-    return Message("{advice} Rows also go from {tables}.", advice=advice, tables=others) if others else advice
+    return sentences(
+        Message("Back up the database first: this command keeps no copy."),
+        going and Message("It also deletes related rows from {tables}.", tables=going),
+        lost and Message("Even without `--skip-archive`, nothing is archived from {tables}.", tables=lost),
+        Message(
+            "It copies the old rows before it deletes them, even with `--skip-archive`, so it needs that much free "
+            "space. If the disk is nearly full, start with an earlier date and go in steps."
+        ),
+        not {"dag_run", "task_instance"}.isdisjoint(archived_with(to_clean)) and history,
+        Message("The space goes back to the disk only after `VACUUM FULL` or `OPTIMIZE TABLE`."),
+    )
 
 
 def _steps(to_clean: list[str], cutoff: datetime) -> list[FixStep]:
@@ -169,5 +184,8 @@ def _steps(to_clean: list[str], cutoff: datetime) -> list[FixStep]:
         return []
     return [
         FixStep(Message("See what would go:"), clean_command(to_clean, cutoff, "--dry-run")),
-        FixStep(Message("After a backup, delete it:"), clean_command(to_clean, cutoff, "--skip-archive")),
+        FixStep(
+            Message("After a backup, delete it. It asks before it does:"),
+            clean_command(to_clean, cutoff, "--skip-archive"),
+        ),
     ]

@@ -9,7 +9,13 @@ from airflow_meta_plugin.checks.results import OK, UNKNOWN, WARN, CheckOutcome, 
 from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.units import Bytes
-from airflow_meta_plugin.db.release.cleanup import ARCHIVE_PREFIX, DROP_ARCHIVES, LEFTOVER_PREFIXES, XCOM_ARCHIVE
+from airflow_meta_plugin.db.release.cleanup import (
+    ARCHIVE_PREFIX,
+    DROP_ARCHIVES,
+    LEFTOVER_PREFIXES,
+    XCOM_ARCHIVE,
+    is_dropped_by_command,
+)
 from airflow_meta_plugin.db.sql.names_in_sql import quoted_table
 from airflow_meta_plugin.db.statistics.orphans import Orphans, can_follow, find_orphans, ownerships
 from airflow_meta_plugin.db.statistics.sizes import bytes_on_disk, counted_rows
@@ -43,13 +49,17 @@ def leftover_tables(context: CheckContext) -> CheckOutcome:
         summary = Message("{summary} The size in all is {size}.", summary=summary, size=total)
     # `airflow db drop-archived` would also drop the XCom archive, the only copy of the XComs that an upgrade set aside.
     by_command = DROP_ARCHIVES and XCOM_ARCHIVE not in names
-    by_hand = [name for name in names if not (by_command and name.startswith(ARCHIVE_PREFIX))]
+    by_hand = [name for name in names if not (by_command and is_dropped_by_command(name))]
     steps = []
     if DROP_ARCHIVES and by_hand != names:
-        steps.append(FixStep(Message("Drop the cleanup's archives:"), DROP_ARCHIVES))
+        steps.append(
+            FixStep(
+                Message("Drop the archives of `airflow db clean`, for good. It asks before it does:"), DROP_ARCHIVES
+            )
+        )
     if by_hand:
         drops = "\n".join(f"DROP TABLE {quoted_table(reader, name)};" for name in by_hand[:_MOST_STATEMENTS])
-        steps.append(FixStep(Message("Drop by hand:"), Code(drops)))
+        steps.append(FixStep(Message("Drop these in SQL, for good:"), Code(drops)))
     findings = [Finding(WARN, Ref.table(name), _leftover(name, sizes.get(name))) for name in names]
     return CheckOutcome(WARN, summary, findings, _leftover_advice(names), steps)
 
@@ -68,7 +78,8 @@ def _leftover_advice(names: list[str]) -> Message:
         return advice
     return Message(
         "{advice} There are several archives of {tables}. If the old rows are still there too, the cleanup may be "
-        "failing after it has made its copy: clean in smaller steps of dates. `--skip-archive` keeps no copy.",
+        "failing after it has made its copy. It needs free space for that copy, even with `--skip-archive`, so clean "
+        "in smaller steps of dates.",
         advice=advice,
         tables=[Ref.table(table) for table in repeated],
     )
@@ -90,7 +101,7 @@ def orphan_rows(context: CheckContext) -> CheckOutcome:
     if not found:
         if usable != keys:
             return CheckOutcome(UNKNOWN, incomplete)
-        return CheckOutcome(OK, Message("Every row has its owner, in all {count} relations.", count=len(keys)))
+        return CheckOutcome(OK, Message("No orphaned rows in the {count} relationships checked.", count=len(keys)))
     if usable != keys:
         context.notes.append(incomplete)
     return CheckOutcome(

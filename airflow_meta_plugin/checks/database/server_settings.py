@@ -68,7 +68,11 @@ def _on_postgresql(context: CheckContext) -> Iterator[_Problem]:
     server, share_limit, fewest = server_settings(context.reader), context[DEAD_SHARE] / 100, context[DEAD_ROWS]
     if server.autovacuum != "on":
         unswept = Message("It is off, so the rows that Airflow updates all day are never swept up.")
-        yield Ref.named("setting", "autovacuum"), unswept, Message("Turn `autovacuum` on.")
+        yield (
+            Ref.named("setting", "autovacuum"),
+            unswept,
+            Message("Set `autovacuum = on` in `postgresql.conf`, and reload the server."),
+        )
     if server.encoding != "UTF8":
         encoding = Message("It is {encoding}, and Airflow writes UTF-8.", encoding=Code(server.encoding))
         yield Ref.named("setting", "server_encoding"), encoding, Message("Restore a dump into a UTF-8 database.")
@@ -96,11 +100,13 @@ def _on_mysql(context: CheckContext) -> Iterator[_Problem]:
     readable = context.request.viewer.scope(Resource.DAGS)
     if not readable.everything:
         context.notes.append(ONLY_READABLE_DAGS)
+    too_large = sorted(serialized_dags_over(context.reader, server.sort_buffer_size).items())
     enlarge = Message(
-        "A statement that sorts so large a DAG fails with `Out of sort memory`: raise `sort_buffer_size`, "
-        "upgrade Airflow, or split the DAG."
+        "A statement that sorts so large a DAG fails with `Out of sort memory`: set `sort_buffer_size={size}` on the "
+        "server, upgrade Airflow, or split the DAG.",
+        size=str(2 * max((size for dag_id, size in too_large if dag_id in readable), default=0)),
     )
-    for dag_id, size in sorted(serialized_dags_over(context.reader, server.sort_buffer_size).items()):
+    for dag_id, size in too_large:
         if dag_id in readable:
             sizes = {"size": Bytes(size), "limit": Bytes(server.sort_buffer_size)}
             yield (

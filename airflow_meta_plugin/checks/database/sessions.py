@@ -147,7 +147,12 @@ def _cannot_see(dialect: str) -> CheckOutcome:
         UNKNOWN,
         Message("Airflow's database user lacks the privilege to see other sessions' transactions."),
         advice=Message("Have a database administrator grant it, or leave this check out with `--skip blocking_locks`."),
-        steps=[FixStep(Message("With the name of Airflow's user:"), grant_to_see_sessions(dialect))],
+        steps=[
+            FixStep(
+                Message("As an administrator, with the name of Airflow's user in place of `airflow`:"),
+                grant_to_see_sessions(dialect),
+            )
+        ],
         error=MissingPrivilege.code,
     )
 
@@ -241,7 +246,9 @@ def db_connections(context: CheckContext) -> CheckOutcome:
         findings,
         Message(
             "At the limit, tasks and components cannot connect. Put a pooler such as PgBouncer in front, lower "
-            "`sql_alchemy_pool_size` and `sql_alchemy_max_overflow`, or raise the limit."
+            "`sql_alchemy_pool_size` and `sql_alchemy_max_overflow`, or raise {limit} above {allowed}.",
+            limit=Code(limits[0].name),
+            allowed=limits[0].allowed,
         ),
         measures=[CONNECTIONS_USED.at(limit.name, limit.used / limit.allowed) for limit in limits],
     )

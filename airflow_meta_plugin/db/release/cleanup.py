@@ -55,6 +55,22 @@ def also_cleaned(tables: Iterable[str]) -> list[str]:
     return sorted(reached - named)
 
 
+def archived_with(tables: Iterable[str]) -> set[str]:
+    """The tables that the command itself cleans along with these. Only their old rows can reach an archive."""
+    reached = set(tables)
+    while (
+        more := {each for name in reached for each in getattr(_configs()[name], "dependent_tables", None) or ()}
+        - reached
+    ):
+        reached |= more
+    return reached
+
+
+def is_dropped_by_command(archive: str) -> bool:
+    """`airflow db drop-archived` passes over the archives of tables that this Airflow no longer cleans."""
+    return archive.startswith(ARCHIVE_PREFIX) and any(f"__{name}__" in archive for name in _configs())
+
+
 def clean_command(tables: Iterable[str], before: datetime, *options: str) -> Code:
     chosen = ("--clean-before-timestamp", before.isoformat(timespec="seconds"), "--tables", ",".join(tables))
     return Code.command("airflow", "db", "clean", *chosen, *options)

@@ -119,7 +119,7 @@ def _plan(diagnosis: Diagnosis, cause: Cause, outlook: Outlook) -> Plan:
     try:
         plan = planner(diagnosis, cause) if planner else None
     except (Unreadable, *DAMAGE):
-        return usual + Plan(Message("What else that would do could not be worked out, so there is no command."))
+        return usual + Plan(effects=[reruns.NOT_WORKED_OUT])
     if plan is None and cause.code in _ON_ITS_PAGE and outlook is NEEDS_ACTION:
         return Plan(None, [changes.on_its_page(diagnosis.facts, cause.subject, usual.words)])
     return plan or usual

@@ -49,8 +49,13 @@ def unpausing(diagnosis: Diagnosis, dag_id: str) -> Plan:
         "Unpausing resumes {count} unfinished run.", "Unpausing resumes {count} unfinished runs.", live
     )
     note = Message("{dag} may be paused on purpose. Ask before you unpause it.", dag=dag.ref)
-    step = Step(Message("Unpause {dag}.", dag=dag.ref), fix_commands.unpause(dag_id), airflow_path(dag.ref))
-    return Plan(note, [step], [*([resumed] if live else []), new_runs(diagnosis, dag)])
+    return Plan(note, unpause_steps(diagnosis, dag_id), [*([resumed] if live else []), new_runs(diagnosis, dag)])
+
+
+def unpause_steps(diagnosis: Diagnosis, dag_id: str) -> list[Step]:
+    dag, ref = diagnosis.facts.dags[dag_id], Ref.dag(dag_id)
+    step = Step(Message("Unpause {dag}.", dag=ref), fix_commands.unpause(dag_id), airflow_path(ref))
+    return [step] if dag and dag.is_paused else []
 
 
 def for_no_schedule(diagnosis: Diagnosis, cause: Cause) -> Plan | None:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any, Sequence
+from typing import Sequence, TypeVar
 
 from airflow_meta_plugin.core.messages import Code, Message, sentences
+
+T = TypeVar("T")
+_FEW_STEPS = 5
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Plan:
 
     def __add__(self, then: Plan) -> Plan:
         note = sentences(self.note, then.note) if self.note or then.note else None
-        return Plan(note, _unique([*self.steps, *then.steps]), _unique([*self.effects, *then.effects]))
+        return Plan(note, _joined(self.steps, then.steps), _joined(self.effects, then.effects))
 
     @property
     def command(self) -> Code | None:
@@ -37,9 +40,14 @@ class Plan:
         return Code("\n".join(lines)) if lines and len(lines) == len(self.steps) else None
 
     @property
+    def is_long(self) -> bool:
+        """A script of many steps, which are then not spelled out in words."""
+        return len(self.steps) > _FEW_STEPS and self.command is not None
+
+    @property
     def words(self) -> Message:
         """All but the commands and links, as one text. Empty where there is nothing to fix."""
-        parts = [self.note, *(step.text for step in self.steps), *self.effects]
+        parts = [self.note, *(step.text for step in self.steps if not self.is_long), *self.effects]
         return sentences(*parts) if self else Message("{sentence}", sentence="")
 
     @property
@@ -62,5 +70,5 @@ def _replaced(text: Message, old: Message, new: Message) -> Message:
     return Message(text.msgid, **parts)
 
 
-def _unique(items: list[Any]) -> list[Any]:
-    return [each for position, each in enumerate(items) if each not in items[:position]]
+def _joined(first: Sequence[T], then: Sequence[T]) -> list[T]:
+    return [*first, *(each for each in then if each not in first)]

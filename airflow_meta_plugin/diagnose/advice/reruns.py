@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Collection, NamedTuple
+from typing import TYPE_CHECKING, Collection, NamedTuple, Sequence
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import Ref
@@ -10,7 +10,7 @@ from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.db.release.ui_paths import airflow_path
 from airflow_meta_plugin.diagnose.advice import dags, pools, run_limit
 from airflow_meta_plugin.diagnose.advice.plan import Plan, Step
-from airflow_meta_plugin.diagnose.advice.selection import Selection, select
+from airflow_meta_plugin.diagnose.advice.selection import select
 from airflow_meta_plugin.diagnose.causes import Cause, Role
 from airflow_meta_plugin.diagnose.stuck.rules import runs
 from airflow_meta_plugin.model.facts.rows import Run, Task, every_task
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # Replaced by better advice once the task's log has been read.
 REPAIR = Message("First read the task's log, and repair the cause.")
+NOT_WORKED_OUT = Message("What else that would do could not be worked out, so there is no command.")
 
 
 class Rerun(NamedTuple):
@@ -29,7 +30,8 @@ class Rerun(NamedTuple):
     run: Run
     step: Step
     cleared: list[Task]
-    effects: list[Message]
+    # Downstream tasks that have succeeded, and are not run again.
+    kept: list[Task]
 
 
 def for_failed_task(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
@@ -65,12 +67,12 @@ def for_timed_out(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
         dag=Ref.dag(run.dag_id),
         minutes=str(max(1, round(2 * structure.run_timeout.total_seconds() / 60))),
     )
-    return Plan(None, [Step(longer)]) + _whole_fix(diagnosis, run, _cut_short(diagnosis.facts, run), None)
+    return Plan(None, [Step(longer)]) + _whole_fix(diagnosis, run, cut_short(diagnosis.facts, run), None)
 
 
 def for_marked_run(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
     run = run_of(diagnosis.facts, cause)
-    tasks = _cut_short(diagnosis.facts, run)
+    tasks = cut_short(diagnosis.facts, run)
     note = Message("Ask whoever marked {run} as failed before you run it again.", run=run.ref)
     if not tasks:
         mark = Message("No task of {run} is left to run. Mark it as successful, or clear it to rerun all.", run=run.ref)
@@ -84,7 +86,7 @@ def run_of(facts: Facts, cause: Cause) -> Run:
     return run
 
 
-def _cut_short(facts: Facts, run: Run) -> list[Task]:
+def cut_short(facts: Facts, run: Run) -> list[Task]:
     return [
         task for task in every_task(facts.tasks[run.id]) if task.state not in FINISHED or runs.was_cut(facts, run, task)
     ]
@@ -95,7 +97,9 @@ def _whole_fix(diagnosis: Diagnosis, run: Run, tasks: list[Task], note: Message 
         return Plan(note, [Step(Message("Ask somebody who may read its tasks to clear them."))])
     found = rerun(diagnosis.facts, run, tasks)
     before = dags.repair_first(diagnosis, run.dag_id) + pools.ahead_of(diagnosis, found.cleared)
-    plan = Plan(note) + before + Plan(None, [found.step], [count_of(found.cleared), *found.effects])
+    plan = (
+        Plan(note) + before + Plan(None, [found.step], [count_of(found.cleared), *effects_of(diagnosis.facts, [found])])
+    )
     # The DAG stays paused until the cleared run is in line, so that it starts before any new one.
     return plan + run_limit.past_the_limit(diagnosis, [found]) + dags.unpausing(diagnosis, run.dag_id)
 
@@ -125,7 +129,7 @@ def rerun(facts: Facts, run: Run, tasks: Collection[Task]) -> Rerun:
         text = Message("Clear {tasks} in {run}, with the options for downstream and for only failed tasks.", **names)
     else:
         text = Message("Clear {tasks} in {run}, with the option for downstream tasks.", **names)
-    return Rerun(run, Step(text, chosen.command, link), chosen.cleared, _effects(facts, run, chosen))
+    return Rerun(run, Step(text, chosen.command, link), chosen.cleared, chosen.kept)
 
 
 def count_of(cleared: list[Task]) -> Message:
@@ -139,35 +143,25 @@ def count_of(cleared: list[Task]) -> Message:
     )
 
 
-def _effects(facts: Facts, run: Run, chosen: Selection) -> list[Message]:
-    keys, effects = {task.key for task in chosen.cleared}, []
-    if good := [task.ref for task in chosen.cleared if task.state == "success"]:
-        effects.append(
-            Message.counted(
-                "It reruns {count} task that succeeded: {tasks}.",
-                "It reruns {count} tasks that succeeded: {tasks}.",
-                len(good),
-                tasks=good,
-            )
-        )
-    if chosen.kept:
-        kept = [task.ref for task in chosen.kept]
-        effects.append(Message("It does not rerun {tasks}, which succeeded all the same.", tasks=kept))
-    structures = [(task, facts.task_structure(run, task.task_id)) for task in chosen.cleared]
-    if parents := [
-        task.ref for task, own in structures if own and own.link == "trigger" and task.start_date != task.end_date
-    ]:
-        effects.append(Message("{tasks} will trigger another run of its DAG.", tasks=parents))
-    if late := [task.ref for task, own in structures if own and own.depends_on_past and task.state == "skipped"]:
-        effects.append(
-            Message(
-                "Later runs may have gone ahead of {tasks}. If their order matters, clear them after it.", tasks=late
-            )
-        )
-    if others := [
-        task.ref for task in every_task(facts.tasks[run.id]) if task.state == "failed" and task.key not in keys
-    ]:
-        effects.append(
-            Message("In {run}, {tasks} also failed, and this does not clear that.", run=run.ref, tasks=others)
-        )
-    return effects
+def effects_of(facts: Facts, found: Sequence[Rerun]) -> list[Message]:
+    cleared = [(task, facts.task_structure(each.run, task.task_id)) for each in found for task in each.cleared]
+    keys = {task.key for task, _ in cleared}
+    in_runs = (task for each in found if each.cleared for task in every_task(facts.tasks[each.run.id]))
+    good = [task.ref for task, _ in cleared if task.state == "success"]
+    kept = [task.ref for each in found for task in each.kept]
+    parents = [task.ref for task, own in cleared if own and own.link == "trigger" and runs.was_under_way(task)]
+    late = [task.ref for task, own in cleared if own and own.depends_on_past and task.state == "skipped"]
+    others = [task.ref for task in in_runs if task.state == "failed" and task.key not in keys]
+    effects = (
+        Message.counted(
+            "It reruns {count} task that succeeded: {tasks}.",
+            "It reruns {count} tasks that succeeded: {tasks}.",
+            len(good),
+            tasks=good,
+        ),
+        Message("It does not rerun {tasks}, which succeeded all the same.", tasks=kept),
+        Message("{tasks} will trigger another run of its DAG.", tasks=parents),
+        Message("Later runs may have gone ahead of {tasks}. If their order matters, clear them after it.", tasks=late),
+        Message("{tasks} also failed in the same run, and this does not clear that.", tasks=others),
+    )
+    return [each for each in effects if each.params["tasks"]]

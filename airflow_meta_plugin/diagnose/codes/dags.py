@@ -15,7 +15,9 @@ DAGS = (
         "import_error",
         NEEDS_ACTION,
         Message("The DAG's file fails to import, so it gets no new runs."),
-        Message("Read the error and repair the file. The DAG comes back at the next parse."),
+        Message(
+            "Read the import error on Airflow's home page, and repair the file. The DAG is back at the next parse."
+        ),
     ),
     ReasonCode(
         "dag_removed",
@@ -27,13 +29,13 @@ DAGS = (
         "dag_paused",
         NEEDS_ACTION,
         Message("The DAG is paused, so no run and no task of it starts."),
-        Message("Unpause the DAG. This also lets new runs start."),
+        Message("Unpause the DAG. Its unfinished runs resume, and runs that are due start."),
     ),
     ReasonCode(
         "dag_not_serialized",
         NEEDS_ACTION,
-        Message("The DAG has no row in `serialized_dag`, so the scheduler passes it over."),
-        Message("Have its file parsed again. If no row appears, read the DAG processor's log."),
+        Message("The DAG has no row in `serialized_dag`, so the scheduler ignores it."),
+        Message("Save its file so that it is parsed again. If that does not help, read the DAG processor's log."),
     ),
     ReasonCode(
         "scheduling_off",
@@ -45,7 +47,7 @@ DAGS = (
         "no_schedule",
         FINE,
         Message("The DAG has no schedule, so it runs only when triggered."),
-        Message("Trigger it, or give it a schedule."),
+        Message("If something waits for it, trigger it."),
         for_others=UNKNOWN,
     ),
     ReasonCode("not_due", FINE, Message("The DAG's next run is not due yet."), NOTHING_TO_DO),
@@ -53,26 +55,26 @@ DAGS = (
         "start_date_in_future",
         FINE,
         Message("The DAG's start date has not come yet."),
-        Message("To have it run sooner, move `start_date` back."),
+        NOTHING_TO_DO,
     ),
     ReasonCode(
         "schedule_ended",
         FINE,
         Message("The schedule has no further run: its end date is reached, or it runs only once."),
-        Message("For more runs, move `end_date` or change the schedule."),
+        Message("If something waits for it, remove its `end_date`, or remove the task that waits."),
         for_others=NEEDS_ACTION,
     ),
     ReasonCode(
         "waiting_for_asset",
         None,
         Message("The DAG waits for updates of the assets that it is scheduled on."),
-        Message("Have the missing assets updated, or trigger the DAG by hand."),
+        Message("It runs once the tasks that produce those assets succeed. To run it without them, trigger it."),
     ),
     ReasonCode(
         "overdue",
         NEEDS_ACTION,
-        Message("A run is due and no gate is closed, yet none has been created."),
-        Message("Look for this DAG's id in the scheduler's log."),
+        Message("A run is due and nothing holds it back, yet it has not been created."),
+        Message("Search the scheduler's log for this DAG's id: creating the run most likely raises an error."),
     ),
 )
 
@@ -81,7 +83,7 @@ RUNS = (
         "max_active_runs",
         None,
         Message("The DAG, or the backfill, has as many active runs as it allows."),
-        Message("Let the active runs finish, end one of them, or raise `max_active_runs`."),
+        Message("Wait for an active run to end, or raise `max_active_runs`."),
         notable=True,
     ),
     ReasonCode(
@@ -94,7 +96,7 @@ RUNS = (
         "backfill_stalled",
         NEEDS_ACTION,
         Message("The run belongs to a backfill that is paused, or whose process has ended."),
-        Message("Resume the backfill."),
+        Message("Resume the backfill. On Airflow 2, repeat its original command."),
     ),
     ReasonCode(
         "run_timed_out",
@@ -106,6 +108,6 @@ RUNS = (
         "run_empty",
         NEEDS_ACTION,
         Message("The run succeeded without any task, as its date is outside every task's dates."),
-        Message("Move `start_date` back, or `end_date` on, and trigger the DAG again."),
+        Message("Make `start_date` and `end_date` include the run's date. Then delete the run, and trigger it again."),
     ),
 )

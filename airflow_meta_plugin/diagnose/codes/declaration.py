@@ -34,5 +34,5 @@ class ReasonCode:
 
 
 NOTHING_TO_DO = Message("Nothing needs doing.")
-SEE_CULPRIT = Message("It goes on once what it waits for is done.")
+SEE_CULPRIT = Message("It continues by itself once what it waits for has finished.")
 SKIP_COUNTS_AS_DONE = Message("`depends_on_past` takes a skipped task for done, so later runs go ahead without it.")

@@ -15,7 +15,7 @@ COMPONENTS = (
         "scheduler_down",
         NEEDS_ACTION,
         Message("No scheduler is alive, so nothing starts."),
-        Message("Read the scheduler's log, and start it again."),
+        Message("Read the end of the scheduler's log. Then restart the service that runs `airflow scheduler`."),
     ),
     ReasonCode(
         "scheduler_stalled",
@@ -30,13 +30,13 @@ COMPONENTS = (
         "dag_processor_down",
         NEEDS_ACTION,
         Message("No DAG processor is alive, so new and changed DAG files are not read."),
-        Message("Read the DAG processor's log, and start it again."),
+        Message("Read the end of the DAG processor's log. Then restart the service that runs `airflow dag-processor`."),
     ),
     ReasonCode(
         "triggerer_down",
         NEEDS_ACTION,
         Message("No triggerer is alive, so deferred tasks are not resumed."),
-        Message("Read the triggerer's log, and start it again."),
+        Message("Read the end of the triggerer's log. Then restart the service that runs `airflow triggerer`."),
     ),
 )
 
@@ -64,7 +64,7 @@ PLAIN = (
     ReasonCode(
         "unexplained",
         UNKNOWN,
-        Message("No gate that the database shows is closed. The summary lists what was ruled out."),
+        Message("No pool, limit or dependency is holding it back. The summary lists what was checked."),
         Message("Look again in a minute. If nothing has moved, search the scheduler's log for its id."),
     ),
 )

@@ -18,7 +18,7 @@ LIMITS = (
         "pool_closed",
         NEEDS_ACTION,
         Message("The task's pool has no slots."),
-        Message("Give the pool some slots."),
+        Message("Ask why the pool was closed, then raise its slots."),
     ),
     ReasonCode(
         "pool_too_small",
@@ -64,8 +64,8 @@ LIMITS = (
     ReasonCode(
         "waiting_turn",
         CLEARS,
-        Message("No limit is reached at this instant, but the room that is left goes to others first."),
-        Message("Wait, or raise the limit."),
+        Message("No limit is reached right now, but others are ahead of it in line."),
+        Message("It starts by itself in its turn. A higher `priority_weight` moves a task up the line."),
         notable=True,
     ),
     ReasonCode(

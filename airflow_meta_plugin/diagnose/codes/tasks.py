@@ -28,25 +28,25 @@ ORDER = (
         "upstream_skipped",
         FINE,
         Message("The task's trigger rule skips it, given how its upstream tasks ended."),
-        Message("If it should run in this case, change its `trigger_rule`."),
+        Message("The summary names the `trigger_rule` that would run it."),
     ),
     ReasonCode(
         "skipped_by_branch",
         FINE,
         Message("A branch or a short circuit chose not to run the task."),
-        Message("To have it choose again, clear the branching task together with its downstream tasks."),
+        Message("The summary names the branching task, and what would make it run this one."),
     ),
     ReasonCode(
         "depends_on_past",
         None,
         Message("The task waits for itself to succeed in the previous run."),
-        Message("Get the task in the previous run to succeed, or mark it as successful."),
+        Message("It starts once the same task has succeeded in the previous run."),
     ),
     ReasonCode(
         "wait_for_downstream",
         None,
         Message("The task waits for its direct downstream tasks in the previous run."),
-        Message("Get those tasks in the previous run to succeed, or mark them as successful."),
+        Message("It starts once those tasks have succeeded in the previous run."),
     ),
     ReasonCode(
         "retry_delay",
@@ -63,7 +63,12 @@ WAITS = (
         Message("A sensor has not yet seen what it waits for."),
         Message("Its log says what it looks for. It ends when that appears, or at its timeout."),
     ),
-    ReasonCode("deferred", CLEARS, Message("The task has handed its wait to the triggerer."), SEE_CULPRIT),
+    ReasonCode(
+        "deferred",
+        CLEARS,
+        Message("The task has handed its wait to the triggerer."),
+        Message("It continues by itself when its trigger fires. Its log says what it waits for."),
+    ),
     ReasonCode(
         "trigger_stalled",
         NEEDS_ACTION,
@@ -86,7 +91,10 @@ WAITS = (
         "external_failed",
         NEEDS_ACTION,
         Message("What a sensor waits for has ended in a state that the sensor does not accept."),
-        Message("Get the target to succeed. Set the sensor's `failed_states`, so that it fails early next time."),
+        Message(
+            "Get what it waits for to succeed; the sensor then passes by itself. To fail early next time, set "
+            '`failed_states=["failed"]` on it. To accept a skip, add `"skipped"` to its `allowed_states`.'
+        ),
     ),
     ReasonCode(
         "external_run_missing",
@@ -104,8 +112,8 @@ WAITS = (
     ReasonCode(
         "deadlock",
         NEEDS_ACTION,
-        Message("Tasks or runs wait for each other in a circle, or for something that cannot happen."),
-        Message("End one of them by hand, and clear it once the others have finished."),
+        Message("Tasks or runs wait for each other, or for something that cannot happen."),
+        Message("Mark one of these tasks as successful if its wait is not needed, and remove that wait from its DAG."),
     ),
 )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 
 from airflow_meta_plugin.core.messages import Code, Message, sentences
@@ -36,8 +37,8 @@ _BY_DETAIL = {
     ),
 }
 _BY_KIND = {
-    Kind.EXCEPTION: Message("Repair what the error names."),
-    Kind.EXIT_CODE: Message("Repair what the command's output names."),
+    Kind.EXCEPTION: Message("Read the error, and fix its cause in the task or in what the task uses."),
+    Kind.EXIT_CODE: Message("Read the command's output, and fix what it complains about."),
     Kind.KILLED: Message(
         "Something outside the task sent the signal. Check whether its worker or pod was stopped at that time."
     ),
@@ -60,6 +61,11 @@ _BY_KIND = {
         "The triggerer's log has the trigger's error. If the deferral timed out, check what it waited for."
     ),
 }
+_TIME_LIMITS = {
+    Kind.EXECUTION_TIMEOUT: "execution_timeout=timedelta(seconds={})",
+    Kind.SENSOR_TIMEOUT: "timeout={}",
+    Kind.RUN_TIMEOUT: "dagrun_timeout=timedelta(seconds={})",
+}
 _WITHOUT_A_CAUSE = {
     LogStatus.READ: Message("Read its whole log. If that just stops, check whether its worker was restarted."),
     LogStatus.MISSING: Message("Look in the worker's own log and the scheduler's log, at the time that it failed."),
@@ -72,6 +78,8 @@ _WITHOUT_A_CAUSE = {
 def advice_for(each: Examined, pattern: Pattern | None) -> Message:
     failed, kind = each.failed, each.verdict.kind
     is_left_failed = failed.is_latest and failed.state == "failed"
+    if each.verdict.detail is Detail.SKIPPED:
+        return Message("If that run's work is still needed, clear the task. If not, mark the run as successful.")
     if kind is Kind.MARKED_FAILED:
         on_purpose = Message("It was stopped on purpose, so there may be nothing to repair.")
         ask_first = Message("Ask whoever stopped it before you clear it to run it again.")
@@ -85,10 +93,14 @@ def _for_a_lasting_error(error: TaskError) -> Message | None:
     """For an error that will be the same on every try."""
     if _MISSING_CONNECTION.search(error.message):
         return Message(
-            "Create the connection, or correct its id in the task. Check the secrets backend if you use one."
+            "Create the connection that the error names, under Admin, Connections, or correct its id in the task. "
+            "Check the secrets backend if you use one."
         )
     if _MISSING_VARIABLE.search(error.message):
-        return Message("Create the variable, or correct its key in the task. Check the secrets backend if you use one.")
+        return Message(
+            "Create the variable that the error names, under Admin, Variables, or correct its key in the task. "
+            "Check the secrets backend if you use one."
+        )
     if error.type in _TEMPLATE_ERRORS:
         return Message("Correct the template in the task's arguments, or give the run the value that it lacks.")
     if error.type in _IMPORT_ERRORS:
@@ -102,7 +114,7 @@ def _for_the_cause(each: Examined) -> Message:
         return sentences(each.events.pod_reason == "OOMKilled" and _MORE_MEMORY, _BY_DETAIL[detail])
     if ending and kind is Kind.EXCEPTION and ending.error and ending.error.file:
         place = Code(f"{ending.error.file}:{ending.error.line}")
-        return Message("Repair what the error names. In your code it was raised at {place}.", place=place)
+        return Message("Fix the cause of the error, which your code raised at {place}.", place=place)
     if ending and kind is Kind.EXIT_CODE and ending.exit_code == _COMMAND_NOT_FOUND:
         return Message("Install the program on the workers, or correct its name or path in the command.")
     if ending and kind is Kind.EXIT_CODE and not ending.output and ending.exit_code != _KILLED_CHILD:
@@ -112,6 +124,10 @@ def _for_the_cause(each: Examined) -> Message:
             "`SIGKILL` most often means that memory ran out. Check the host's kernel log or the pod's status, and if "
             "so give the task more memory or make it use less."
         )
+    if kind in _TIME_LIMITS and each.verdict.limit:
+        seconds = 2 * math.ceil(each.verdict.limit.total_seconds())
+        setting = Code(_TIME_LIMITS[kind].format(seconds))
+        return sentences(_BY_KIND[kind], Message("{setting} would double it.", setting=setting))
     return _BY_KIND.get(kind) or _WITHOUT_A_CAUSE[each.log]
 
 
@@ -136,5 +152,5 @@ def _on_retries(each: Examined, pattern: Pattern | None, is_lasting: bool) -> Me
     if is_lasting:
         return Message("Retries will not help until that is done.")
     if not failed.max_tries and (pattern is Pattern.FLAKY or each.verdict.kind is Kind.HEARTBEAT_LOST):
-        return Message("It has no `retries`. If it is safe to run twice, one would get it past a failure like this.")
+        return Message("It has no `retries`. If it is safe to run twice, `retries=1` gets it past a failure like this.")
     return None

@@ -12,7 +12,7 @@ from airflow_meta_plugin.core.times import is_plausible
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.db.shared_read import SharedRead
-from airflow_meta_plugin.diagnose.failed.kinds import Verdict, decide, was_cut_off
+from airflow_meta_plugin.diagnose.failed.kinds import Verdict, as_a_failure, decide
 from airflow_meta_plugin.diagnose.failed.logs.endings import Ending
 from airflow_meta_plugin.diagnose.failed.logs.reading import LogReading, read_logs
 from airflow_meta_plugin.model.facts.reads import Reads
@@ -49,15 +49,13 @@ class Examiner:
         return [*self.reads.gaps, *self._log_gaps]
 
     def examine(self, tries: Sequence[Try], reach: Reach) -> list[Examined]:
-        """Keeps the order, and drops a skipped task unless its run's timeout cut it off."""
+        """Keeps the order, and drops a skipped task unless `as_a_failure` keeps it."""
         if not tries:
             return []
         dags = self._dags({each.task.dag_id for each in tries})
-        tries = [
-            each
-            for each in tries
-            if not (each.is_latest and each.state == "skipped") or was_cut_off(each, dags.get(each.task.dag_id))
-        ]
+        tries = [kept for each in tries if (kept := as_a_failure(each, dags.get(each.task.dag_id)))]
+        if not tries:
+            return []
         events = self.reads.optional("log", partial(events_of, tries=tries)) or {}
         for each in self.reads.optional("job", partial(with_a_silent_job, tries=tries)) or ():
             events.setdefault(each, TryEvents()).heartbeat_lost = True

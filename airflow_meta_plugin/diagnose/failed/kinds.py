@@ -11,6 +11,7 @@ from airflow_meta_plugin.diagnose.failed.results import Kind
 from airflow_meta_plugin.model.failures.events import TryEvents
 from airflow_meta_plugin.model.failures.rows import Try
 from airflow_meta_plugin.model.structure import DagStructure
+from airflow_meta_plugin.model.tries import WITH_THE_RUN
 
 # How long after its limit a task that timed out has ended.
 _TIME_TO_END = timedelta(seconds=5)
@@ -27,6 +28,8 @@ class Detail(enum.Enum):
     # Something changed its state while it ran, and the event log does not say what.
     STOPPED = enum.auto()
     ENDED_UNREPORTED = enum.auto()
+    # Marking its run as failed skipped it.
+    SKIPPED = enum.auto()
 
 
 class Verdict(NamedTuple):
@@ -41,7 +44,9 @@ def decide(failed: Try, ending: Ending | None, events: TryEvents, dag: DagStruct
     task = dag.tasks.get(failed.task.task_id) if dag else None
     limit = task.execution_timeout if task else None
     logged = ending.kind if ending else EndingKind.UNKNOWN
-    if logged is EndingKind.RUN_TIMEOUT or (failed.is_latest and failed.state == "skipped"):
+    if failed.is_skipped and not _run_timed_out(failed, dag):
+        return Verdict(Kind.MARKED_FAILED, Detail.SKIPPED, inferred=not events.mark)
+    if logged is EndingKind.RUN_TIMEOUT or failed.is_skipped:
         return Verdict(Kind.RUN_TIMEOUT, None, dag.run_timeout if dag else None, logged is not EndingKind.RUN_TIMEOUT)
     # Whoever stops a task does it with a signal, so the log's signal is not the cause.
     if logged in (EndingKind.KILLED, EndingKind.STOPPED, EndingKind.UNKNOWN):
@@ -82,11 +87,31 @@ def _never_started(failed: Try, events: TryEvents) -> bool:
     return failed.never_started or events.was_still_queued
 
 
-def was_cut_off(skipped: Try, dag: DagStructure | None) -> bool:
-    """Whether `dagrun_timeout` stopped this task. Airflow then sets it to `skipped`, and leaves its dates."""
+def as_a_failure(failed: Try, dag: DagStructure | None) -> Try | None:
+    """None for a task that was skipped in the ordinary way."""
+    if not failed.is_skipped:
+        return failed
+    task, ended = dag.tasks.get(failed.task.task_id) if dag else None, failed.latest_end
+    is_at_its_end = failed.run_end is not None and (ended is None or ended >= failed.run_end - WITH_THE_RUN)
+    # One that has run may have skipped itself just before its run failed.
+    with_its_run = is_at_its_end and (failed.start == ended or _run_timed_out(failed, dag))
+    if task and task.depends_on_past and failed.run_state == "failed" and with_its_run:
+        # The skip is what let the later runs pass, so they do not make up for it.
+        return failed._replace(passed_in_a_later_run=False)
+    return failed if _was_cut_off(failed, dag) else None
+
+
+def _run_timed_out(skipped: Try, dag: DagStructure | None) -> bool:
     if not (dag and dag.run_timeout and skipped.run_state == "failed" and skipped.run_start and skipped.run_end):
+        return False
+    return skipped.run_end - skipped.run_start >= dag.run_timeout
+
+
+def _was_cut_off(skipped: Try, dag: DagStructure | None) -> bool:
+    """Whether `dagrun_timeout` stopped this task. Airflow then sets it to `skipped`, and leaves its dates."""
+    if not (dag and skipped.run_end and _run_timed_out(skipped, dag)):
         return False
     task, ended = dag.tasks.get(skipped.task.task_id), skipped.latest_end
     # A sensor's end date is that of its last poke.
     under_way = ended is None or ended >= skipped.run_end or bool(task and task.is_sensor and ended != skipped.start)
-    return skipped.start is not None and under_way and skipped.run_end - skipped.run_start >= dag.run_timeout
+    return skipped.start is not None and under_way

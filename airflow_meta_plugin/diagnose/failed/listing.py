@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import closing
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -10,10 +9,13 @@ from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.viewer import ONLY_READABLE_DAGS, Resource, Scope
 from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.db.lookup import find_dag
-from airflow_meta_plugin.db.shared_read import SharedRead
+from airflow_meta_plugin.diagnose.advice.groups import for_groups
+from airflow_meta_plugin.diagnose.advice.plan import Plan
+from airflow_meta_plugin.diagnose.diagnosis import diagnosing
 from airflow_meta_plugin.diagnose.failed.describing import describe, load_past
 from airflow_meta_plugin.diagnose.failed.examining import Examined, Examiner
 from airflow_meta_plugin.diagnose.failed.grouping import ended, grouped
+from airflow_meta_plugin.diagnose.failed.reasons import examiner_of
 from airflow_meta_plugin.diagnose.failed.results import Failure, FailureGroup, Failures, Kind
 from airflow_meta_plugin.model.failures.rows import MOST_TRIES, Listing, failed_between
 from airflow_meta_plugin.model.task_filter import TaskFilter
@@ -25,8 +27,8 @@ _BARS = 24
 
 def failures(request: RequestContext, dag_id: str | None, since: datetime, limit: int, offset: int) -> Failures:
     dags = readable_dags(request)
-    with closing(SharedRead(request.db, lock_seconds=request.db.brief_lock_wait)) as transaction:
-        examiner = Examiner(request, transaction)
+    with diagnosing(request) as diagnosis:
+        examiner = examiner_of(diagnosis)
         if dag_id is not None:
             dag_id = examiner.reads.needed("dag", lambda reader: find_dag(reader, dags, dag_id or ""))
         wanted = TaskFilter(dags, dag_id, since=since, until=request.now)
@@ -35,7 +37,9 @@ def failures(request: RequestContext, dag_id: str | None, since: datetime, limit
         groups = grouped(tries)
         shown = groups[offset : offset + limit]
         past = load_past(examiner.reads, [group[0].failed for group in shown])
-    page = [summed_up(describe(group[0], past), group, since, request.now) for group in shown]
+        sizes = {each.failed.task.dag_id: len(each.dag.tasks) for each in tries if each.dag}
+        plans = for_groups(diagnosis, [[each.failed for each in group] for group in shown], sizes)
+    page = [summed_up(describe(group[0], past), group, since, request.now, plan) for group, plan in zip(shown, plans)]
     gaps = [*examiner.gaps, *_unread(tries)]
     if listing.truncated:
         gaps.append(
@@ -73,7 +77,9 @@ def list_tries(examiner: Examiner, wanted: TaskFilter, most: int, *, only_recent
     return examiner.reads.needed("task_instance", read)
 
 
-def summed_up(failure: Failure, tries: list[Examined], since: datetime, until: datetime) -> FailureGroup:
+def summed_up(
+    failure: Failure, tries: list[Examined], since: datetime, until: datetime, rerun: Plan | None = None
+) -> FailureGroup:
     times = [ended(each) for each in tries]
     chart, period = [0] * _BARS, max(until - since, timedelta(seconds=1))
     for time in times:
@@ -91,6 +97,7 @@ def summed_up(failure: Failure, tries: list[Examined], since: datetime, until: d
         first=min(times),
         last=max(times),
         chart=chart,
+        plan=Plan(failure.advice) + (rerun or Plan()) if tries[0].failed.is_unresolved else Plan(),
     )
 
 

@@ -43,13 +43,16 @@ def with_what_failed(
     """Call it last: it ends the transaction. It waits for no remote log."""
     examiner, now = examiner_of(diagnosis), diagnosis.request.now
     listing = _recent_tries(examiner, diagnosis.narrowed_to, now - _PERIOD)
-    recent = dict.fromkeys(listing.tries if listing.tries and listing.tries[0].is_unresolved else ())
+    # A skipped task can turn out to be unresolved.
+    has_unresolved = any(each.is_unresolved for each in listing.tries[:1])
+    recent = dict.fromkeys(each for each in listing.tries if has_unresolved or each.is_skipped)
     roots = [group.root for group in stuck.groups]
     behind = tries_behind(examiner, roots, loaded=listing.tries)
     examined = {each.failed: each for each in examiner.examine(list({**dict.fromkeys(behind), **recent}), Reach.LOCAL)}
+    skipped = {each.task for each in recent if each.is_skipped}
     groups = [
         group
-        for group in grouped([examined[each] for each in recent if each in examined])
+        for group in grouped([each for failed, each in examined.items() if failed in recent or failed.task in skipped])
         if group[0].failed.is_unresolved
     ]
     shown = [each for each in (*behind, *(group[0].failed for group in groups[:most_groups])) if each in examined]
@@ -59,7 +62,7 @@ def with_what_failed(
     overview = replace(stuck, groups=[replace(group, root=root) for group, root in zip(stuck.groups, roots)])
     if groups:
         # A failed task that also holds up other work is one problem, not two.
-        listed = {each.task for each in recent if each.is_unresolved}
+        listed = {each.failed.task for group in groups for each in group if each.failed.is_unresolved}
         twice = sum(
             bool(each.outlook is NEEDS_ACTION and each.root.failure and each.root.failure.subject in listed)
             for each in overview.groups

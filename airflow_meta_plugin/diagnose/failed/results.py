@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Sequence
 
-from airflow_meta_plugin.core.messages import Message, sentences
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import TaskRef
+from airflow_meta_plugin.diagnose.advice.plan import Plan
 from airflow_meta_plugin.diagnose.failed.logs.endings import TaskError
 from airflow_meta_plugin.model.failures.history import Pattern
 from airflow_meta_plugin.sources.logs.tails import LogStatus
@@ -75,6 +76,14 @@ class FailureGroup:
     last: datetime
     # How many tries failed in each equal part of the period.
     chart: list[int]
+    # Empty unless a task is unresolved. The overview leaves out the steps, which take statements of their own.
+    plan: Plan
+    # The plan as one text, and its commands alone.
+    fix: Message = field(init=False)
+    command: Code | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        vars(self).update(fix=self.plan.fix, command=self.plan.command)
 
     @property
     def spread(self) -> Message:

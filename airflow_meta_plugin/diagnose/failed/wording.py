@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import RunRef
+from airflow_meta_plugin.diagnose.codes.declaration import SKIP_COUNTS_AS_DONE
 from airflow_meta_plugin.diagnose.failed.examining import Examined
 from airflow_meta_plugin.diagnose.failed.kinds import Detail
 from airflow_meta_plugin.diagnose.failed.logs.endings import Ending, TaskError
@@ -53,6 +54,9 @@ def cause_of(each: Examined) -> Message:
         return Message("{error}", error=_quoted(error))
     if detail is Detail.POD:
         return Message("Kubernetes failed its pod: {reason}.", reason=Code(each.events.pod_reason or ""))
+    if detail is Detail.SKIPPED:
+        by_whom = mark and mark.owner and Message("{owner} marked its run as failed.", owner=Code(mark.owner))
+        return sentences(by_whom or Message("Most likely somebody marked its run as failed."), SKIP_COUNTS_AS_DONE)
     if kind is Kind.MARKED_FAILED and mark and mark.owner:
         if mark.whole_run:
             return Message("{owner} marked its run as failed.", owner=Code(mark.owner))
@@ -90,6 +94,8 @@ def summary_of(each: Examined, cause: Message) -> Message:
     values = {"task": failed.task, "cause": cause, "host": Code(failed.host or "")}
     if kind is Kind.RUN_TIMEOUT:
         return Message("{task} was stopped. {cause}", task=failed.task, cause=cause)
+    if failed.is_skipped:
+        return Message("{task} was skipped in {run}. {cause}", task=failed.task, run=failed.task.in_run, cause=cause)
     if not failed.number:
         return Message("{task} failed: {cause}", task=failed.task, cause=cause)
     which = Message(

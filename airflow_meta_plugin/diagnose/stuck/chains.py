@@ -166,7 +166,7 @@ def _deadlock(cycle: list[Cause]) -> Cause:
     runs = [Ref.run(each.dag_id, each.run_id) for each in subjects if each.dag_id and each.run_id]
     inferred = any(cause.inferred for cause in cycle)
     summary = sentences(
-        Message("These wait for each other in a circle, which Airflow does not notice: {subjects}.", subjects=subjects),
+        Message("Deadlock: {subjects} wait for each other, and Airflow does not notice it.", subjects=subjects),
         len(set(runs)) > 1 and Message("The runs are {runs}.", runs=list(dict.fromkeys(runs))),
         inferred and Message("This rests on what the steps before it assume."),
     )

@@ -7,7 +7,7 @@ from typing import Collection, Iterable
 from airflow_meta_plugin.core.refs import UNMAPPED, DagRef, Ref, RunRef, TaskRef
 from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.diagnose.stuck.rules import assets, moving_start
-from airflow_meta_plugin.diagnose.stuck.rules.tasks import past
+from airflow_meta_plugin.diagnose.stuck.rules.tasks import past, skips
 from airflow_meta_plugin.model.facts import links, slots
 from airflow_meta_plugin.model.facts.loading import Loader
 from airflow_meta_plugin.model.facts.reading import waiting
@@ -149,6 +149,9 @@ class Preparer:
         load.links(linked)
         triggers = (each for each in linked if each.structure.link == "trigger")
         load.live_runs(target.dag_id for each in triggers if (target := links.target_of(facts, *each)))
+        # A child run with a failed task may be bound to fail.
+        children = (links.child_run(facts, *each) for each in linked if each.task.state not in FINISHED)
+        self._tasks_and_structures([run for run in children if run and run.state == "running"])
         sensors = [each for each in linked if each.structure.link == "sensor"]
         self._sensor_dates.load(sensors)
         self._watched([(each.run, watch) for each in sensors if (watch := links.watch_of(facts, *each))])
@@ -190,6 +193,10 @@ class Preparer:
             load.workers(task for task in tasks if task.state == "queued")
         if states & {"deferred", "awaiting_input"}:
             load.triggers()
+        if "skipped" in states:
+            load.empty_inputs(
+                run.id for task in tasks if (run := facts.runs[task[:2]]) and skips.may_lack_input(facts, run, task)
+            )
         if "failed" in states:
             load.failures_in_queue(task.ref for task in tasks if task.state == "failed" and _may_not_have_started(task))
 

@@ -146,6 +146,9 @@ class Loader:
     def decisions(self, run_keys: Iterable[int]) -> None:
         self._refine(self.facts.decisions, run_keys, "xcom", waits.decisions)
 
+    def empty_inputs(self, run_keys: Iterable[int]) -> None:
+        self._refine(self.facts.empty_inputs, run_keys, "task_map", waiting.empty_inputs)
+
     def pokes(self, sensors: Iterable[Task]) -> None:
         self._refine(self.facts.pokes, sensors, "task_reschedule", waiting.pokes)
         if any(each.first and self.facts.now - each.first <= _PUT_BACK_FOR for each in self.facts.pokes.values()):

@@ -94,6 +94,8 @@ class Facts:
     moving_starts: dict[StructureKey, bool] = field(default_factory=dict)
     # From the logs of sensors whose source does not tell. Empty where no log did either.
     poked_dates: dict[tuple[int, str, int], Sequence[datetime]] = field(default_factory=dict)
+    # The ids of the tasks that returned nothing to map over.
+    empty_inputs: dict[int, set[str]] = field(default_factory=dict)
     ran_before: set[tuple[int, str]] = field(default_factory=set)
     pokes: dict[TaskKey, Pokes] = field(default_factory=dict)
     # Sleeping tasks that look put back by a worker without their DAG. None until any may be.

@@ -57,6 +57,10 @@ class Try(NamedTuple):
     owners: str | None
 
     @property
+    def is_skipped(self) -> bool:
+        return self.is_latest and self.state == "skipped"
+
+    @property
     def is_unresolved(self) -> bool:
         return self.is_latest and self.state != "up_for_retry" and not self.passed_in_a_later_run
 
@@ -136,9 +140,14 @@ def _ended(reader: Reader, wanted: TaskFilter, runs: Any) -> Any:
     if runs is not None:
         ti = rows_of_runs(reader, runs, ti, ("state", "start_date", "end_date"))
     failed = sa.and_(ti.c.state.in_(FAILED), *wanted.on_time(ti.c.end_date))
-    was_under_way = ti.c.start_date.isnot(None) & (ti.c.end_date.is_(None) | (ti.c.end_date > ti.c.start_date))
-    skipped = (ti.c.state == "skipped") & was_under_way
+    was_under_way = ti.c.end_date.is_(None) | (ti.c.end_date > ti.c.start_date)
+    skipped = (ti.c.state == "skipped") & ti.c.start_date.isnot(None)
     run_failed = sa.and_(run.c.state == "failed", *wanted.on_time(run.c.end_date))
+    # Marking a run as failed skips its tasks, and leaves no failed task behind.
+    other = reader.tables.task_instance.alias("other")
+    has_failed = sa.select(_YES).select_from(other).where(same_run(other, run), other.c.state == "failed").limit(1)
+    was_marked = has_failed.correlate_except(other.source).scalar_subquery().is_(None)
+    run_failed &= was_under_way | was_marked
     keys = sa.select(*task_key(ti)).where(*wanted.on_dags(ti))
     if runs is not None:
         run_end = sa.select(run.c.end_date).where(same_run(run, ti), run_failed).correlate(ti).scalar_subquery()
@@ -155,7 +164,11 @@ def _unresolved_first(reader: Reader, ended: Any) -> Any:
     tables = reader.tables
     ti = tables.task_instance
     newest = sa.select(ended).order_by(ended.c.ended.desc()).limit(MOST_TRIES).subquery("newest")
-    resolved = sa.case((ti.c.state == "up_for_retry", _YES), (_passed_later(tables, newest.c.ended), _YES), else_=_NO)
+    # Only its DAG tells whether a task that was skipped without starting matters, so it must not crowd out the rest.
+    never_ran = (ti.c.state == "skipped") & (ti.c.start_date == ti.c.end_date)
+    resolved = sa.case(
+        ((ti.c.state == "up_for_retry") | never_ran, _YES), (_passed_later(tables, newest.c.ended), _YES), else_=_NO
+    )
     passed = resolved.label("passed")
     statement = _with_context(
         tables, sa.select(*_latest(tables), passed).join_from(newest, ti, its_task_instance(reader, newest))

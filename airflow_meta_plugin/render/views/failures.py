@@ -9,7 +9,7 @@ from airflow_meta_plugin.diagnose.failed.results import FailureGroup, Failures
 from airflow_meta_plugin.render.markdown import with_markdown
 from airflow_meta_plugin.render.terminal import Block, Facts, Heading, Paragraph, next_page
 from airflow_meta_plugin.render.view import View
-from airflow_meta_plugin.render.views.reasons import failure_blocks, why_command
+from airflow_meta_plugin.render.views.reasons import failure_blocks, plan_blocks, why_command
 
 _BARS = "▁▂▃▄▅▆▇█"
 _NAMES_SHOWN = 10
@@ -29,9 +29,10 @@ def group_blocks(group: FailureGroup) -> Iterator[Block]:
         ]
     )
     yield from failure_blocks(failure, with_excerpt=False)
-    if group.unresolved:
-        yield Paragraph(Message("Fix: {advice}", advice=failure.advice))
-    yield Paragraph(Message("For its log and the command to clear it: {command}", command=why_command(failure.subject)))
+    yield from plan_blocks(group.plan)
+    if group.unresolved and not group.plan.steps:
+        yield Paragraph(Message("For the script that reruns them: `airflow-meta failures`"))
+    yield Paragraph(Message("For its log: {command}", command=why_command(failure.subject)))
 
 
 def _first(names: list[str]) -> list[object]:

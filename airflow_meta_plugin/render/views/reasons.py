@@ -51,7 +51,7 @@ def plan_blocks(plan: Plan) -> Iterator[Block]:
         return
     is_short = not plan.note and len(plan.steps) == 1
     yield Paragraph(Message("Fix: {advice}", advice=plan.steps[0].text if is_short else plan.note or ""))
-    for number, step in enumerate(plan.steps, 1):
+    for number, step in enumerate(() if plan.is_long else plan.steps, 1):
         if not is_short:
             yield Paragraph(Message("Step {number}: {step}", number=number, step=step.text))
         yield Link(Message("In Airflow"), step.link)

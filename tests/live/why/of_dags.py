@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta, timezone
 
 from tests.live.why.on_call import assert_asks_for, dag, iso, named
-from tests.live.why.scenario import ALL_STAGED, Wait
+from tests.live.why.scenario import ALL_STAGED, Wait, only_on, proves
 from tests.support.environment import AIRFLOW_3
 
 
@@ -11,8 +11,7 @@ def a_dag_paused_with_a_run(see, do):
     task = do.trigger(dag("paused"), unpause=False).task()
     yield ALL_STAGED
     chain = yield from see.why(task, None, ["dag_paused"], [dag("paused")], "needs_action")
-    yield from see.command(chain[0]["fix"], "dags unpause")
-    yield from see.succeeds(task)
+    yield from see.ends(chain[0], task)
 
 
 def a_dag_without_a_schedule(see, do):
@@ -20,8 +19,8 @@ def a_dag_without_a_schedule(see, do):
     do.set_paused(subject, False)
     yield ALL_STAGED
     chain = yield from see.why(subject, None, ["no_schedule"], [], "fine")
-    assert not do.runs(subject)
-    yield from see.command(chain[0]["fix"], "dags trigger")
+    assert not do.runs(subject) and (chain[0]["fix"], chain[0]["command"]) == ("", None)
+    do.trigger(subject)
     yield from see.gets_a_run(subject)
 
 
@@ -51,7 +50,7 @@ def a_start_date_in_the_future(see, do):
     do.set_paused(subject, False)
     yield ALL_STAGED
     chain = yield from see.why(subject, None, ["start_date_in_future"], [subject], "fine")
-    assert_asks_for(chain[0]["fix"], "start_date")
+    assert_asks_for(chain[0]["summary"], "start_date")
     assert not do.runs(subject)
     do.edit("start_date=day(2037)", "start_date=day(2020)")
     yield from see.gets_a_run(subject)
@@ -63,12 +62,14 @@ def a_schedule_past_its_end_date(see, do):
     yield from see.gets_a_run(subject)
     yield ALL_STAGED
     chain = yield from see.why(subject, None, ["schedule_ended"], [subject], "fine")
-    assert_asks_for(chain[0]["fix"], "end_date")
+    assert_asks_for(chain[0]["summary"], "end_date")
     earlier = do.runs(subject)
     do.edit("end_date=day(2020, 1)", "end_date=day(2020, 2)")
     yield from see.gets_a_run(subject, beside=earlier)
 
 
+@only_on(min="2.4")
+@proves("no_schedule")
 def an_asset_that_nobody_has_updated(see, do):
     consumer, producer = dag("consumer"), dag("producer")
     do.set_paused(consumer, False)
@@ -78,8 +79,7 @@ def an_asset_that_nobody_has_updated(see, do):
     # Nothing says whether anybody will trigger the producer.
     chain = yield from see.why(consumer, None, codes, [named("asset", "why_orders"), producer], "unknown")
     assert not do.runs(consumer)
-    yield from see.command(chain[-1]["fix"], "dags trigger")
-    yield from see.gets_a_run(consumer)
+    yield from see.ends(chain[-1], consumer, producer, new_runs=2)
 
 
 def _until_its_file_is_restored(see, do, name, damage, has_noticed, code, step):

@@ -1,7 +1,7 @@
 """Tasks held by pools, limits and the order of work."""
 
-from tests.live.why.on_call import assert_asks_for, dag, iso, named
-from tests.live.why.scenario import ALL_STAGED
+from tests.live.why.on_call import dag, iso, named
+from tests.live.why.scenario import ALL_STAGED, only_on, proves
 
 
 def a_missing_pool(see, do):
@@ -9,8 +9,7 @@ def a_missing_pool(see, do):
     yield see.state(task, "scheduled")
     yield ALL_STAGED
     chain = yield from see.why(task, "scheduled", ["pool_missing"], [named("pool", "why_missing")], "needs_action")
-    yield from see.command(chain[0]["fix"], "pools set")
-    yield from see.succeeds(task)
+    yield from see.ends(chain[0], task)
 
 
 def a_pool_that_is_too_small(see, do):
@@ -19,10 +18,10 @@ def a_pool_that_is_too_small(see, do):
     yield see.state(task, "scheduled")
     yield ALL_STAGED
     chain = yield from see.why(task, "scheduled", ["pool_too_small"], [pool], "needs_action")
-    yield from see.command(chain[0]["fix"], "pools set")
-    yield from see.succeeds(task)
+    yield from see.ends(chain[0], task)
 
 
+@proves("pool_full")
 def a_pool_filled_by_another_dag(see, do):
     do.create_pool("why_full", 1)
     holder = do.trigger(dag("pool_holder")).task()
@@ -31,8 +30,7 @@ def a_pool_filled_by_another_dag(see, do):
     yield see.state(task, "scheduled")
     yield ALL_STAGED
     chain = yield from see.why(task, "scheduled", ["pool_full"], [holder], "clears_itself")
-    yield from see.command(chain[0]["fix"], "pools set")
-    yield from see.succeeds(task)
+    yield from see.ends(chain[0], task)
     assert do.row(holder).state == "running"
     do.open_gate(holder)
     yield see.state(holder, "success")
@@ -60,6 +58,7 @@ def a_task_at_its_limit_across_runs(see, do):
     yield from _behind_a_running_task(see, do, holder, task, "max_active_tis_per_dag")
 
 
+@only_on(min="2.6")
 def a_mapped_task_at_its_limit_in_one_run(see, do):
     run = do.trigger(dag("one_per_run"))
     holder, task = run.task(map_index=0), run.task(map_index=1)
@@ -74,7 +73,7 @@ def a_failure_and_the_task_after_it(see, do):
     yield from see.why(failed, "failed", ["task_failed"], [], "needs_action")
     chain = yield from see.why(after, "upstream_failed", ["upstream_failed", "task_failed"], [failed], "needs_action")
     do.open_gate(failed)
-    yield from see.command(chain[-1]["fix"], "tasks clear")
+    yield from see.ends(chain[-1], run, reruns=[failed, after])
     yield from see.succeeds(failed, after, run)
 
 
@@ -95,8 +94,7 @@ def _behind_a_failure_in_the_previous_run(see, do, failed, code):
     yield ALL_STAGED
     chain = yield from see.why(task, None, [code, "task_failed"], [failed], "needs_action")
     do.open_gate(failed)
-    yield from see.command(chain[-1]["fix"], "tasks clear")
-    yield from see.succeeds(failed, task)
+    yield from see.ends(chain[-1], task, reruns=[failed])
 
 
 def a_task_that_failed_in_the_previous_run(see, do):
@@ -108,12 +106,11 @@ def a_downstream_task_that_failed_in_the_previous_run(see, do):
     yield from _behind_a_failure_in_the_previous_run(see, do, failed, "wait_for_downstream")
 
 
+@proves("run_finished")
 def a_task_cleared_without_its_run(see, do):
     run = do.trigger(dag("left_behind"))
     yield see.state(run, "success")
     do.clear(run.task(), reopen_run=False)
     yield ALL_STAGED
     chain = yield from see.why(run.task(), None, ["run_finished"], [run], "needs_action")
-    assert_asks_for(chain[0]["fix"], "clear")
-    do.clear(run.task())
-    yield from see.succeeds(run.task())
+    yield from see.ends(chain[0], run, reruns=[run.task()])

@@ -1,10 +1,7 @@
 """Tasks that wait for something outside their run."""
 
-import re
-from datetime import datetime
-
 from tests.live.why.on_call import assert_asks_for, dag, iso, named
-from tests.live.why.scenario import ALL_STAGED, Wait
+from tests.live.why.scenario import ALL_STAGED, Wait, proves
 
 RESCHEDULED = "up_for_reschedule"
 
@@ -49,8 +46,7 @@ def a_sensor_waits_for_another_dag_that_waits_for_a_closed_pool(see, do):
     [group] = yield from see.steadily(sensor, RESCHEDULED, groups_of_the_pool)
     assert (group["root"]["code"], group["outlook"], group["count"]) == ("pool_closed", "needs_action", 2)
     assert sorted(group["affected"], key=lambda ref: ref["dag_id"]) == [sensor.ref, target.ref]
-    yield from see.command(group["root"]["fix"], "pools set")
-    yield from see.succeeds(target, sensor)
+    yield from see.ends(group["root"], target, sensor)
     assert groups_of_the_pool() == []
 
 
@@ -62,8 +58,7 @@ def a_sensor_whose_target_failed(see, do):
     yield ALL_STAGED
     chain = yield from see.why(sensor, RESCHEDULED, ["external_failed", "task_failed"], [target], "needs_action")
     do.open_gate(target)
-    yield from see.command(chain[-1]["fix"], "tasks clear")
-    yield from see.succeeds(target, sensor)
+    yield from see.ends(chain[-1], target, sensor, reruns=[target])
 
 
 def a_sensor_whose_date_matches_no_run(see, do):
@@ -77,12 +72,10 @@ def a_sensor_whose_date_matches_no_run(see, do):
     chain = yield from see.why(sensor, RESCHEDULED, ["external_run_missing"], culprits, "unknown")
     # A helper builds this sensor, so the date is from its log.
     assert not chain[0]["inferred"]
-    assert_asks_for(chain[0]["fix"], "create that run")
-    wanted = re.search(r"\d{4}-\d\d-\d\d [\d:]+", chain[0]["summary"])[0]
-    do.trigger(other_day, date=datetime.fromisoformat(f"{wanted}+00:00"))
-    yield from see.succeeds(sensor)
+    yield from see.ends(chain[0], sensor, other_day, new_runs=1)
 
 
+@proves("deadlock")
 def a_sensor_holds_the_slot_that_its_target_needs(see, do):
     do.create_pool("why_shared", 1)
     sensor = do.trigger(dag("awaits_crowded_out")).task()
@@ -93,8 +86,7 @@ def a_sensor_holds_the_slot_that_its_target_needs(see, do):
     codes = ["pool_full", "external_pending", "deadlock"]
     chain = yield from see.why(target, "scheduled", codes, [sensor], "needs_action")
     see.codes.add("deadlock")
-    yield from see.command(chain[-1]["fix"], "pools set")
-    yield from see.succeeds(target, sensor)
+    yield from see.ends(chain[-1], target, sensor)
 
 
 def a_parent_whose_child_dag_is_paused(see, do):
@@ -105,8 +97,7 @@ def a_parent_whose_child_dag_is_paused(see, do):
     )
     yield ALL_STAGED
     chain = yield from see.why(parent, "running", ["child_run_pending", "dag_paused"], [child], "needs_action")
-    yield from see.command(chain[-1]["fix"], "dags unpause")
-    yield from see.succeeds(child, parent)
+    yield from see.ends(chain[-1], child, parent)
 
 
 def a_parent_whose_child_run_failed(see, do):
@@ -117,10 +108,10 @@ def a_parent_whose_child_run_failed(see, do):
     yield ALL_STAGED
     chain = yield from see.why(parent, "failed", ["child_run_failed", "task_failed"], [child], "needs_action")
     do.open_gate(child)
-    yield from see.command(chain[-1]["fix"], "tasks clear")
-    yield from see.succeeds(child)
-    assert_asks_for(chain[0]["fix"], "mark this task as successful")
-    do.mark_successful(parent)
+    yield from see.ends(chain[-1], child, reruns=[child.task()])
+    mark = chain[0]["plan"]["steps"][-1]
+    assert_asks_for(mark["text"], "mark `task` as successful")
+    do.ui.mark_successful(mark["link"])
     yield from see.succeeds(parent.task("after"))
 
 
@@ -139,4 +130,4 @@ def the_triggerer_and_then_the_scheduler_stop(see, do):
 
 def _component_is_down(see, subject, state, component):
     chain = yield from see.why(subject, state, [f"{component}_down"], [named("component", component)], "needs_action")
-    assert_asks_for(chain[0]["fix"], f"`airflow {component}`")
+    assert_asks_for(chain[0]["fix"], f"restart the service that runs `airflow {component}`")

@@ -1,34 +1,16 @@
 """What a person on call can do: look, ask why, and act through Airflow's API, its commands and the DAG files."""
 
 import contextlib
-import json
 import re
-import shlex
 from datetime import datetime, timezone
 from typing import NamedTuple
 
+from tests.live.why.shell import Shell
+from tests.live.why.ui import Ui
 from tests.support.environment import AIRFLOW_3
 
-DATES = {"first": datetime(2024, 1, 1, tzinfo=timezone.utc), "second": datetime(2024, 1, 2, tzinfo=timezone.utc)}
+DATES = {name: datetime(2024, 1, day, tzinfo=timezone.utc) for day, name in enumerate(("first", "second", "third"), 1)}
 LIVE = ("queued", "running")
-
-# One process for them all, since importing Airflow takes longer than any of the commands.
-RUN_COMMANDS = """
-import io, json, pathlib, sys, traceback
-from airflow.cli.cli_parser import get_parser
-
-file = pathlib.Path({file!r})
-errors = {{}}
-for command, words in json.loads(file.read_text()).items():
-    sys.stdin = io.StringIO("y\\n")
-    try:
-        arguments = get_parser().parse_args(words[1:])
-        arguments.func(arguments)
-        errors[command] = None
-    except (Exception, SystemExit):
-        errors[command] = traceback.format_exc()
-file.write_text(json.dumps(errors))
-"""
 
 
 class Subject(NamedTuple):
@@ -64,24 +46,20 @@ def iso(time):
     return time.astimezone(timezone.utc).isoformat()
 
 
-def command_in(fix, start):
-    """The first command of a fix that starts with these words."""
-    commands = [code for code in (fix or "").split("`")[1::2] if code.startswith(f"airflow {start}")]
-    assert commands, f"No `airflow {start}` in the fix: {fix}"
-    return commands[0]
-
-
 def assert_asks_for(fix, step):
     assert re.search(step, fix or "", re.IGNORECASE), f"The fix does not say {step!r}: {fix}"
 
 
 class OnCall:
-    def __init__(self, airflow):
-        self.airflow = airflow
+    def __init__(self, airflow, other_dag_ids, is_full):
+        self.airflow, self.is_full = airflow, is_full
+        self.ui, self.shell = Ui(airflow), Shell(airflow, is_real=is_full)
         self._browser = airflow.login("admin")
+        self._other_dag_ids = other_dag_ids
         self._rows = {}
-        self._typed = []
-        self.command_errors = {}
+
+    def is_ours(self, dag_id):
+        return dag_id.startswith("why_") or dag_id in self._other_dag_ids
 
     def look(self):
         """One reading serves every scenario, so that waiting costs little."""
@@ -90,7 +68,7 @@ class OnCall:
             Subject(*(row[name] for name in Subject._fields[:length])): row
             for table, length in tables.items()
             for row in self.airflow.db.rows(table)
-            if row.dag_id.startswith("why_")
+            if self.is_ours(row.dag_id)
         }
 
     def row(self, subject):
@@ -98,6 +76,24 @@ class OnCall:
 
     def runs(self, of_dag):
         return {each: row for each, row in self._rows.items() if each == of_dag.run(each.run_id or "")}
+
+    def tasks(self, of, task_id=None):
+        """Those of a DAG, or with `task_id` that task's in every run of the DAG."""
+        return {
+            each: row
+            for each, row in self._rows.items()
+            if each.dag_id == of.dag_id and each.task_id and task_id in (None, each.task_id)
+        }
+
+    def date_in(self, text):
+        return datetime.fromisoformat(re.search(r"`(\d{4}-[^`]+)`", text)[1])
+
+    def skip_to_next_poke(self, *of_dags):
+        """In place of waiting a minute."""
+        column = "ti_id IN (SELECT id FROM task_instance WHERE dag_id = :dag_id)" if AIRFLOW_3 else "dag_id = :dag_id"
+        for each in of_dags:
+            statement = f"UPDATE task_reschedule SET reschedule_date = :now WHERE reschedule_date > :now AND {column}"
+            self.airflow.sql(statement, now=datetime.now(timezone.utc), dag_id=each.dag_id)
 
     def page(self, path, **parameters):
         response = self._browser.get(f"/diagnostics/{path}", params={**parameters, "format": "json"})
@@ -141,8 +137,8 @@ class OnCall:
     def file(self, name):
         return self.airflow.dags_folder / f"why_{name}.py"
 
-    def edit(self, old, new):
-        file = self.file("edited")
+    def edit(self, old, new, name="why_edited.py"):
+        file = self.airflow.dags_folder / name
         text = file.read_text()
         assert text.count(old) == 1
         self.save(file, text.replace(old, new))
@@ -160,17 +156,6 @@ class OnCall:
             yield
         finally:
             self.airflow.start(component)
-
-    def type(self, command):
-        self._typed.append(command)
-
-    def run_typed_commands(self):
-        if self._typed:
-            file = self.airflow.home / "commands.json"
-            file.write_text(json.dumps({command: shlex.split(command) for command in self._typed}))
-            self._typed = []
-            self.airflow.python(RUN_COMMANDS.format(file=str(file)))
-            self.command_errors.update(json.loads(file.read_text()))
 
     def tidy_up(self):
         """Leave nothing running or stuck, even after a scenario has failed."""

@@ -21,9 +21,13 @@ class Work(BaseOperator):
 
 
 class FailAtGate(BaseOperator):
+    def __init__(self, gate=None, **arguments):
+        super().__init__(**arguments)
+        self.gate = gate
+
     def execute(self, context):
-        if not is_open(self.dag_id):
-            raise RuntimeError("The gate is closed.")
+        if not is_open(self.gate or self.dag_id):
+            raise RuntimeError("The shared database is down." if self.gate else "The gate is closed.")
 
 
 class HoldAtGate(BaseOperator):

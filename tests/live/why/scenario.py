@@ -1,12 +1,16 @@
 """Plays many scenarios at once. Each is a generator that yields whatever it has to wait for."""
 
+import contextlib
 import json
+import re
 import time
 from typing import Callable, NamedTuple
 
-from tests.live.why.on_call import Subject, command_in
+from tests.live.why.on_call import LIVE, Subject
+from tests.support.selection import version_in_range
 
-PATIENCE_SECONDS = 240
+PATIENCE_SECONDS = 480
+FINISHED = ("success", "failed", "skipped", "upstream_failed")
 
 
 class Wait(NamedTuple):
@@ -18,10 +22,30 @@ class Wait(NamedTuple):
 ALL_STAGED = Wait("the other scenarios", lambda: False)
 
 
+def proves(*names):
+    """The scenario runs a command of each of these reason codes or checks. tests/advice/test_guard.py counts on it."""
+
+    def mark(script):
+        script.proves = names
+        return script
+
+    return mark
+
+
+def only_on(**versions):
+    def mark(script):
+        script.applies = version_in_range(**versions)
+        return script
+
+    return mark
+
+
 class Scenario:
     def __init__(self, script, on_call):
         self.on_call = on_call
         self.codes = set()
+        self.followed = set()
+        self._promised = set(getattr(script, "proves", ()))
         self.answers = []
         self.wrong_answers = []
         self.error = None
@@ -41,21 +65,93 @@ class Scenario:
         is_deferred, airflow = self.state(task, "deferred").is_over, self.on_call.airflow
         return Wait(f"{task.ids} to defer", lambda: is_deferred() and airflow.executor_has_reported(*task[:3]))
 
-    def command(self, fix, start):
-        """Runs the very command that the fix gives."""
-        command, errors = command_in(fix, start), self.on_call.command_errors
-        self.on_call.type(command)
-        yield Wait(command, lambda: command in errors)
-        assert errors[command] is None, f"{command} failed:\n{errors[command]}"
+    def run(self, script):
+        shell = self.on_call.shell
+        shell.type(script)
+        yield Wait(script, lambda: script in shell.errors)
+        assert shell.errors[script] is None, f"{script} failed:\n{shell.errors[script]}"
 
-    def edit(self, of_dag, old, new):
+    def follow(self, fixed):
+        """Runs the very command that a reason, or a group of failures, gives."""
+        assert fixed["command"], f"No command: {fixed['fix']}"
+        yield from self.run(fixed["command"])
+        self.followed.add(fixed.get("code"))
+        self.codes.add(fixed.get("code", "task_failed"))
+
+    def ends(self, fixed, *subjects, reruns=(), **expected):
+        """Follows the fix, and sees that it does to the subjects' DAGs just what it says."""
+        if claimed := re.search(r"This reruns (\d+) task", fixed["fix"]):
+            assert int(claimed[1]) == len(reruns), fixed["fix"]
+        with self.watching(*subjects, reruns=reruns, **expected) as ending:
+            yield from self.follow(fixed)
+        yield from ending
+
+    @contextlib.contextmanager
+    def watching(self, *subjects, reruns=(), new_runs=0, still_failed=()):
+        """Gives what to wait for after the fix: all runs of these DAGs end well, and no finished task is touched."""
+        do, dags = self.on_call, {Subject(each.dag_id) for each in subjects}
+
+        def rows(read):
+            return {key: row for each in dags for key, row in read(each).items()}
+
+        def ending():
+            def have_ended():
+                runs = rows(do.runs)
+                return len(runs) >= len(runs_before) + new_runs and all(row.state not in LIVE for row in runs.values())
+
+            # The rows at hand may be from before the last step.
+            yield Wait("a fresh look", lambda: True)
+            yield Wait(f"the runs of {sorted(each.dag_id for each in dags)} to end", have_ended)
+            runs, tasks = rows(do.runs), rows(do.tasks)
+            assert len(runs) == len(runs_before) + new_runs and set(tasks) >= set(before)
+            assert all(runs[key].conf == row.conf for key, row in runs_before.items())
+            assert {key for key, row in tasks.items() if row.state != "success"} == set(still_failed)
+            ran_again = {key for key, row in before.items() if row.state in FINISHED and _try(row) != _try(tasks[key])}
+            assert ran_again == {key for key in reruns if before[key].state in FINISHED}
+            for each in dags - {Subject(task.dag_id) for task in still_failed}:
+                assert do.page("why", **each.ids)["outlook"] != "needs_action"
+
+        do.look()
+        runs_before, before = rows(do.runs), rows(do.tasks)
+        yield ending()
+
+    def assert_in_order(self, *tasks):
+        rows = list(map(self.on_call.row, tasks))
+        assert all(one.end_date <= other.start_date for one, other in zip(rows, rows[1:]))
+
+    def root(self, subject, code):
+        """The root cause, which must have this code."""
+
+        def ask():
+            return self.on_call.page("why", **subject.ids)
+
+        self.on_call.look()
+        is_sensor = subject.task_id and self.on_call.tasks(subject)[subject].operator == "ExternalTaskSensor"
+        if is_sensor:
+            yield self.state(subject, "up_for_reschedule")
+        answer = (yield from self.steadily(subject, "up_for_reschedule", ask)) if is_sensor else ask()
+        self.answers.append(answer)
+        assert answer["chain"][-1]["code"] == code
+        self.codes.add(code)
+        return answer["chain"][-1]
+
+    def group_of(self, task):
+        [group] = [
+            each
+            for each in self.on_call.page("failures")["groups"]
+            if each["unresolved"] and task.ref in each["affected"]
+        ]
+        self.answers.append(group)
+        return group
+
+    def edit(self, of_dag, old, new, *file):
         """Edits the DAG's file, and waits for Airflow to read it."""
 
         def versions():
             return {row.dag_hash for row in self.on_call.airflow.db.rows("serialized_dag", dag_id=of_dag.dag_id)}
 
         before = versions()
-        self.on_call.edit(old, new)
+        self.on_call.edit(old, new, *file)
         yield Wait(f"{new} to be parsed", lambda: versions() - before)
 
     def steadily(self, subject, state, ask):
@@ -129,11 +225,15 @@ class Scenario:
         if self.error:
             raise self.error
         assert not self.wrong_answers
-        assert self.codes
+        assert self.codes and self._promised <= self.followed
 
     @property
     def proved_codes(self):
         return set() if self.error or self.wrong_answers else self.codes
+
+
+def _try(task):
+    return task.state, task.try_number, task.start_date
 
 
 def play(scripts, on_call):
@@ -146,7 +246,7 @@ def play(scripts, on_call):
         all_staged = all(each.wait is ALL_STAGED for each in playing)
         for scenario in playing:
             scenario.advance(all_staged)
-        on_call.run_typed_commands()
+        on_call.shell.work()
         return not playing
 
     on_call.airflow.wait_for(all_ended, "the scenarios to end", timeout=4 * PATIENCE_SECONDS)

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections import deque
 from datetime import datetime
 from itertools import takewhile
-from typing import Iterator, Sequence
+from typing import TYPE_CHECKING, Iterator, Sequence
 
-from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 from airflow_meta_plugin.model.facts.reading.dated_runs import DatedRun
 from airflow_meta_plugin.model.facts.rows import Dag
 from airflow_meta_plugin.model.structure import DagStructure
 from airflow_meta_plugin.sources.timetables import Occurrence, Timetable, timetable_of
+
+if TYPE_CHECKING:
+    from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 
 
 class Calendar:

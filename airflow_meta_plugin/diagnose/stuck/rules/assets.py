@@ -69,7 +69,11 @@ def waiting_for_assets(facts: Facts, dag: Dag) -> Cause | None:
         [*refs, *dict.fromkeys(ref for each in producers.values() for ref in each)],
         None if also_timed else Wait([_wait(condition, queued, producers)]),
         outlook=FINE if also_timed else None,
-        advice=Redactable(_ASSETS, Message("Emit that update again, or trigger the DAG by hand."), None)
+        advice=Redactable(
+            _ASSETS,
+            Message("Clear the task that sent that update, so that it sends it again, or trigger {dag}.", dag=dag.ref),
+            None,
+        )
         if lost
         else None,
         since=min(queued.values(), default=None),
@@ -82,7 +86,9 @@ def updated_but_not_run(facts: Facts, dag: Dag) -> Cause:
     return Cause(
         "overdue",
         dag.ref,
-        Message("{dag} has all the asset updates that it needs and no gate is closed, yet no run exists.", dag=dag.ref),
+        Message(
+            "{dag} has all the asset updates that it needs, and nothing holds it back, yet it has no run.", dag=dag.ref
+        ),
         [Evidence("asset_dag_run_queue", "created_at", since)],
         wait=wait_if_down(facts, "scheduler"),
         outlook=CLEARS if facts.is_recent(since) else None,

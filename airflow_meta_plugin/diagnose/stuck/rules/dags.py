@@ -94,7 +94,7 @@ def not_serialized(facts: Facts, key: StructureKey) -> list[Cause]:
     if facts.structures[key] is not NoStructure.MISSING or (dag and dag.is_subdag):
         return []
     ref = Ref.dag(key[0])
-    summary = Message("{dag} has no row in `serialized_dag`, so the scheduler passes it over.", dag=ref)
+    summary = Message("{dag} has no row in `serialized_dag`, so the scheduler ignores it.", dag=ref)
     evidence = [Evidence("serialized_dag", "dag_id", None)]
     return [Cause("dag_not_serialized", ref, summary, evidence, [ref], wait_if_down(facts, "dag_processor"))]
 
@@ -189,9 +189,11 @@ def _at_run_limit(facts: Facts, dag: Dag) -> Iterator[Cause]:
     if is_at_run_limit(facts, dag):
         holders = active_runs(facts, dag)
         summary = Message(
-            "{dag} has {active} of {limit} allowed runs queued or running, so a new one has to wait.",
+            "{dag} limits its active runs to {limit} (`max_active_runs`). It has {running} running and {queued} "
+            "queued, so no new run is created.",
             dag=dag.ref,
-            active=len(holders),
+            running=sum(run.state == "running" for run in holders),
+            queued=sum(run.state == "queued" for run in holders),
             limit=dag.max_active_runs,
         )
         yield run_limit(dag.ref, summary, Evidence("dag", "max_active_runs", dag.max_active_runs), run_holders(holders))
@@ -222,7 +224,7 @@ def _not_due(facts: Facts, dag: Dag, structure: DagStructure | None) -> Cause:
     evidence = [Evidence("dag", "next_dagrun", dag.next_dagrun), Evidence("dag", "next_dagrun_create_after", due)]
     if structure and structure.start_date and structure.start_date > facts.now:
         summary = Message(
-            "{dag} starts at {start}, and its first run is due at {due}.",
+            "The `start_date` of {dag} is {start}, so its first run is due at {due}.",
             dag=dag.ref,
             start=structure.start_date,
             due=due,
@@ -246,7 +248,9 @@ def _late(facts: Facts, dag: Dag) -> Cause:
         "overdue",
         dag.ref,
         Message(
-            "A run of {dag} has been due since {due} and no gate is closed, yet none exists.", dag=dag.ref, due=due
+            "A run of {dag} has been due since {due}. No pause or limit holds it back, yet it was not created.",
+            dag=dag.ref,
+            due=due,
         ),
         [Evidence("dag", "next_dagrun_create_after", due)],
         wait=wait_if_down(facts, "scheduler"),
@@ -270,7 +274,7 @@ def _forgotten(facts: Facts, dag: Dag) -> Cause:
         [Evidence("dag", "next_dagrun_create_after", None), Evidence("dag", "last_parsed_time", dag.last_parsed_time)],
         wait=wait_if_down(facts, "scheduler") or wait_if_down(facts, "dag_processor"),
         outlook=CLEARS if facts.is_recent(ended) else None,
-        advice=Message("Have its file parsed again, for example by saving it. That fills `next_dagrun_create_after`."),
+        advice=Message("Save the DAG's file, or `touch` it, so that it is parsed again. That fills in the next run."),
         since=dag.next_dagrun or ended,
     )
 
@@ -282,11 +286,13 @@ def _ended(facts: Facts, dag: Dag, structure: DagStructure | None) -> Cause:
     ]
     if structure and structure.end_date:
         summary = Message(
-            "The schedule of {dag} has no further run before its end, {end}.", dag=dag.ref, end=structure.end_date
+            "The schedule of {dag} has no further run before its `end_date`, {end}.",
+            dag=dag.ref,
+            end=structure.end_date,
         )
         evidence.append(dag_key("end_date", structure.end_date.isoformat()))
     elif structure:
         summary = Message("The schedule of {dag} gives no further run.", dag=dag.ref)
     else:
-        summary = Message("{dag} has no next run, so this assumes that its schedule has ended.", dag=dag.ref)
+        summary = Message("{dag} has no next run. Most likely its schedule has ended.", dag=dag.ref)
     return Cause("schedule_ended", dag.ref, summary, evidence, [dag.ref], inferred=structure is None)

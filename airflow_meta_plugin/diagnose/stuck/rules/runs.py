@@ -22,6 +22,8 @@ from airflow_meta_plugin.model.tries import WITH_THE_RUN
 # A task that is still under way did not fail its run.
 _NOT_AT_FAULT = ("success", "skipped", "removed", "queued", "running", "restarting", "shutdown")
 
+_NEED_EVERY_UPSTREAM = ("all_success", "none_failed", "none_failed_min_one_success")
+
 
 def judge_run(facts: Facts, run: Run) -> list[Cause]:
     if run.state not in RUN_STATES:
@@ -65,7 +67,8 @@ def about_to_start(facts: Facts, run: Run) -> Cause:
     fresh = facts.is_recent(run.queued_at)
     if limit is not None and running + places[run.id] >= limit and not fresh:
         summary = Message(
-            "{run} likely waits its turn: {running} of {limit} allowed runs are running, and older runs start first.",
+            "{run} is most likely waiting its turn. Older runs start first, and the limit is "
+            "{limit} (`max_active_runs`), with {running} running.",
             run=run.ref,
             running=running,
             limit=limit,
@@ -73,8 +76,8 @@ def about_to_start(facts: Facts, run: Run) -> Cause:
         group = (run.dag_id,)
         return Cause("waiting_turn", run.ref, summary, evidence, inferred=True, since=run.queued_at, group=group)
     summary = Message(
-        "{run} is queued with no gate closed. Ruled out: a paused, inactive or unserialized DAG, a future date, "
-        "`max_active_runs`, a stalled backfill and a dead scheduler. For a few seconds this is normal.",
+        "{run} is queued, and nothing is known to hold it back. Its DAG is active and unpaused, its date has come, "
+        "`max_active_runs` has room, and a scheduler is alive. For a few seconds this is normal.",
         run=run.ref,
     )
     return Cause(
@@ -103,7 +106,7 @@ def timed_out(facts: Facts, run: Run) -> Cause | None:
     if run.end_date - run.start_date < structure.run_timeout or not cut_short:
         return None
     summary = Message(
-        "{run} failed after {duration}, and `dagrun_timeout` is {timeout}, so this assumes that it timed out.",
+        "{run} most likely timed out: it failed after {duration}, and its `dagrun_timeout` is {timeout}.",
         run=run.ref,
         duration=run.end_date - run.start_date,
         timeout=structure.run_timeout,
@@ -115,6 +118,22 @@ def timed_out(facts: Facts, run: Run) -> Cause | None:
     ]
     interrupted = [task.ref for task in cut_short if was_under_way(task)]
     return Cause("run_timed_out", run.ref, summary, evidence, interrupted, inferred=True, since=run.end_date)
+
+
+@memoized
+def fatal_failures(facts: Facts, run: Run) -> list[Ref]:
+    """The failed tasks of a live run that will fail the run, whatever its other tasks do."""
+    structure = facts.structure(run) if run.id in facts.tasks and facts.structure_key(run) in facts.structures else None
+    failed = [task for task in every_task(facts.tasks[run.id]) if task.state == "failed"] if structure else []
+    if not (structure and failed):
+        return []
+    fatal: set[str] = set()
+    for task in (structure.tasks[task_id] for task_id in reversed(structure.dependency_order)):
+        after = [own for own in map(structure.tasks.__getitem__, task.downstream) if not own.is_teardown]
+        passed_on = any(own.task_id in fatal and own.trigger_rule in _NEED_EVERY_UPSTREAM for own in after)
+        if passed_on or not (after or task.is_teardown):
+            fatal.add(task.task_id)
+    return [task.ref for task in failed if task.task_id in fatal]
 
 
 def was_under_way(task: Task) -> bool:
@@ -149,7 +168,7 @@ def _running(facts: Facts, run: Run, unfinished: list[TaskRef]) -> list[Cause]:
                 group=(run.dag_id,),
             ),
         ]
-    summary = Message("Every task of {run} has finished. The scheduler ends the run at its next look.", run=run.ref)
+    summary = Message("Every task of {run} has finished. The scheduler is about to end the run.", run=run.ref)
     return held or [Cause("running", run.ref, summary, evidence, since=run.start_date, role=Role.MOVING)]
 
 
@@ -160,7 +179,7 @@ def _succeeded(facts: Facts, run: Run, tasks: list[Task]) -> Cause:
     failed = [task.ref for task in tasks if task.state == "failed"]
     summary = sentences(
         Message("{run} succeeded.", run=run.ref),
-        failed and Message("Only its last tasks decide that, and {tasks} failed.", tasks=failed),
+        failed and Message("{tasks} failed, but only the last tasks of a run decide its state.", tasks=failed),
     )
     return Cause("succeeded", run.ref, summary, evidence, failed, since=run.end_date)
 
@@ -257,13 +276,12 @@ def _deadlocked(facts: Facts, run: Run, tasks: list[Task]) -> Cause | None:
             return None
     refs = [task.ref for task in left]
     summary = Message(
-        "{run} failed while the trigger rules of {tasks} could not be met, so this assumes that Airflow "
-        "ended it as deadlocked.",
+        "Most likely Airflow failed {run} as deadlocked: the trigger rules of {tasks} can never be met.",
         run=run.ref,
         tasks=refs,
     )
     evidence = [Evidence("dag_run", "state", run.state), Evidence("task_instance", "state", None, refs[0])]
-    advice = Message("Change those trigger rules, or the upstream tasks that they count. Then clear the run.")
+    advice = Message('Set `trigger_rule="none_failed"` or `"all_done"` on {tasks}. Then clear the run.', tasks=refs)
     return Cause("deadlock", run.ref, summary, evidence, refs, advice=advice, inferred=True, since=run.end_date)
 
 
@@ -298,7 +316,7 @@ def _backfill_job_gone(facts: Facts, run: Run) -> list[Cause]:
     if any(job.id == run.creating_job_id or job.dag_id == run.dag_id for job in facts.live_backfill_jobs):
         return []
     summary = Message(
-        "{run} is a backfill run, which only {command} moves, and none is alive for this DAG.",
+        "{run} is a backfill run, and the {command} process that runs its tasks has ended.",
         run=run.ref,
         command=Code("airflow dags backfill"),
     )
@@ -338,10 +356,12 @@ def _at_run_limit(facts: Facts, run: Run) -> Iterator[Cause]:
         numbers = {"run": run.ref, "running": len(holders.refs), "limit": limit.value}
         if limit.table == "backfill":
             summary = Message(
-                "{run} is queued, as its backfill has {running} of {limit} allowed runs running.", **numbers
+                "{run} is queued: its backfill may run {limit} at a time, and has {running} running.", **numbers
             )
         else:
             summary = Message(
-                "{run} is queued, as {dag} has {running} of {limit} allowed runs running.", dag=limit.about, **numbers
+                "{run} is queued: {dag} may run {limit} at a time (`max_active_runs`), and has {running} running.",
+                dag=limit.about,
+                **numbers,
             )
         yield dags.run_limit(run.ref, summary, limit, holders, run.queued_at)

@@ -22,6 +22,15 @@ from airflow_meta_plugin.db.tables import Table
 from airflow_meta_plugin.model.facts.rows import Pokes, RunKey, Task, TaskKey, columns
 
 
+def empty_inputs(reader: Reader, run_keys: Collection[int]) -> dict[int, set[str]]:
+    run, mapped = reader.tables.dag_run, reader.tables.task_map
+    empty = sa.select(run.c.id, mapped.c.task_id).where(same_run(run, mapped), mapped.c.length == 0)
+    found: dict[int, set[str]] = {}
+    for run_key, task_id in reader.rows(empty.where(run.c.id.in_(list(run_keys)))):
+        found.setdefault(run_key, set()).add(task_id)
+    return found
+
+
 def pokes(reader: Reader, sensors: Collection[Task]) -> dict[TaskKey, Pokes]:
     """For those of these sensors that have been rescheduled."""
     by_key = {task.key: task for task in sensors}

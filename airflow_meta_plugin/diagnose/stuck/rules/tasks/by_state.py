@@ -10,7 +10,7 @@ from airflow_meta_plugin.core.refs import UNMAPPED, Ref
 from airflow_meta_plugin.core.states import FINISHED, RUN_STATES
 from airflow_meta_plugin.diagnose.causes import Cause, Evidence, Role, Wait, moving_if, row_evidence
 from airflow_meta_plugin.diagnose.stuck.rules import dags, runs
-from airflow_meta_plugin.diagnose.stuck.rules.tasks import external, limits, lost, order, past, starvation, waits
+from airflow_meta_plugin.diagnose.stuck.rules.tasks import external, limits, lost, order, past, skips, starvation, waits
 from airflow_meta_plugin.diagnose.stuck.rules.tasks.trigger_rules import is_known_rule
 from airflow_meta_plugin.model.facts import links, progress
 from airflow_meta_plugin.model.facts.rows import Run, Task
@@ -109,9 +109,8 @@ def scheduled_gates(facts: Facts, run: Run, task: Task) -> list[Cause]:
 def _in_line(facts: Facts, run: Run, task: Task) -> list[Cause]:
     since = progress.scheduled_since(run, task)
     summary = Message(
-        "{task} is scheduled, with no gate closed. Ruled out: a paused DAG, its run, its pool, the limits of the DAG "
-        "and of the task, and a dead scheduler. So are `parallelism` and its executor, but only if the scheduler has "
-        "this process's settings. For a few seconds this is normal.",
+        "{task} is scheduled, and no pause, pool or limit is holding it back. A scheduler is alive. `parallelism` and "
+        "the executor were checked against this process's settings. For a few seconds this is normal.",
         task=task.ref,
     )
     moving = facts.is_recent(since) or starvation.is_contested(facts, run, task)
@@ -126,14 +125,14 @@ def _no_gate(facts: Facts, task: Task, since: datetime | None, structure: TaskSt
     known = structure is not None and is_known_rule(structure.trigger_rule)
     if known:
         summary = Message(
-            "{task} is ready, with no gate closed. Ruled out: the state of its DAG and run, its upstream tasks, "
-            "the previous run, a delay and a dead scheduler. For a few seconds this is normal.",
+            "{task} is ready, and nothing is known to hold it back: not its DAG or run, an upstream task, the "
+            "previous run, a delay or the scheduler. For a few seconds this is normal.",
             task=task.ref,
         )
     else:
         summary = Message(
-            "{task} is not scheduled yet. The state of its DAG and run and a dead scheduler are ruled out, "
-            "but what it needs of its upstream tasks cannot be read.",
+            "{task} is not scheduled yet. Its DAG, its run and the scheduler are fine, but its trigger rule and "
+            "upstream tasks cannot be read.",
             task=task.ref,
         )
     moving = known and facts.is_recent(since)
@@ -173,12 +172,15 @@ def _failed(facts: Facts, run: Run, task: Task, structure: TaskStructure | None)
         else None
     )
     if child and child.state == "failed":
-        return [external.about_child(task, child)]
+        return [external.about_child(facts, task, child)]
     if task.ref in facts.failed_in_queue:
         summary = Message("{task} failed in the queue, before any worker started it.", task=task.ref)
     elif task.hostname:
         summary = Message(
-            "{task} failed on try {number}, on {host}.", task=task.ref, number=task.try_number, host=Code(task.hostname)
+            "{task} failed on host {host} (try {number}).",
+            task=task.ref,
+            number=task.try_number,
+            host=Code(task.hostname),
         )
     else:
         summary = Message("{task} failed, and no host is recorded for it.", task=task.ref)
@@ -200,11 +202,25 @@ def _skipped(facts: Facts, run: Run, task: Task, dag: DagStructure | None) -> Ca
     if timeout and runs.was_under_way(task):
         return timeout
     structure = dag.tasks[task.task_id] if dag else None
+    marked = runs.marked_failed(facts, run) if runs.was_cut(facts, run, task) else None
+    if marked and structure and structure.depends_on_past:
+        return marked
+    if structure and not marked and skips.may_lack_input(facts, run, task):
+        return skips.unexpanded(facts, run, task, structure)
     why = None
-    if structure and task.map_index == UNMAPPED and (structure.is_mapped or structure.mapped_group):
-        why = Message("It had nothing to map over, or somebody marked it.")
+    if marked:
+        why = Message("Most likely its run was marked as failed, which skips unfinished tasks.")
+    elif structure and structure.is_sensor and task.try_number:
+        why = Message(
+            "A sensor with `soft_fail=True` is skipped where it would fail. Set `soft_fail=False` to see failures."
+        )
+    elif structure and task.try_number:
+        why = Message(
+            "It skipped itself, as with `AirflowSkipException` or a command's `skip_on_exit_code`, unless somebody "
+            "marked it. Its log says which."
+        )
     elif structure:
-        why = Message("No other task explains that: it skipped itself, or somebody marked it.")
+        why = Message("It never ran and no other task skipped it, so most likely somebody marked it.")
     summary = sentences(Message("{task} was skipped.", task=task.ref), why)
     return Cause("skipped", task.ref, summary, [_state(task)], since=task.end_date, has_log=bool(task.try_number))
 
@@ -226,7 +242,7 @@ def _removed(facts: Facts, task: Task, structure: TaskStructure | None) -> Cause
 
 def _left_behind(facts: Facts, run: Run, task: Task) -> Cause:
     summary = Message(
-        "{task} will never start, as its run, {run}, has ended as {state}.",
+        "{task} will never start: its run {run} has already ended as {state}.",
         task=task.ref,
         run=run.ref,
         state=Code(run.state or ""),

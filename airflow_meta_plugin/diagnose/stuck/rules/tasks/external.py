@@ -10,6 +10,7 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.diagnose.causes import ROWS_AS_EVIDENCE, Cause, Evidence, Redactable, Role, Wait
 from airflow_meta_plugin.diagnose.codes import CLEARS, NEEDS_ACTION
+from airflow_meta_plugin.diagnose.stuck.rules.runs import fatal_failures
 from airflow_meta_plugin.model.facts import links
 from airflow_meta_plugin.model.facts.links import Watch
 from airflow_meta_plugin.model.facts.reading.assets import is_scheduled_on_assets
@@ -18,7 +19,7 @@ from airflow_meta_plugin.model.facts.store import Facts
 from airflow_meta_plugin.model.structure import DagStructure, Target, TaskStructure
 
 _SAME_DATE = Message(
-    "This assumes that it wants the run with its own logical date: neither its source nor a log at hand tells."
+    "This assumes that it wants the run with its own logical date: neither the DAG's code nor a log shows which."
 )
 
 
@@ -53,17 +54,21 @@ def _lacking(facts: Facts, task: Task, watch: Watch) -> Cause | datetime:
         code = "external_failed"
         states = [Code(state) for state in sorted({row.state or "" for row in ended})]
         named = Message("{task} waits for {targets} of {dag}, which ended as {states}.", states=states, **names)
-        unnamed = Message("{task} waits for {targets}, which did not end as it needs.", **names)
+        unnamed = Message(
+            "{task} is waiting for a DAG that you have no access to, which did not end as it needs.", **names
+        )
     else:
         code = "external_pending"
         named = Message("{task} waits for {targets} of {dag} to finish.", **names)
-        unnamed = Message("{task} waits for {targets} to finish.", **names)
+        unnamed = Message("{task} is waiting for a DAG that you have no access to.", **names)
     evidence = [
         Evidence("dag_run" if isinstance(row, Run) else "task_instance", "state", row.state, row.ref)
         for row in rows[:ROWS_AS_EVIDENCE]
     ]
     summary = Message("{sentence}", sentence=Redactable(culprits[0], named, unnamed))
-    return Cause(code, task.ref, summary, evidence, culprits, Wait(culprits))
+    live = [row for row in rows if isinstance(row, Run) and row.is_live and "failed" not in watch.accepted]
+    fatal = [ref for row in live for ref in fatal_failures(facts, row)]
+    return Cause(code, task.ref, summary, evidence, culprits, Wait([*culprits, *fatal]))
 
 
 def watched_rows(facts: Facts, run: Run, target: Target) -> list[Run | Task]:
@@ -84,7 +89,7 @@ def watched_rows(facts: Facts, run: Run, target: Target) -> list[Run | Task]:
 def _task_missing(task: Task, watch: Watch, run: Run) -> Cause:
     names = [Code(name or "") for name in watch.target.task_ids or [watch.target.group_id]]
     summary = Message(
-        "{task} waits for {names} in {run}, but not all of that exists there.",
+        "{task} is waiting for {names} in {run}, but that run lacks one or more of them.",
         task=task.ref,
         names=Redactable(run.ref, names, Message("tasks")),
         run=run.ref,
@@ -95,7 +100,7 @@ def _task_missing(task: Task, watch: Watch, run: Run) -> Cause:
         summary,
         [Evidence("task_instance", "task_id", None, run.ref)],
         [run.ref],
-        advice=Message("Correct the task or the task group that the sensor names."),
+        advice=Message("Correct the sensor's `external_task_id`, `external_task_ids` or `external_task_group_id`."),
     )
 
 
@@ -119,7 +124,7 @@ def _run_missing(facts: Facts, task: Task, watch: Watch, date: datetime) -> Caus
     cause = replace(cause, summary=sentences(cause.summary, told))
     has_ended = not (dag.next_dagrun or dag.next_dagrun_create_after or dag.is_manual or is_scheduled_on_assets(dag))
     if dag.is_held or has_ended:
-        advice = Redactable(ref, Message("That DAG gets no new runs: see why."), None)
+        advice = Redactable(ref, Message("That DAG gets no new runs. Start at the root cause."), None)
         return replace(cause, wait=Wait([ref]), advice=advice)
     if dag.next_dagrun == date:
         advice = Redactable(ref, Message("Wait: that is the next run that the DAG gets."), None)
@@ -152,7 +157,7 @@ def _passed_over(facts: Facts, task: Task, watch: Watch, date: datetime, missing
         return cause
     advice = Message(
         "Unless that DAG's schedule has that date, correct the sensor: {delta} would match the run dated {date}. "
-        "If it has, create that run.",
+        "Only if it has, create that run.",
         delta=Code(f"execution_delta={_as_python(own - match)}"),
         date=match,
     )
@@ -187,28 +192,29 @@ def likely_child(facts: Facts, run: Run, task: Task, structure: TaskStructure) -
     ]
     if len(triggered) != 1 or triggered[0] == run:
         return None
-    cause = about_child(task, triggered[0])
+    cause = about_child(facts, task, triggered[0])
     guess = Message("No XCom names that run, so this assumes that it is the one triggered since the task started.")
     return replace(cause, summary=sentences(cause.summary, guess), evidence=cause.evidence[1:], inferred=True)
 
 
-def about_child(task: Task, child: Run) -> Cause:
+def about_child(facts: Facts, task: Task, child: Run) -> Cause:
     """For a child run that is live or has failed."""
     failed = child.state == "failed"
     names = {"task": task.ref, "run": child.ref, "dag": Ref.dag(child.dag_id)}
     if failed and task.state != "failed":
         named = Message("{task} still waits, but the run that it triggered has failed: {run} of {dag}.", **names)
         unnamed = Message(
-            "{task} still waits, but the run that it triggered, which you may not read, has failed.", **names
+            "{task} still waits, but the run that it triggered, which you have no access to, has failed.", **names
         )
     elif failed:
         named = Message("{task} failed, and so did the run that it triggered, {run} of {dag}.", **names)
-        unnamed = Message("{task} failed, and so did the run that it triggered, which you may not read.", **names)
+        unnamed = Message("{task} failed, and so did the run that it triggered, which you have no access to.", **names)
     else:
         named = Message("{task} waits for the run that it triggered, {run} of {dag}.", **names)
-        unnamed = Message("{task} waits for the run that it triggered, which you may not read.", **names)
+        unnamed = Message("{task} waits for the run that it triggered, which you have no access to.", **names)
     summary = Message("{sentence}", sentence=Redactable(child.ref, named, unnamed))
     evidence = [Evidence("xcom", "key", "trigger_run_id"), Evidence("dag_run", "state", child.state, child.ref)]
     code = "child_run_failed" if failed else "child_run_pending"
     since = task.end_date if task.state == "failed" else task.start_date
-    return Cause(code, task.ref, summary, evidence, [child.ref], Wait([child.ref]), since=since, has_log=failed)
+    wait = Wait([child.ref, *(() if failed else fatal_failures(facts, child))])
+    return Cause(code, task.ref, summary, evidence, [child.ref], wait, since=since, has_log=failed)

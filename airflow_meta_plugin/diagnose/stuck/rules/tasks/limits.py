@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from dataclasses import replace
 from datetime import datetime
 from typing import Iterator, NamedTuple
@@ -62,8 +63,8 @@ def faults(facts: Facts, run: Run, task: Task) -> Iterator[Cause]:
     yield from (_closed_limit(task, limit) for limit in others if limit.size <= 0)
     if slots.lacks_executor(facts, task):
         summary = Message(
-            "{task} asks for executor {executor}. Assuming that the scheduler is configured as this "
-            "process is, it has none of that name.",
+            "{task} asks for executor {executor}, which is not in `[core] executor`, assuming that the scheduler is "
+            "configured as this process is.",
             task=task.ref,
             executor=Code(task.executor or ""),
         )
@@ -108,6 +109,9 @@ def _pool_fault(facts: Facts, task: Task, code: str) -> Cause:
             size=pool.slots,
             **names,
         )
+    if pool and pool.description and code != "pool_missing":
+        said = Code(textwrap.shorten(pool.description, 200, placeholder="…"))
+        summary = sentences(summary, Message("The pool's description says: {description}.", description=said))
     evidence = [
         Evidence("task_instance", "pool", task.pool),
         Evidence("task_instance", "pool_slots", task.pool_slots),
@@ -177,17 +181,23 @@ def _about_limit(task: Task, limit: Limit, count: int) -> tuple[str, Message, Ev
     values = {"task": task.ref, "count": count, "size": limit.size}
     if code == "max_active_tis_per_dag":
         summary = Message(
-            "{task} waits, as {count} of {size} allowed instances of it are active, over all runs.", **values
+            "{task} may run {size} at a time over all runs (`max_active_tis_per_dag`), and has {count} active.",
+            **values,
         )
     elif code == "max_active_tis_per_dagrun":
         summary = Message(
-            "{task} waits, as {count} of {size} allowed instances of it are active in this run.", **values
+            "{task} may run {size} at a time in one run (`max_active_tis_per_dagrun`), and has {count} active.",
+            **values,
         )
     elif RULES.limits_tasks_per_run:
-        summary = Message("{task} waits, as its run has {count} of {size} allowed tasks queued or running.", **values)
+        summary = Message(
+            "{task} is waiting: its run may have {size} tasks active (`max_active_tasks`), and has {count}.", **values
+        )
     else:
         summary = Message(
-            "{task} waits, as {dag} has {count} of {size} allowed tasks queued or running.", dag=dag, **values
+            "{task} is waiting: {dag} may have {size} tasks active (`max_active_tasks`), and has {count}.",
+            dag=dag,
+            **values,
         )
     return (
         code,
@@ -217,7 +227,7 @@ def unseen_parallelism(facts: Facts, run: Run, task: Task) -> Cause | None:
     if size is None:
         return None
     summary = Message(
-        "{task} waits, as each scheduler stays at {size} queued or running tasks while others are ready. Most likely "
+        "{task} is waiting: no scheduler runs more than {size} tasks at once, though more are ready. Most likely "
         "that is the scheduler's `[core] parallelism`, which differs from this process's.",
         task=task.ref,
         size=size,
@@ -228,8 +238,8 @@ def unseen_parallelism(facts: Facts, run: Run, task: Task) -> Cause | None:
 def _parallelism(facts: Facts, task: Task, since: datetime | None) -> Cause:
     holders = holders_of(facts, _PARALLELISM)
     summary = Message(
-        "{task} waits, as {count} tasks are queued or running and each scheduler takes {size}, assuming that it has "
-        "this process's `[core] parallelism`.",
+        "{task} is waiting: {count} tasks are queued or running, and each scheduler takes {size} "
+        "(`[core] parallelism`, assuming that it is set as in this process).",
         task=task.ref,
         count=len(holders.refs),
         size=Redactable(Access(Resource.CONFIGURATION), facts.settings.parallelism, Message("no more")),

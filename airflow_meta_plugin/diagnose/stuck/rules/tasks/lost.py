@@ -99,10 +99,10 @@ def heartbeat_lost(facts: Facts, task: Task) -> Cause | None:
         if in_job
         else Evidence("task_instance", "last_heartbeat_at", task.heartbeat)
     )
-    when = Message("Its last sign of life was {age} ago.", age=facts.now - last)
+    when = Message("Its last heartbeat was {age} ago.", age=facts.now - last)
     summary = sentences(
         Message(
-            "{task} is {state}, but its process on {host} has stopped reporting.",
+            "{task} is {state}, but its process on {host} has stopped sending heartbeats.",
             task=task.ref,
             state=Code(task.state or ""),
             host=host,
@@ -118,9 +118,6 @@ def heartbeat_lost(facts: Facts, task: Task) -> Cause | None:
         [Evidence("task_instance", "state", task.state), Evidence("task_instance", "hostname", task.hostname), beat],
         wait=wait_if_down(facts, "scheduler") if will_be_failed else None,
         outlook=CLEARS if will_be_failed and facts.now - last < threshold.length + GRACE else None,
-        advice=Message(
-            "Check {host} for a crash or a lack of memory. Mark the task as failed, then clear it.", host=host
-        ),
         since=Redactable(Access(Resource.JOBS), last, None) if in_job else last,
         group=(task.hostname,),
         has_log=True,

@@ -23,6 +23,7 @@ from airflow_meta_plugin.diagnose.causes import (
 )
 from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION
 from airflow_meta_plugin.diagnose.stuck.rules.damage import damaged
+from airflow_meta_plugin.diagnose.stuck.rules.tasks import skips
 from airflow_meta_plugin.diagnose.stuck.rules.tasks.trigger_rules import Objection, objections
 from airflow_meta_plugin.model.facts.rows import Run, Task
 from airflow_meta_plugin.model.facts.store import Facts, memoized
@@ -44,17 +45,13 @@ def why_upstream_failed(facts: Facts, run: Run, task: Task, structure: DagStruct
         if objection.becomes == "upstream_failed":
             return _fate(task, objection)
     why = Message(
-        "No upstream state explains that now, so this assumes that a failed task was cleared without it, "
-        "or that the input to map over was missing."
+        "No upstream task is failed now. Most likely one was cleared without it, or its input to map over was missing."
     )
     return Cause(
         "upstream_failed",
         task.ref,
         sentences(Message("{task} is marked `upstream_failed`.", task=task.ref), known and why),
         [Evidence("task_instance", "state", task.state)],
-        advice=Message("Clear this task on its page in Airflow, together with its downstream tasks.")
-        if known
-        else None,
         inferred=known,
         since=task.end_date,
     )
@@ -68,14 +65,14 @@ def why_skipped(facts: Facts, run: Run, task: Task, structure: DagStructure) -> 
     for (branch, index), choice in sorted(choices.items(), key=lambda item: item[0]):
         applies = branch in ancestors and (UNMAPPED in (index, task.map_index) or index == task.map_index)
         if applies and choice.skips(task.task_id, is_child=branch in upstream):
-            return _by_branch(task, Ref.task(task.dag_id, task.run_id, branch, index), inferred=False)
+            return _by_branch(facts, run, task, Ref.task(task.dag_id, task.run_id, branch, index), inferred=False)
     for objection in objections(facts, run, task):
         if objection.becomes == "skipped":
             return _fate(task, objection)
     for parent in (each for each in upstream if structure.tasks[each].can_skip and not task.try_number):
         for row in facts.tasks[run.id].get(parent, {}).values():
             if row.state == "success" and (parent, row.map_index) not in choices:
-                return _by_branch(task, row.ref, inferred=True)
+                return _by_branch(facts, run, task, row.ref, inferred=True)
     return None
 
 
@@ -91,16 +88,17 @@ def _chosen_against(facts: Facts, run: Run, task: Task, structure: TaskStructure
         index = UNMAPPED if RULES.finds_unmapped_branches and UNMAPPED in rows else task.map_index
         choice = choices.get((parent, index))
         if choice and choice.skips(task.task_id, is_child=True) and any(row.state in FINISHED for row in rows.values()):
-            yield _by_branch(task, Ref.task(task.dag_id, task.run_id, parent, index), inferred=False)
+            yield _by_branch(facts, run, task, Ref.task(task.dag_id, task.run_id, parent, index), inferred=False)
 
 
-def _by_branch(task: Task, branch: Ref, *, inferred: bool) -> Cause:
+def _by_branch(facts: Facts, run: Run, task: Task, branch: Ref, *, inferred: bool) -> Cause:
     assumed = Message(
-        "{task} is skipped, and follows the branching task {branch}. Its choice cannot be read, "
-        "so this assumes that it chose another path.",
+        "{task} was most likely skipped by the branching task {branch}, whose choice cannot be read.",
         task=task.ref,
         branch=branch,
     )
+    structure = facts.task_structure(run, branch.task_id or "")
+    operator = structure.operator if structure else ""
     chosen = Message("{branch} chose not to run {task}.", task=task.ref, branch=branch)
     evidence = [Evidence("task_instance", "state", task.state)]
     if not inferred:
@@ -108,7 +106,7 @@ def _by_branch(task: Task, branch: Ref, *, inferred: bool) -> Cause:
     return Cause(
         "skipped_by_branch",
         task.ref,
-        assumed if inferred else chosen,
+        sentences(assumed if inferred else chosen, skips.to_be_chosen(task.ref, branch, operator)),
         evidence,
         [branch],
         inferred=inferred,
@@ -132,7 +130,7 @@ def _fate(task: Task, objection: Objection) -> Cause:
         code, followed_states = "upstream_failed", ["failed", "upstream_failed"]
         followed = objection.in_state(*followed_states)
         culprits = followed or objection.in_state("skipped", "removed")
-        summary = Message("{task} cannot run, as {culprits} did not succeed.", task=ref, culprits=culprits)
+        summary = Message("{task} cannot run because {culprits} did not succeed.", task=ref, culprits=culprits)
     else:
         code = "upstream_skipped"
         because_they_ran = objection.check == "rule" and objection.rule in ("all_failed", "all_skipped", "one_failed")
@@ -140,16 +138,17 @@ def _fate(task: Task, objection: Objection) -> Cause:
         followed = objection.in_state(*followed_states)
         culprits = followed or objection.in_state(*FINISHED)
         if followed:
-            summary = Message("{task} is skipped, as {culprits} got skipped.", task=ref, culprits=culprits)
+            summary = Message("{task} is skipped because {culprits} was skipped.", task=ref, culprits=culprits)
         else:
-            summary = Message("{task} is skipped, given how {culprits} ended.", task=ref, culprits=culprits)
+            summary = Message("{task} is skipped because of how {culprits} ended.", task=ref, culprits=culprits)
     why = {
         "setups": Message("A task needs its setup tasks, whatever its trigger rule."),
         "inputs": Message("A mapped task needs its input, whatever its trigger rule."),
     }.get(objection.check, Message("Its trigger rule is {rule}.", rule=rule))
     evidence = [Evidence("task_instance", "state", task.state), *_evidence(objection, culprits)]
+    prevention = skips.to_prevent(ref, objection) if code == "upstream_skipped" else None
     wait = objection.wait_for(*followed_states) if followed else None
-    return Cause(code, ref, sentences(summary, why), evidence, culprits, wait, since=task.end_date)
+    return Cause(code, ref, sentences(summary, why, prevention), evidence, culprits, wait, since=task.end_date)
 
 
 def _pending(run: Run, task: Task, objection: Objection) -> Cause:
@@ -165,7 +164,7 @@ def _pending(run: Run, task: Task, objection: Objection) -> Cause:
         )
     else:
         summary = Message(
-            "{task} waits for upstream tasks, with {count} of {total} unfinished. Its trigger rule is {rule}.",
+            "{task} is waiting for {count} of its {total} upstream tasks to finish. Its trigger rule is {rule}.",
             rule=Code(objection.rule),
             **numbers,
         )
@@ -179,7 +178,7 @@ def _never_met(run: Run, task: Task, objection: Objection) -> Cause:
     absent = objection.total - objection.rows
     summary = sentences(
         Message(
-            "{task} waits for ever: no upstream task is left to finish, and its trigger rule {rule} is not met.",
+            "{task} will never start: all its upstream tasks have finished, and its trigger rule {rule} is not met.",
             task=task.ref,
             rule=Code(objection.rule),
         ),
@@ -194,7 +193,8 @@ def _never_met(run: Run, task: Task, objection: Objection) -> Cause:
         culprits,
         outlook=NEEDS_ACTION,
         advice=Message(
-            "Mark the task as successful or failed. For later runs, change its trigger rule or its upstream tasks."
+            'Set `trigger_rule="all_done"` on {task} if it may run all the same. If not, mark it as failed.',
+            task=task.ref,
         ),
         since=run.start_date,
     )
@@ -210,7 +210,7 @@ def retry_delay(facts: Facts, run: Run, task: Task, structure: TaskStructure | N
     if until is None or facts.now <= until:
         failed = Message("Try {number} of {task} failed.", number=task.try_number, task=task.ref)
         when = Message("The next one is due at {time}.", time=until)
-        unknown = Message("Its retry delay cannot be read, so this assumes that it is not over.")
+        unknown = Message("Its retry delay cannot be read, and is most likely not over yet.")
         evidence = row_evidence("task_instance", task, "state", "try_number", "end_date")
         summary = sentences(failed, when if until else unknown)
         yield Cause(

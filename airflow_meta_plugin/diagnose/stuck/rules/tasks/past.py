@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Iterator, NamedTuple
 
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, sentences
 from airflow_meta_plugin.core.refs import UNMAPPED, Ref
 from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.db.release.scheduling import RULES
@@ -41,17 +41,21 @@ def past_gates(facts: Facts, run: Run, task: Task, dag: DagStructure) -> Iterato
     indexes = facts.tasks[previous.id].get(task.task_id, {})
     if not (indexes if RULES.past_sees_mapped_tasks else UNMAPPED in indexes):
         if not structure.ignore_first_depends_on_past or (run.id, task.task_id) in facts.ran_before:
-            summary = Message(
-                "{task} depends on its past, and the previous run, {run}, has no row for it that Airflow accepts.",
-                task=task.ref,
-                run=previous.ref,
+            is_new = not structure.ignore_first_depends_on_past and not indexes
+            summary = sentences(
+                Message(
+                    "{task} has `depends_on_past`, and the previous run, {run}, has no instance of it that counts.",
+                    task=task.ref,
+                    run=previous.ref,
+                ),
+                is_new and Message("With `ignore_first_depends_on_past=False`, a newly added task waits for ever."),
             )
             yield _hopeless("depends_on_past", run, task, previous, summary)
         return
     own = _outcome(facts, previous.id, (task.task_id,))
     if own.blocking:
         summary = Message(
-            "{task} depends on its past, and its state in the previous run, {run}, is {state}.",
+            "{task} has `depends_on_past`, and is {state} in the previous run, {run}.",
             task=task.ref,
             run=previous.ref,
             state=Code(own.blocking[0].state or "none"),
@@ -91,15 +95,15 @@ def _downstream(run: Run, task: Task, structure: TaskStructure, previous: Run, o
     names = {"task": task.ref, "run": previous.ref}
     if outcome.blocking:
         summary = Message(
-            "{task} waits for its downstream tasks in the previous run, {run}, where {tasks} did not succeed yet.",
+            "{task} has `wait_for_downstream`, and {tasks} has not succeeded in the previous run, {run}.",
             tasks=outcome.refs,
             **names,
         )
         yield _waiting("wait_for_downstream", run, task, outcome, summary)
     else:
         summary = Message(
-            "{task} waits for its downstream tasks in the previous run, {run}. This Airflow wants exactly one row "
-            "of each there, and some have none or several.",
+            "{task} has `wait_for_downstream`. This Airflow wants exactly one instance of each downstream task in the "
+            "previous run, {run}, and some have none or several.",
             **names,
         )
         yield _hopeless("wait_for_downstream", run, task, previous, summary)
@@ -120,6 +124,5 @@ def _hopeless(code: str, run: Run, task: Task, previous: Run, summary: Message) 
         [dag_key(code, True), Evidence("dag_run", "logical_date", previous.logical_date, previous.ref)],
         [previous.ref],
         outlook=NEEDS_ACTION,
-        advice=Message("Clear the previous run so that it gets the missing tasks, or mark this task as successful."),
         since=run.start_date,
     )

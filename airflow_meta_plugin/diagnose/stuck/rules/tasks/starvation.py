@@ -57,7 +57,9 @@ def _waiting_turn(task: Task, limit: Limit | None, since: datetime | None) -> Ca
     culprits = [Ref.named("pool", task.pool)] if limit and limit.key[0] == "pool_full" else []
     room = culprits or Code(str(limit.key[0]) if limit else "[scheduler] max_tis_per_query")
     summary = Message(
-        "{task} likely waits its turn: the room left by {limit} goes to tasks ahead of it.", task=task.ref, limit=room
+        "{task} is most likely waiting its turn: tasks ahead of it take the room left in {limit}.",
+        task=task.ref,
+        limit=room,
     )
     return Cause(
         "waiting_turn",
@@ -111,7 +113,6 @@ def _hidden_in_run(task: Task, blocked: list[Ref], since: datetime | None) -> Ca
         [_priority(task)],
         blocked,
         Wait(blocked, any_of=True),
-        advice=Message("Unblock those tasks, or raise this task's `priority_weight` or the DAG's `max_active_tasks`."),
         inferred=True,
         since=since,
     )

@@ -107,7 +107,7 @@ def _child(facts: Facts, run: Run, task: Task, structure: TaskStructure) -> Caus
     child = links.child_run(facts, run, task, structure)
     if child is None:
         return external.likely_child(facts, run, task, structure)
-    return external.about_child(task, child) if child.is_live or child.state == "failed" else child.end_date
+    return external.about_child(facts, task, child) if child.is_live or child.state == "failed" else child.end_date
 
 
 def _sensor(
