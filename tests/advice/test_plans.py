@@ -154,6 +154,8 @@ def test_who_may_not_see_the_cause_is_sent_to_an_admin(scene):
     assert "admin" in root(scene, who=viewer(without=[Resource.POOLS]))["fix"]
     scene.set("running", dag_id="other")
     assert "admin" not in scene.why(who=viewer(["d"]))["chain"][0]["fix"]
+    scene.delete("dag_run", dag_id="other")
+    assert "may not clear" in root(scene, who=viewer(["d"]))["fix"]
 
 
 def test_where_nothing_is_wrong_there_is_no_fix_and_no_command(scene):

@@ -106,7 +106,9 @@ def _plan(diagnosis: Diagnosis, cause: Cause, outlook: Outlook) -> Plan:
     if cause.role is Role.NOT_EXAMINED:
         return usual
     stuck_behind = chains.stuck_behind(cause)
-    if stuck_behind and not redactor.may_read(stuck_behind):
+    # A sensor's missing run is no wait, since there is nothing to follow.
+    elsewhere = stuck_behind or (cause.culprits[0] if cause.code == "external_run_missing" else None)
+    if elsewhere and outlook is not CLEARS and not redactor.may_read(elsewhere):
         return _for_an_admin(outlook)
     if not _may_read_source(diagnosis, cause):
         return usual if outlook is CLEARS else Plan(sentences(CODES[cause.code].advice, _for_an_admin(outlook).note))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import groupby
 from typing import TYPE_CHECKING, Sequence
 
@@ -12,6 +13,7 @@ from airflow_meta_plugin.diagnose.advice import dags, pools, reruns, run_limit
 from airflow_meta_plugin.diagnose.advice.plan import Plan
 from airflow_meta_plugin.diagnose.advice.reruns import Rerun
 from airflow_meta_plugin.diagnose.stuck.judging import DAMAGE
+from airflow_meta_plugin.diagnose.stuck.rules.runs import timed_out
 from airflow_meta_plugin.model.facts.rows import Run, RunKey, Task
 from airflow_meta_plugin.model.failures.rows import Try
 
@@ -102,8 +104,8 @@ def _exactly(diagnosis: Diagnosis, run: Run, tasks: list[Task]) -> Rerun:
     found, task_ids = reruns.rerun(diagnosis.facts, run, tasks), {task.task_id for task in tasks}
     keys = {task.key for task in tasks}
     strangers = [task for task in found.cleared if task.task_id in task_ids and task.key not in keys]
-    if strangers or dags.repair_first(diagnosis, run.dag_id):
-        return found._replace(step=Plan(None, [found.step]).by_hand().steps[0])
+    if strangers or dags.repair_first(diagnosis, run.dag_id) or timed_out(diagnosis.facts, run):
+        return found._replace(step=replace(found.step, command=None))
     return found
 
 
