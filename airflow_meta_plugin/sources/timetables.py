@@ -27,8 +27,9 @@ _ALLOWED = (
 )
 # Their own `deserialize` would import the class that they wrap.
 _WRAPPERS = (f"{_PACKAGE}datasets.DatasetOrTimeSchedule", f"{_PACKAGE}assets.AssetOrTimeSchedule")
+_WEEK = timedelta(days=7)
 _ONE_DAY = {"__type": "timedelta", "__var": 86400}
-# An interval in months is walked step by step, from the run before.
+# An interval in months is walked step by step from the run before, and so is any schedule when the clocks change.
 _MOST_STEPS = 2000
 
 
@@ -72,6 +73,7 @@ class Timetable:
     """Its methods raise Unworkable."""
 
     _airflows: Any
+    _zone: Any
     # As the DAG has it: cron lines, or an interval.
     written: Code
 
@@ -84,7 +86,7 @@ class Timetable:
         """Those dated `date` or later, whatever `catchup` says. An interval counts from `anchor`, or else `start`."""
         if self.step is None:
             is_once = type(self._airflows).__name__ == "OnceTimetable"
-            first = self._next(None, start if is_once else max(date, start or date))
+            first = self._next(None, start) if is_once else self._to_walk_from(max(date, start or date), start)
         else:
             first = anchor or self._next(None, start or date)
             if first and isinstance(self.step, timedelta):
@@ -95,6 +97,27 @@ class Timetable:
                 return self.starting_with(first)
             first = self.after(first)
         raise Unworkable
+
+    def _to_walk_from(self, date: datetime, start: datetime | None) -> Occurrence | None:
+        """The first from that date on or, around a change of the clocks, an earlier one.
+
+        There, the date that Airflow gets to from the run before can differ from the one that it would start with.
+        """
+        first = self._next(None, date)
+        if (
+            first is None
+            or len({each.astimezone(self._zone).utcoffset() for each in (date - _WEEK, first.due + _WEEK)}) < 2
+        ):
+            return first
+        second = self.after(first)
+        look_back = max(2 * (second.logical_date - first.logical_date) if second else _WEEK, timedelta(hours=3))
+        while True:
+            since = max(date - look_back, start or date - look_back)
+            earlier = self._next(None, since)
+            following = earlier and self.after(earlier)
+            if since == start or look_back > _WEEK or (following and following.logical_date < date):
+                return earlier
+            look_back *= 2
 
     def starting_with(self, occurrence: Occurrence | None) -> Iterator[Occurrence]:
         while occurrence:
@@ -131,13 +154,14 @@ def timetable_of(stored: StoredSchedule) -> Timetable | None:
     """None for a custom timetable, a damaged one, and a schedule that does not go by time."""
     arguments = json.loads(stored.arguments)
     try:
+        zone = pendulum.timezone(stored.zone)
         if stored.class_name is None:
-            return _from_interval(arguments, stored.zone)
+            return _from_interval(arguments, zone)
         if not _is_allowed(stored.class_name):
             return None
         module, _, name = stored.class_name.rpartition(".")
         built = getattr(importlib.import_module(module), name).deserialize(arguments)
-        return Timetable(built, Code(built.summary))
+        return Timetable(built, zone, Code(built.summary))
     except Exception:
         # Each class has errors of its own for arguments that it cannot use.
         return None
@@ -156,7 +180,7 @@ def _from_interval(interval: Any, zone: Any) -> Timetable | None:
             return None
         else:
             interval = relativedelta(**value)
-    return Timetable(create_timetable(interval, pendulum.timezone(zone)), Code(str(interval)))
+    return Timetable(create_timetable(interval, zone), zone, Code(str(interval)))
 
 
 def _for_airflow(instant: datetime) -> Any:
