@@ -11,7 +11,6 @@ from airflow_meta_plugin.core.refs import Ref, RunRef
 from airflow_meta_plugin.diagnose.failed.results import Failure
 from airflow_meta_plugin.lineage.chart.shapes import Chart
 from airflow_meta_plugin.lineage.comparison.changes import Comparison
-from airflow_meta_plugin.lineage.comparison.durations import Durations
 from airflow_meta_plugin.lineage.graph.nodes import RunGraph
 from airflow_meta_plugin.lineage.related import Related
 
@@ -158,13 +157,7 @@ class Lineage:
     tasks: list[TaskLineage]
     # The same on every page. None for one task, and where the DAG's structure is unknown.
     graph: RunGraph | None
-    # The ids of the tasks that set the run's length, in the order they ran.
-    critical_path: list[str]
-    # How many tasks are left out of the middle of a very long one.
-    critical_path_folded: int
     chart: Chart
-    # Only for one task.
-    durations: Durations | None
     # None if the DAG has no other successful run.
     comparison: Comparison | None
     related: list[Related]

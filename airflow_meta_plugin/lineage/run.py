@@ -21,7 +21,6 @@ from airflow_meta_plugin.diagnose.failed.examining import Examiner
 from airflow_meta_plugin.lineage import gaps, ordering
 from airflow_meta_plugin.lineage.chart.plan import RunPlan, task_chart
 from airflow_meta_plugin.lineage.comparison.changes import Comparison, compare
-from airflow_meta_plugin.lineage.comparison.durations import Durations, load_durations
 from airflow_meta_plugin.lineage.comparison.profiles import last_success, load_profile, newest_version_used
 from airflow_meta_plugin.lineage.graph.counts import load_badges
 from airflow_meta_plugin.lineage.graph.folding import folded, tasks_to_show
@@ -34,15 +33,13 @@ from airflow_meta_plugin.lineage.tasks.assemble import read_records, task_lineag
 from airflow_meta_plugin.lineage.tasks.failures import with_failures
 from airflow_meta_plugin.lineage.tasks.records import Selection
 from airflow_meta_plugin.lineage.tasks.requests import run_requests
-from airflow_meta_plugin.model.durations import SlowThreshold, read_slow_tasks
 from airflow_meta_plugin.model.serialized import load_structure
 from airflow_meta_plugin.model.structure import DagStructure
-from airflow_meta_plugin.model.task_filter import TaskFilter
 
 # How many reschedules and routine events are listed, shared out among all task instances so that paging changes none.
 _RECORDS_OF_A_RUN = 2000
 _RECORDS_PER_TASK = (5, 100)
-# Of a task's upstream tasks, and at each end of the critical path.
+# Of a task's upstream tasks.
 _LISTED_WHEN_FOLDED = 20
 
 
@@ -93,7 +90,7 @@ def _assembled(sections: Sections, subject: Ref, run: _Run, limit: int, offset: 
     graph = run_graph(by_task, structure, run_has_ended=run.has_ended) if of_whole_run and structure else None
     shown = tasks_to_show(by_task, structure, graph)
     folded_count = len(by_task) - len(shown)
-    plan = RunPlan(by_task, shown, structure, until) if of_whole_run else None
+    plan = RunPlan(by_task, shown, until) if of_whole_run else None
     wanted = list(dict.fromkeys([*page.tasks, *(plan.keys if plan else ())]))
     read = read_records(sections, replace(page, tasks=wanted), structure)
     lengths = {task: ordering.mapping_length(indexes) for task, indexes in by_task.items()}
@@ -102,8 +99,6 @@ def _assembled(sections: Sections, subject: Ref, run: _Run, limit: int, offset: 
     total = tasks[0].reschedules.count if pages_reschedules and tasks else len(listed)
     comparison = sections.read("comparison", lambda reader: _compare(reader, request, run.facts.ref, subject.task_id))
     related = sections.gather("related", lambda: related_runs(request, sections.reads, run.facts.ref))
-    path = plan.critical_path if plan else []
-    shown_path = _ends(path) if folded_count else path
     has_structure = structure is not None or "structure" in sections.omitted
     return Lineage(
         subject=subject,
@@ -112,10 +107,7 @@ def _assembled(sections: Sections, subject: Ref, run: _Run, limit: int, offset: 
         folded=folded_count,
         tasks=tasks,
         graph=folded(_with_counts(sections, graph, run.facts.ref, read.logged), shown) if graph else None,
-        critical_path=shown_path,
-        critical_path_folded=len(path) - len(shown_path),
         chart=plan.chart(known) if plan else task_chart(tasks, until),
-        durations=_durations(sections, subject) if isinstance(subject, TaskRef) else None,
         comparison=comparison,
         related=related or [],
         events=run_requests(read.actions),
@@ -164,19 +156,10 @@ def _until(run: _Run, now: datetime) -> datetime:
     return now if any(each.start_date and each.start_date > run.facts.end for each in run.instances) else run.facts.end
 
 
-def _ends(path: list[str]) -> list[str]:
-    ends = _LISTED_WHEN_FOLDED
-    return path[:ends] + path[ends:][-ends:]
-
-
 def _with_counts(sections: Sections, graph: RunGraph, run: RunRef, logged: Any) -> RunGraph:
     return with_badges(
         graph, sections.read("counts", lambda reader: load_badges(reader, run, sections.omitted, logged)) or {}
     )
-
-
-def _durations(sections: Sections, task: TaskRef) -> Durations | None:
-    return sections.read("durations", lambda reader: load_durations(reader, task, sections.request.now))
 
 
 def _compare(reader: Reader, request: RequestContext, run: RunRef, task_id: str | None) -> Comparison | None:
@@ -187,12 +170,7 @@ def _compare(reader: Reader, request: RequestContext, run: RunRef, task_id: str 
     before, after = (
         load_profile(reader, run.dag_id, each, request.now, with_xcoms=with_xcoms) for each in (baseline, run.run_id)
     )
-    threshold = SlowThreshold.configured(request.db.settings)
-    # Most runs have no task that took even as long as the margin.
-    may_be_slow = any(threshold.is_reached(task.seconds or 0, 0) for task in after.tasks.values())
-    wanted = TaskFilter(dag_id=run.dag_id, run_id=run.run_id)
-    slow = read_slow_tasks(reader, request.now, wanted, threshold) if may_be_slow else []
-    return compare(before, after, slow, threshold, request.now, task_id)
+    return compare(before, after, task_id)
 
 
 def _select(run: RunFacts, listed: list[Instance], limit: int, offset: int, pages_reschedules: bool) -> Selection:

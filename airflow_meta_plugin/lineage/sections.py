@@ -19,7 +19,6 @@ _SECTIONS = {
     "structure": (Message("The DAG's structure"), ["serialized_dag"]),
     "comparison": (Message("What changed"), ["dag_run", "task_instance"]),
     "counts": (Message("The counts in the graph"), ["task_instance"]),
-    "durations": (Message("Recent durations"), ["dag_run", "task_instance"]),
     "related": (Message("Related runs"), ["dag_run"]),
     "attempts": (Message("Earlier tries"), ["task_fail", "task_instance_history"]),
     "reschedules": (Message("Reschedules"), ["task_reschedule"]),

@@ -1,4 +1,4 @@
-"""How long a task usually takes, and when it is slow. The check, the query and lineage all ask here.
+"""How long a task usually takes, and when it is slow. The check and the query `slower_tasks` ask here.
 
 A task instance's usual duration is the mean of its last 5 successes in the 9 runs before its own, if there are at
 least 3. Each map index is compared with the same index. A try that was deferred is never counted, as its duration
@@ -50,7 +50,7 @@ class SlowThreshold:
 
 
 class TimedTask(NamedTuple):
-    """A row of `timed_tasks` or `slow_tasks`. Durations are in seconds."""
+    """A row of `slow_tasks`. Durations are in seconds."""
 
     dag_id: str
     run_id: str
@@ -82,21 +82,10 @@ def seconds_taken(ti: Table, now: datetime) -> Any:
 
 
 def slow_tasks(reader: Reader, now: datetime, wanted: TaskFilter, threshold: SlowThreshold) -> Any:
-    """The statement for those of `timed_tasks` that are slow, the slowest first."""
-    return _slow_among(reader, now, wanted, threshold, reader.rows(_possibly_slow(reader, now, wanted, threshold)))
-
-
-def read_slow_tasks(reader: Reader, now: datetime, wanted: TaskFilter, threshold: SlowThreshold) -> list[TimedTask]:
+    """The statement for the task instances that are slow, the slowest first."""
     suspects = reader.rows(_possibly_slow(reader, now, wanted, threshold))
-    rows = reader.rows(_slow_among(reader, now, wanted, threshold, suspects)) if suspects else []
-    return list(map(TimedTask._make, rows))
-
-
-def _slow_among(
-    reader: Reader, now: datetime, wanted: TaskFilter, threshold: SlowThreshold, suspects: list[Any]
-) -> Any:
     of_suspects = replace(wanted, dags=Scope.of(each.dag_id for each in suspects))
-    timed = timed_tasks(
+    timed = _timed_tasks(
         reader,
         now,
         of_suspects,
@@ -109,7 +98,7 @@ def _slow_among(
     ).order_by(*latest_first(row.ratio), row.dag_id, row.task_id, row.map_index)
 
 
-def timed_tasks(
+def _timed_tasks(
     reader: Reader, now: datetime, wanted: TaskFilter, task_ids: set[str], *, with_older_runs: bool = False
 ) -> Any:
     """The statement for task instances that have a usual duration, as `TimedTask` rows.

@@ -54,17 +54,6 @@ def test_a_run_that_is_much_like_the_last_has_no_trouble(stage, ask, good_run):
     assert (comparison(ask)["trouble"], changes(ask)) == (None, [])
 
 
-def test_a_run_that_is_still_going_can_be_slow(stage, ask, good_run):
-    for run_id in ("better", "best"):
-        finished_run(stage, run_id, "success")
-        stage.task("d", run_id, "a", **ran(ago(days=1), 60))
-    stage.run("d", "today", start_date=ago(hours=1))
-    stage.task("d", "today", "a", state="running", try_number=1, start_date=ago(hours=1))
-    assert comparison(ask)["trouble"] == "slow"
-    assert changes(ask) == [(None, "duration", pytest.approx(100, abs=2), pytest.approx(3600, abs=90)),
-                            ("a", "duration", 60, pytest.approx(3600, abs=90))]  # fmt: skip
-
-
 def test_a_new_version_with_tasks_added_and_removed(stage, ask, good_run):
     stage.dag(chain("d", "a", "c"))
     finished_run(stage, "today", "failed")

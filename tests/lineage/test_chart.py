@@ -28,32 +28,6 @@ def ended(start, end, state="success"):
     return ran(at(start), end - start, state)
 
 
-CHAINS = {
-    "the slower branch": ([ended(0, 10), ended(10, 20), ended(10, 90), ended(90, 99)], "acz"),
-    "the later branch, though shorter": ([ended(0, 10), ended(80, 95), ended(10, 90), ended(95, 99)], "abz"),
-    "not a branch that z did not wait for": ([ended(0, 10), ended(10, 20), ended(10, 90), ended(21, 99)], "abz"),
-    "not a task that never ran": (
-        [ended(0, 10), ended(10, 20), ended(10, 90, "failed"), ended(91, 91, "upstream_failed")],
-        "ac",
-    ),
-    "through a skipped task": ([ended(0, 10), ended(11, 11, "skipped"), ended(11, 11, "skipped"), ended(12, 99)], "az"),
-    "not the dates of a cleared task": ([ended(0, 10), ended(10, 20), ended(10, 90, None), ended(90, 99, None)], "ab"),
-    "a task that still runs": ([ended(0, 10), ended(10, 15, "running"), ended(10, 90), ended(0, 0, None)], "ab"),
-}
-
-
-def test_the_chain_that_set_the_length_follows_what_each_task_last_waited_for(stage, ask):
-    stage.dag(diamond())
-    stage.run("d", "r")
-    for name, (tasks, expected) in CHAINS.items():
-        for task_id, columns in zip("abcz", tasks):
-            stage.task("d", "r", task_id, **columns)
-        lineage = ask("run", **RUN, limit=1)
-        assert lineage["critical_path"] == list(expected), name
-        assert {row["task_id"] for row in lineage["chart"]["rows"] if row["critical"]} == set(expected), name
-    assert "a -> b" in ask.command("run", "d", "r").out
-
-
 def test_a_row_has_the_queue_time_each_try_and_what_happened_even_off_the_page(stage, ask):
     stage.dag(chain("d", "first", "a"))
     stage.run("d", "r")
@@ -98,7 +72,7 @@ def test_a_mapped_task_is_one_row_of_the_run_and_a_row_an_index_of_its_own(stage
     assert ask("run", **RUN)["chart"]["rows"][0]["map_index"] == 1
 
 
-def test_a_very_large_run_keeps_the_rows_of_its_chain_and_its_failures(stage, ask, monkeypatch):
+def test_a_very_large_run_keeps_the_rows_of_its_failures_and_its_longest_tasks(stage, ask, monkeypatch):
     monkeypatch.setattr(chart_plan, "MOST_ROWS", 3)
     stage.dag(diamond())
     stage.run("d", "r")

@@ -111,7 +111,7 @@ def test_no_picture_tells_of_records_that_the_viewer_may_not_read(ask, eventful)
         for hook in (f'data-badge="{badge}"', f'data-mark="{mark}"'):
             assert hook in ask.html("run", **RUN) and hook not in ask.html("run", **RUN, who=who)
     without_structure = ask("run", **RUN, who=viewer(without=[Resource.DAGS]))
-    assert (without_structure["graph"], without_structure["critical_path"]) == (None, [])
+    assert without_structure["graph"] is None
 
 
 def test_a_group_sums_up_the_tasks_inside_it(stage, ask):

@@ -1,4 +1,4 @@
-"""The check, the query and lineage call the same tasks slow."""
+"""The check and the query call the same tasks slow."""
 
 import random
 
@@ -10,17 +10,12 @@ TASKS = [f"t{number}" for number in range(12)]
 
 
 def slow_by_each(ask, run_ids):
-    """As (run id, task id). The check and the query judge only a task's latest try, so lineage is asked apart."""
+    """As (run id, task id). The check and the query judge only a task's latest try, unless a run is named."""
     (check,) = ask("checks/slower_tasks")["checks"]
     by_check = {(each["subject"]["run_id"], each["subject"]["task_id"]) for each in check["findings"]}
     by_query = {(row["run_id"], row["task_id"]) for row in ask.rows("slower_tasks")}
-    by_lineage = {
-        (run_id, change["task_id"])
-        for run_id in run_ids
-        for change in ask("run", dag_id="d", run_id=run_id, limit=1)["comparison"]["changes"]
-        if change["task_id"] and change["what"] == "duration" and change["after"] > change["before"]
-    }
-    return by_check, by_query, by_lineage
+    by_run = {(each, row["task_id"]) for each in run_ids for row in ask.rows("slower_tasks", dag_id="d", run_id=each)}
+    return by_check, by_query, by_run
 
 
 @pytest.fixture
@@ -67,9 +62,6 @@ def test_they_agree_on_random_histories(stage, ask, seed):
             if state == "success" and not deferred:
                 latest[task_id] = run_id
     judged = {(run_id, task_id) for task_id, run_id in latest.items() if run_id in run_ids[-10:]}
-    by_check, by_query, by_lineage = slow_by_each(ask, {run_id for run_id, _ in judged})
-    assert by_check == by_query == by_lineage & judged
+    by_check, by_query, by_run = slow_by_each(ask, {run_id for run_id, _ in judged})
+    assert by_check == by_query == by_run & judged
     assert set() < by_query < judged
-    for row in ask.rows("slower_tasks"):
-        task = ask("run", dag_id="d", run_id=row["run_id"], task_id=row["task_id"])
-        assert task["durations"]["usual"] == pytest.approx(row["usual_duration"], abs=0.001)

@@ -147,6 +147,9 @@ class LiveAirflow:
             command = [BIN / "airflow", *JOBS[component][0]]
             self._daemons[component] = Daemon(command, self.home / f"{component}.log", env=self.env)
 
+    def pid_of(self, component):
+        return self._daemons[component].pid
+
     def stop(self, component, graceful=False):
         """Kill it, which leaves its job `running` as a crash does; or let it shut down."""
         self._daemons.pop(component).stop(signal.SIGTERM if graceful else signal.SIGKILL)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import partial
 from typing import NamedTuple
 
@@ -16,7 +17,13 @@ from airflow_meta_plugin.diagnose.stuck.rules.tasks.external import watched_rows
 from airflow_meta_plugin.model.facts import links
 from airflow_meta_plugin.model.facts.links import Link
 from airflow_meta_plugin.model.facts.rows import Run, Task
+from airflow_meta_plugin.model.structure import Target
+from airflow_meta_plugin.model.timing.overlaps import overlapping_runs
 from airflow_meta_plugin.model.timing.runs import asset_source, usable
+
+_MOST_CANDIDATES = 5
+# Twice Airflow's default. The real one is not stored on every version.
+_USUAL_POKE_INTERVAL = timedelta(minutes=2)
 
 
 class Awaited(NamedTuple):
@@ -41,15 +48,40 @@ def awaited_by(diagnosis: Diagnosis, run: Run, span: Span) -> Awaited | None:
     assert span.of and span.of.structure
     link = Link(run, span.of.task, span.of.structure)
     diagnosis.load.links([link])
-    found = _watched(diagnosis, link) if link.structure.link == "sensor" else _child(diagnosis, link)
-    now = diagnosis.facts.now
-    last = max(found, key=lambda each: _end(each) or now, default=None)
-    if last is None:
-        return None
-    end = _end(last)
+    if link.structure.link != "sensor":
+        return _last_of(diagnosis, span, _child(diagnosis, link))
+    diagnosis.sensor_dates.load([link])
+    watch, target = links.watch_of(diagnosis.facts, *link), links.target_of(diagnosis.facts, *link)
+    found = None
+    if watch:
+        dates = [(watch.target.dag_id, date) for date in watch.dates]
+        diagnosis.load.runs_at(dates)
+        runs = list(filter(None, map(diagnosis.facts.runs_at.get, dates)))
+        found = _last_of(diagnosis, span, _watched(diagnosis, runs, watch.target, inferred=not watch.exact))
+    if found or target is None or (watch and watch.exact) or span.of.state != "success":
+        return found
+    # Its date is not known, so take what ended last while it waited.
+    read = partial(overlapping_runs, dag_id=target.dag_id, period=(span.start, span.end))
+    runs = [each for each in diagnosis.load.reads.needed("dag_run", read) if each.id != run.id][-_MOST_CANDIDATES:]
+    ended = (_last_of(diagnosis, span, _watched(diagnosis, [each], target, inferred=True)) for each in runs)
+    return max(filter(None, ended), key=lambda each: _end(each) or span.start, default=None)
+
+
+def cut_at_its_end(span: Span, awaited: Awaited) -> list[Span]:
+    """The wait itself and, if the task was slow to notice its end, the rest."""
+    wait = replace(span, kind=Kind.SENSOR_WAIT, inferred=span.inferred or awaited.inferred, culprits=[awaited.ref])
+    end = _end(awaited)
+    if end is None or span.end - end <= _USUAL_POKE_INTERVAL:
+        return [wait]
+    return [replace(wait, end=end), replace(wait, start=end, culprits=(), overslept=True)]
+
+
+def _last_of(diagnosis: Diagnosis, span: Span, candidates: list[Awaited]) -> Awaited | None:
+    last = max(candidates, key=lambda each: _end(each) or diagnosis.facts.now, default=None)
+    end = _end(last) if last else None
     if end is None or end > span.end + JITTER:
         # A task that has succeeded did not wait for what ended later.
-        return last if span.of.state != "success" else None
+        return last if span.of and span.of.state != "success" else None
     return last if end > span.start else None
 
 
@@ -63,21 +95,14 @@ def _child(diagnosis: Diagnosis, link: Link) -> list[Awaited]:
     return [Awaited(child, None)] if child else []
 
 
-def _watched(diagnosis: Diagnosis, link: Link) -> list[Awaited]:
+def _watched(diagnosis: Diagnosis, runs: list[Run], target: Target, *, inferred: bool) -> list[Awaited]:
     load, facts = diagnosis.load, diagnosis.facts
-    diagnosis.sensor_dates.load([link])
-    watch = links.watch_of(facts, *link)
-    if watch is None:
-        return []
-    dates = [(watch.target.dag_id, date) for date in watch.dates]
-    load.runs_at(dates)
-    runs = list(filter(None, map(facts.runs_at.get, dates)))
     load.tasks(runs)
     load.structures(map(facts.structure_key, runs))
     return [
-        Awaited(run, row if isinstance(row, Task) else None, inferred=not watch.exact)
+        Awaited(run, row if isinstance(row, Task) else None, inferred)
         for run in runs
-        for row in watched_rows(facts, run, watch.target)
+        for row in watched_rows(facts, run, target)
     ]
 
 

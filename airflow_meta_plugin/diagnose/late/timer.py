@@ -24,7 +24,7 @@ from airflow_meta_plugin.model.facts.rows import Run, Task
 from airflow_meta_plugin.model.timing.overlaps import overlapping_runs, overlapping_tries
 from airflow_meta_plugin.model.timing.runs import TimedRun, Usual, read_with_usual
 
-# Of one run, the longest waits whose holders are sought; and of one request, the other runs that are followed.
+# Of one run, the longest waits whose holders are sought; and the other runs that are followed.
 _MOST_WAITS, _MOST_FOLLOWED = 50, 8
 _MOST_PARTS, _MOST_CAUSES, _MOST_CULPRITS = 150, 3, 20
 # A part is named if it makes up this much of the delay.
@@ -43,13 +43,15 @@ class Timer:
         self._redactor = diagnosis.redactor
         self.records = Records(diagnosis)
         self._following: list[int] = []
-        self._followed = 0
+        self._room_to_follow = _MOST_FOLLOWED
 
     def with_usual(self, run: Run) -> tuple[TimedRun, Usual | None]:
         return self._load.reads.needed(Message("Its usual length"), partial(read_with_usual, run=run))
 
     def timing(self, timed: TimedRun, usual: Usual | None, until_end_of: Task | None = None) -> Timing:
         run = timed.run
+        if not self._following:
+            self._room_to_follow = _MOST_FOLLOWED
         records, examples = self.records.with_examples(timed, usual)
         if records is None:
             unusable = Message("Its dates are missing or damaged, so its time cannot be accounted for.")
@@ -64,8 +66,7 @@ class Timer:
             usual = usual._replace(length=until_then) if usual and until_then is not None else None
         spans = joined(self._with_holders(run, spans_of(records, steps.critical_path(records, last), end)))
         self._following.append(run.id)
-        parts = self._parts(run, spans, usual_times.of_spans(spans))
-        parts = _folded(self._with_producer(run, records.due, parts))
+        parts = _folded(self._with_producer(run, records.due, self._parts(run, spans, usual_times)))
         self._following.pop()
 
         length = end - records.due
@@ -101,38 +102,50 @@ class Timer:
         return steps.last_pass(records, overrun, own or None)
 
     def _with_holders(self, run: Run, spans: list[Span]) -> list[Span]:
-        load, facts = self._load, self._facts
         waits = sorted((each for each in spans if each.may_be_held), key=lambda each: -each.length)[:_MOST_WAITS]
         start = max((each for each in spans if each.kind is Kind.RUN_WAIT), key=lambda each: each.length, default=None)
         found: dict[Span, list[Span]] = {}
+        # The gaps say what could not be read.
         with suppress(Unreadable):
-            if start and start.length > 2 * JITTER:
-                load.dags([run.dag_id])
-                most_runs = dag.max_active_runs if (dag := facts.dags[run.dag_id]) else None
-                read_runs = partial(overlapping_runs, waiting=run, period=(start.start, start.end), now=facts.now)
-                if most_runs:
-                    found[start] = [holders.with_run_holders(start, most_runs, load.reads.needed(_HOLDERS, read_runs))]
+            # A backfill has a limit of its own.
+            if start and start.length > 2 * JITTER and run.run_type != "backfill":
+                found[start] = [self._behind_other_runs(run, start)]
             if waits:
-                load.dags([run.dag_id])
-                load.pools()
-                periods, pools = [(each.start, each.end) for each in waits], {e.of.task.pool for e in waits if e.of}
-                read = partial(overlapping_tries, run=run, periods=periods, pools=pools, now=facts.now)
-                overlaps = load.reads.needed(_HOLDERS, read)
-                found.update({each: holders.with_task_holders(facts, each, overlaps) for each in waits})
-        return [each for span in spans for each in found.get(span, [span])] if found else spans
+                found.update(self._behind_other_tasks(run, waits))
+        return [each for span in spans for each in found.get(span, [span])]
 
-    def _parts(self, run: Run, spans: list[Span], usual: list[timedelta | None]) -> list[Part]:
-        linked = [place for place, span in enumerate(spans) if other_dags.may_wait_for_another_dag(span)]
-        followed: dict[int, Part] = {}
-        for place in sorted(linked, key=lambda place: (usual[place] or timedelta(0)) - spans[place].length):
-            # The gaps say what could not be read.
-            with suppress(Unreadable):
-                span = spans[place]
-                if self._followed < _MOST_FOLLOWED and (awaited := other_dags.awaited_by(self._diagnosis, run, span)):
-                    span = replace(span, kind=Kind.SENSOR_WAIT, inferred=span.inferred or awaited.inferred)
-                    part = self._part(run, replace(span, culprits=[awaited.ref]), usual[place])
-                    followed[place] = self._followed_into(part, awaited)
-        return [followed.get(place) or self._part(run, span, usual[place]) for place, span in enumerate(spans)]
+    def _behind_other_runs(self, run: Run, wait: Span) -> Span:
+        self._load.dags([run.dag_id])
+        dag = self._facts.dags[run.dag_id]
+        if not (dag and dag.max_active_runs):
+            return wait
+        read = partial(overlapping_runs, dag_id=run.dag_id, period=(wait.start, wait.end))
+        others = [each for each in self._load.reads.needed(_HOLDERS, read) if each.id != run.id]
+        return holders.with_run_holders(wait, dag.max_active_runs, others)
+
+    def _behind_other_tasks(self, run: Run, waits: list[Span]) -> dict[Span, list[Span]]:
+        self._load.dags([run.dag_id])
+        self._load.pools()
+        periods, pools = [(each.start, each.end) for each in waits], {each.of.task.pool for each in waits if each.of}
+        read = partial(overlapping_tries, run=run, periods=periods, pools=pools, now=self._facts.now)
+        overlaps = self._load.reads.needed(_HOLDERS, read)
+        return {each: holders.with_task_holders(self._facts, each, overlaps) for each in waits}
+
+    def _parts(self, run: Run, spans: list[Span], usual: UsualTimes) -> list[Part]:
+        linked = sorted(filter(other_dags.may_wait_for_another_dag, spans), key=lambda span: -span.length)
+        awaited: dict[Span, Awaited] = {}
+        pieces: dict[Span, list[Span]] = {}
+        with suppress(Unreadable):
+            for span in linked[: self._room_to_follow]:
+                if found := other_dags.awaited_by(self._diagnosis, run, span):
+                    pieces[span] = other_dags.cut_at_its_end(span, found)
+                    awaited[pieces[span][0]] = found
+        spans = [each for span in spans for each in pieces.get(span, [span])]
+        parts = {span: self._part(run, span, length) for span, length in zip(spans, usual.of_spans(spans))}
+        with suppress(Unreadable):
+            for span in sorted(awaited, key=lambda span: -parts[span].extra_seconds):
+                parts[span] = self._followed_into(parts[span], awaited[span])
+        return list(parts.values())
 
     def _part(self, run: Run, span: Span, usual: timedelta | None) -> Part:
         limit = self._redactor.shown(span.limit)
@@ -147,7 +160,7 @@ class Timer:
             seconds=span.length.total_seconds(),
             usual_seconds=None if usual is None else usual.total_seconds(),
             inferred=span.inferred,
-            summary=wording.spent_on(span, limit, culprits),
+            summary=wording.spent_on(run, span, limit, culprits),
             culprits=culprits,
             pool=limit if isinstance(limit, Ref) else None,
             limit=limit if isinstance(limit, str) else None,
@@ -156,7 +169,7 @@ class Timer:
     def _with_producer(self, run: Run, due: datetime, parts: list[Part]) -> list[Part]:
         """A run that assets start is due when their update comes, so it is only that update that can be late."""
         with suppress(Unreadable):
-            producer = other_dags.asset_producer(self._diagnosis, run) if self._followed < _MOST_FOLLOWED else None
+            producer = other_dags.asset_producer(self._diagnosis, run)
             if producer:
                 if not parts or parts[0].kind is not Kind.RUN_WAIT:
                     parts = [self._part(run, Span(Kind.RUN_WAIT, due, due), None), *parts]
@@ -165,13 +178,13 @@ class Timer:
         return parts
 
     def _followed_into(self, part: Part, awaited: Awaited) -> Part:
-        self._followed += 1
-        if awaited.run.id in self._following or not self._redactor.may_read(awaited.ref):
+        if not self._room_to_follow or awaited.run.id in self._following or not self._redactor.may_read(awaited.ref):
             return part
+        self._room_to_follow -= 1
         timed, usual = self.with_usual(awaited.run)
         other = self.timing(timed, usual, awaited.task)
         cause = other.parts[other.causes[0]] if other.causes else None
-        further = [cause.subject, *(cause.culprits if cause.upstream else ())] if cause else []
+        further = [cause.subject, *(() if cause.pool or cause.limit else cause.culprits)] if cause else []
         return replace(part, upstream=other, culprits=list(dict.fromkeys(filter(None, [*part.culprits, *further]))))
 
 

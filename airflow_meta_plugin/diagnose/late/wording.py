@@ -10,6 +10,7 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.diagnose.late.path.spans import Kind, Span
 from airflow_meta_plugin.diagnose.late.results import Part, Timing
 from airflow_meta_plugin.model.durations import FEWEST_SUCCESSES
+from airflow_meta_plugin.model.facts.rows import Run
 
 TOO_LITTLE_HISTORY = Message(
     "There is too little history to say what is usual: that takes {count} earlier successful runs.",
@@ -18,11 +19,13 @@ TOO_LITTLE_HISTORY = Message(
 _HOLDERS_NAMED = 3
 
 
-def spent_on(span: Span, limit: Ref | str | None, culprits: Sequence[Ref]) -> Message:
+def spent_on(run: Run, span: Span, limit: Ref | str | None, culprits: Sequence[Ref]) -> Message:
     """Follows a length of time. `limit` and `culprits` are the span's, as the viewer may see them."""
     if span.of is None:
         if span.kind is Kind.RUN_WAIT and isinstance(limit, str):
             return Message("waiting to start, behind {runs} (`max_active_runs`)", runs=_first(list(culprits)))
+        if span.kind is Kind.RUN_WAIT and run.queued_at and span.start + span.length / 2 < run.queued_at <= span.end:
+            return Message("until the scheduler created the run")
         return {
             Kind.RUN_WAIT: Message("waiting for the run to start"),
             Kind.SCHEDULING: Message("waiting for the scheduler"),
@@ -35,6 +38,8 @@ def spent_on(span: Span, limit: Ref | str | None, culprits: Sequence[Ref]) -> Me
         failures = sum(each.has_failed and each.end is not None for each in span.of.tries)
         return Message.counted("in a failed try of {task}", "in {count} failed tries of {task}", failures, task=task)
     if span.kind is Kind.SENSOR_WAIT:
+        if span.overslept:
+            return Message("in {task}, after what it waited for had ended", task=task)
         if culprits:
             return Message("in {task}, waiting for {other}", task=task, other=_in_dag(culprits[0]))
         is_sensor = (span.of.structure and span.of.structure.is_sensor) or span.of.tries[-1].first_poke

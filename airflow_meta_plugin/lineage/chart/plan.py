@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import datetime, timedelta
+from operator import itemgetter
 from typing import Mapping
 
 from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.core.times import is_plausible
-from airflow_meta_plugin.lineage.chart.critical_path import critical_path, last_to_end
 from airflow_meta_plugin.lineage.chart.rows import chart_row
 from airflow_meta_plugin.lineage.chart.shapes import Bar, Chart
 from airflow_meta_plugin.lineage.graph.nodes import worst_state
 from airflow_meta_plugin.lineage.ordering import state_rank
 from airflow_meta_plugin.lineage.results import TaskLineage
 from airflow_meta_plugin.lineage.rows import Instance, TaskKey
-from airflow_meta_plugin.model.structure import DagStructure
 
 MOST_ROWS = 300
 
@@ -22,15 +22,9 @@ MOST_ROWS = 300
 class RunPlan:
     """One row for each task. A mapped task's row spans all its indexes, and shows one that failed or ended last."""
 
-    def __init__(
-        self, by_task: Mapping[str, list[Instance]], shown: list[str], structure: DagStructure | None, until: datetime
-    ) -> None:
+    def __init__(self, by_task: Mapping[str, list[Instance]], shown: list[str], until: datetime) -> None:
         """`shown` are the tasks that the graph does not fold. Only they get a row."""
         self._by_task, self._until = by_task, until
-        ends = {task_id: last_to_end(indexes, until) for task_id, indexes in by_task.items()}
-        self._stretches = {task_id: stretch for task_id, stretch in ends.items() if stretch}
-        self.critical_path = critical_path(self._stretches, structure) if structure else []
-        self._critical = set(self.critical_path)
         kept = set(sorted(shown, key=self._importance)[:MOST_ROWS])
         self.keys = [self._key(task_id) for task_id in by_task if task_id in kept]
 
@@ -39,7 +33,6 @@ class RunPlan:
             chart_row(
                 tasks[task_id, map_index],
                 self._until,
-                critical=task_id in self._critical,
                 state=worst_state(each.state for each in self._by_task[task_id]),
                 whole=self._all_indexes(task_id),
             )
@@ -50,27 +43,36 @@ class RunPlan:
         rows.sort(key=lambda row: (not row.bars, min((bar.start for bar in row.bars), default=self._until)))
         return Chart(rows, len(self._by_task) - len(rows))
 
-    def _importance(self, task_id: str) -> tuple[bool, bool, int]:
-        state = self._by_task[task_id][0].state
-        return state != "failed", task_id not in self._critical, state_rank(state)
+    def _importance(self, task_id: str) -> tuple[bool, int, timedelta]:
+        """Of tasks in one state, the longest first."""
+        worst = self._by_task[task_id][0]
+        took = worst.end_date - worst.start_date if worst.start_date and worst.end_date else timedelta(0)
+        return worst.state != "failed", state_rank(worst.state), -took
 
     def _key(self, task_id: str) -> TaskKey:
-        worst, last = self._by_task[task_id][0], self._stretches.get(task_id)
-        drawn = worst if last is None or worst.state in ("failed", "up_for_retry") else last.instance
+        worst, last = self._by_task[task_id][0], self._last_to_end(task_id)
+        drawn = worst if last is None or worst.state in ("failed", "up_for_retry") else last[1]
         return task_id, drawn.map_index
 
+    def _last_to_end(self, task_id: str) -> tuple[datetime, Instance] | None:
+        # A cleared task keeps the dates of the try before, and one that never ran is given dates too.
+        ran = (each for each in self._by_task[task_id] if each.state not in (None, "removed", "upstream_failed"))
+        ends = ((each.end_date if each.state in FINISHED else self._until, each) for each in ran)
+        return max(((end, each) for end, each in ends if end and is_plausible(end)), key=itemgetter(0), default=None)
+
     def _all_indexes(self, task_id: str) -> Bar | None:
-        indexes, last = self._by_task[task_id], self._stretches.get(task_id)
+        indexes, last = self._by_task[task_id], self._last_to_end(task_id)
         starts = [
             each.start_date for each in indexes if each.state and each.start_date and is_plausible(each.start_date)
         ]
-        if len(indexes) < 2 or not (starts and last and last.ran):
+        if len(indexes) < 2 or not (starts and last):
             return None
-        start, count = min(*starts, last.end), len(indexes)
-        text = Message("All {count} indexes: {time} from {start}.", count=count, time=last.end - start, start=start)
-        return Bar("indexes", None, start, last.end, text)
+        end, count = last[0], len(indexes)
+        start = min(*starts, end)
+        text = Message("All {count} indexes: {time} from {start}.", count=count, time=end - start, start=start)
+        return Bar("indexes", None, start, end, text)
 
 
 def task_chart(tasks: list[TaskLineage], until: datetime) -> Chart:
     """For the page of one task: one row for each map index."""
-    return Chart([chart_row(task, until, critical=False, state=task.state, whole=None) for task in tasks], 0)
+    return Chart([chart_row(task, until, state=task.state, whole=None) for task in tasks], 0)

@@ -12,7 +12,7 @@ from airflow_meta_plugin.lineage.chart.shapes import Bar, Mark, Row
 from airflow_meta_plugin.lineage.results import Attempt, TaskLineage
 
 
-def chart_row(task: TaskLineage, until: datetime, *, critical: bool, state: str | None, whole: Bar | None) -> Row:
+def chart_row(task: TaskLineage, until: datetime, *, state: str | None, whole: Bar | None) -> Row:
     """`whole` spans all indexes, where the row stands for a mapped task."""
     bars = [*([whole] if whole else []), *_queue_wait(task, until), *_tries(task, until), *_retry_wait(task, until)]
     bars = [bar for bar in bars if is_plausible(bar.start) and is_plausible(bar.end)]
@@ -22,7 +22,7 @@ def chart_row(task: TaskLineage, until: datetime, *, critical: bool, state: str 
         if moment.kind in ("reschedule", "xcom", "action") and is_plausible(moment.time)
     ]
     unmarked = task.reschedules.count - len(task.reschedules.items)
-    return Row(task.task_id, task.map_index, state, critical, bars, marks, unmarked)
+    return Row(task.task_id, task.map_index, state, bars, marks, unmarked)
 
 
 def _queue_wait(task: TaskLineage, until: datetime) -> Iterator[Bar]:

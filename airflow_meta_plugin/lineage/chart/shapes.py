@@ -39,7 +39,6 @@ class Row:
     # Where one row stands for a mapped task, the index that is drawn.
     map_index: int
     state: str | None
-    critical: bool
     bars: list[Bar]
     marks: list[Mark]
     # Pokes that have no mark, since only the latest are read.
@@ -54,9 +53,9 @@ class Row:
 
     @property
     def is_notable(self) -> bool:
-        """It set the run's length, has a failed try, or is under way."""
+        """It has a failed try, or is under way."""
         states = {self.state, *(bar.state for bar in self.bars if bar.kind == "attempt")}
-        return self.critical or not states <= {None, "none", "success", "skipped", "upstream_failed", "removed"}
+        return not states <= {None, "none", "success", "skipped", "upstream_failed", "removed"}
 
 
 @dataclass(frozen=True)

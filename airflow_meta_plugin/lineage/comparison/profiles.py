@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from airflow_meta_plugin.core.refs import Ref, RunRef
-from airflow_meta_plugin.core.times import is_plausible
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.records import latest_runs_first, run_date, xcoms_of_run
 from airflow_meta_plugin.db.sql.hints import by_date, unmerged
@@ -42,18 +41,8 @@ class TaskProfile:
 class RunProfile:
     ref: RunRef
     state: str | None
-    start: datetime | None
-    end: datetime | None
     version: str | None
     tasks: dict[str, TaskProfile]
-
-    def seconds(self, now: datetime) -> float | None:
-        until = self.end or (now if self.state == "running" else None)
-        return (
-            (until - self.start).total_seconds()
-            if self.start and until and is_plausible(self.start) and is_plausible(until)
-            else None
-        )
 
 
 class DagVersion(NamedTuple):
@@ -87,15 +76,15 @@ def _last_success(reader: Reader) -> Any:
 
 def load_profile(reader: Reader, dag_id: str, run_id: str, now: datetime, *, with_xcoms: bool) -> RunProfile:
     run = reader.tables.dag_run
-    facts = sa.select(run.c.state, run.c.start_date, run.c.end_date, run.optional("dag_hash"))
-    state, start, end, dag_hash = reader.rows(facts.where(run.c.dag_id == dag_id, run.c.run_id == run_id))[0]
+    facts = sa.select(run.c.state, run.optional("dag_hash"))
+    state, dag_hash = reader.rows(facts.where(run.c.dag_id == dag_id, run.c.run_id == run_id))[0]
     tasks = _task_profiles(reader, dag_id, run_id, now)
     for task_id, key, size in reader.rows(_xcom_sizes(reader), dag_id=dag_id, run_id=run_id) if with_xcoms else ():
         if task_id in tasks and not key.startswith(_LINK_KEY_PREFIX):
             tasks[task_id].xcom_bytes[key] = int(size or 0)
     version = newest_version_used(reader, dag_id, run_id)
     label = str(version.version_number) if version else dag_hash
-    return RunProfile(Ref.run(dag_id, run_id), state, start, end, label, tasks)
+    return RunProfile(Ref.run(dag_id, run_id), state, label, tasks)
 
 
 def newest_version_used(reader: Reader, dag_id: str, run_id: str) -> DagVersion | None:

@@ -7,13 +7,13 @@ from typing import Any, Collection, NamedTuple, Sequence, Tuple
 
 import sqlalchemy as sa
 
-from airflow_meta_plugin.core.refs import Ref, RunRef, TaskRef
+from airflow_meta_plugin.core.refs import Ref, TaskRef
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.records import in_run_state
 from airflow_meta_plugin.db.sql.conditions import same_run, same_task, task_key
 from airflow_meta_plugin.db.sql.hints import by_date, through_runs
 from airflow_meta_plugin.db.tables import Table
-from airflow_meta_plugin.model.facts.rows import Run
+from airflow_meta_plugin.model.facts.rows import Run, read_runs
 from airflow_meta_plugin.model.timing.runs import latest_runs, union_of
 
 Period = Tuple[datetime, datetime]
@@ -82,14 +82,9 @@ def _runs_under_way(reader: Reader, waiting: Run, periods: Sequence[Period]) -> 
     return sa.union(*map(under_way.where, ways)).cte("runs")
 
 
-def overlapping_runs(reader: Reader, waiting: Run, period: Period, now: datetime) -> list[tuple[RunRef, Period]]:
-    """The other runs of its DAG that were running in the period."""
-    run = reader.tables.dag_run
-    during = sa.select(run.c.run_id, run.c.start_date, run.c.end_date).where(
-        run.c.id != waiting.id,
-        run.c.start_date < period[1],
-        in_run_state(run, "running") | (run.c.end_date > period[0]),
-    )
-    parts = latest_runs(run, during, waiting.dag_id, _MOST_RUNS)
-    rows = reader.rows(union_of(parts))
-    return [(Ref.run(waiting.dag_id, run_id), (start, until or now)) for run_id, start, until in rows]
+def overlapping_runs(reader: Reader, dag_id: str, period: Period) -> list[Run]:
+    """The DAG's runs that were running in the period, of the last ones that had started by its end."""
+    run, latest = reader.tables.dag_run, reader.tables.dag_run.alias("latest")
+    started = sa.select(latest.c.id).where(latest.c.start_date < period[1])
+    ids = union_of(latest_runs(latest, started, dag_id, _MOST_RUNS)).subquery("ids")
+    return read_runs(reader, run.c.id == ids.c.id, in_run_state(run, "running") | (run.c.end_date > period[0]))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from datetime import timedelta
 from typing import Iterator
 
 from airflow_meta_plugin.core.messages import Code, Message
@@ -28,7 +27,7 @@ def _choice_blocks(result: RunChoices) -> Iterator[Block]:
 
 
 def _lineage_blocks(result: Lineage) -> Iterator[Block]:
-    run, usual = result.run, result.durations.usual if result.durations else None
+    run = result.run
     yield Facts(
         [
             (Message("DAG"), run.dag_id),
@@ -39,8 +38,6 @@ def _lineage_blocks(result: Lineage) -> Iterator[Block]:
             (Message("Ended"), run.end),
             (Message("Failed first"), _causes(result, "failed")),
             (Message("Waiting here"), _causes(result, "waiting")),
-            (Message("Set the run's length"), _critical_path(result)),
-            (Message("Usually takes"), None if usual is None else timedelta(seconds=usual)),
             *((each.title, ref) for each in result.related for ref in each.runs),
             *((event.time, event.action) for event in result.events),
         ]
@@ -68,13 +65,6 @@ def _causes(result: Lineage, cause: str) -> list[str | Message]:
     shown = [task.task_id for task in result.graph.tasks if task.cause == cause]
     more = result.graph.causes.get(cause, 0) - len(shown)
     return [*shown, *([Message("and {count} more", count=more)] if more else [])]
-
-
-def _critical_path(result: Lineage) -> str:
-    path, middle = list(result.critical_path), len(result.critical_path) // 2
-    if result.critical_path_folded:
-        path.insert(middle, f"... (+{result.critical_path_folded}) ...")
-    return " -> ".join(path)
 
 
 def _task_blocks(ref: Ref, task: TaskLineage) -> Iterator[Block]:

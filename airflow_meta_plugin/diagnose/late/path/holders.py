@@ -11,6 +11,7 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.diagnose.late.path.passes import JITTER, Pass
 from airflow_meta_plugin.diagnose.late.path.spans import Kind, Span
 from airflow_meta_plugin.model.facts import slots
+from airflow_meta_plugin.model.facts.rows import Run
 from airflow_meta_plugin.model.facts.store import Facts
 from airflow_meta_plugin.model.timing.overlaps import Overlap, Period
 
@@ -51,8 +52,9 @@ def with_task_holders(facts: Facts, span: Span, overlaps: Sequence[Overlap]) -> 
     return list(_cut_at(span, limit, full))
 
 
-def with_run_holders(span: Span, most_runs: int, runs: Sequence[tuple[Ref, Period]]) -> Span:
-    limit = _Limit("max_active_runs", most_runs - 1, [Holder(ref, 1, *period) for ref, period in runs])
+def with_run_holders(span: Span, most_runs: int, runs: Sequence[Run]) -> Span:
+    holders = [Holder(run.ref, 1, run.start_date, run.end_date or span.end) for run in runs if run.start_date]
+    limit = _Limit("max_active_runs", most_runs - 1, holders)
     full = _times_full(limit, span)
     if _total(full) * 2 < span.length:
         return span

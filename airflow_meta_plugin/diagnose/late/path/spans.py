@@ -62,6 +62,8 @@ class Span:
     # The pool, or the name of the limit, and who held it or was waited for.
     limit: Ref | str | None = None
     culprits: Sequence[Ref] = ()
+    # What it waited for had already ended.
+    overslept: bool = False
 
     @property
     def length(self) -> timedelta:
@@ -110,6 +112,10 @@ class _Cutter:
         elif step.after is None:
             self._until_started(own)
         self._of = own
+        if step.follows_a_gap and own.began - self._at > JITTER:
+            self._of = None
+            self._cut(Kind.UNKNOWN, own.began)
+            self._of = own
         for number, each in enumerate(own.tries):
             if number:
                 self._retry_delay(own, each)
@@ -159,6 +165,9 @@ class _Cutter:
             return
         if _was_queued_again(first):
             self._wait(Kind.SCHEDULING, first.first_poke or first.start)
+            return
+        if first.start is None and first.end and (first.state == "success" or not first.queued):
+            self._wait(Kind.SCHEDULING, first.queued)
             return
         self._wait(Kind.SCHEDULING, first.scheduled)
         queued = first.queued or first.start or first.end or self._end

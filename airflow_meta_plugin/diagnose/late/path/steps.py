@@ -24,6 +24,8 @@ class Step(NamedTuple):
     after: Pass | None
     # Whether somebody had to clear it, or its run, in between.
     was_cleared: bool
+    # The times of an upstream task are lost, so nothing tells when it could start.
+    follows_a_gap: bool = False
 
 
 def critical_path(run: RunRecords, last: Pass | None) -> list[Step]:
@@ -54,6 +56,15 @@ def last_pass(run: RunRecords, overrun: Callable[[Pass], float], among: Iterable
 def step_of(run: RunRecords, own: Pass, seen: set[Pass]) -> Step:
     """`seen` are the passes that it cannot have waited for."""
     upstream = _upstream(run, own, seen)
+    lost = _upstream_without_times(run, own) if not (upstream and own.began - upstream.end <= JITTER) else []
+    if lost and run.structure:
+        above = (each for task_id in run.structure.relatives(lost[0], "upstream") for each in run.passes(task_id))
+        ended = [each for each in above if each.end <= own.began and each not in seen]
+        upstream = latest([*ended, *filter(None, [upstream])])
+    return _step_after(run, own, upstream, seen)._replace(follows_a_gap=bool(lost))
+
+
+def _step_after(run: RunRecords, own: Pass, upstream: Pass | None, seen: set[Pass]) -> Step:
     after = latest(each for each in (upstream, own.before) if each and each not in seen)
     restart = run.queued
     run_was_cleared = restart is not None and restart <= own.began + JITTER and (after is None or after.end < restart)
@@ -94,6 +105,18 @@ def _upstream(run: RunRecords, own: Pass, seen: set[Pass]) -> Pass | None:
         ended = [each for each in ended if each.state in _MET_BY_ONE["one_failed"]] or ended
     # A branch skips tasks before it ends itself.
     return latest(ended) or latest(each for each in passes if each.began <= own.began)
+
+
+def _upstream_without_times(run: RunRecords, own: Pass) -> list[str]:
+    """The upstream tasks that it must have waited for, but that have no record from before it began."""
+    if own.structure is None or own.structure.trigger_rule in ("always", *_MET_BY_ONE) or not own.has_run:
+        return []
+    return [
+        task_id
+        for task_id in own.structure.upstream
+        if not any(each.began <= own.began + JITTER for each in run.passes(task_id))
+        and any(task.state in ("success", "failed") for task in run.tasks.get(task_id, {}).values())
+    ]
 
 
 def _upstream_passes(run: RunRecords, own: Pass) -> Iterable[Pass]:
