@@ -59,6 +59,8 @@ def test_each_dag_has_its_tasks_in_order(loaded):
         "nightly_backup": chain("back_up"),
         "partner_export": chain("upload"),
         **dict.fromkeys(("invoices", "refunds", "revenue_daily", "tax_export"), chain("extract")),
+        "sales_mart": {"extract_shop": ["merge"], "extract_stores": ["merge"], **chain("merge", "publish")},
+        "bulk_export": chain("dump"),
         "feature_store": chain("build_features"),
     }
 

@@ -35,6 +35,10 @@ def take_screenshots(page: Page, url: str, password: str) -> None:
     page.locator(".data a[href*='run_id=']").first.click()
     page.wait_for_selector("[data-diagram][data-drawn]")
     page.screenshot(path=IMAGES / "lineage.png")
+    page.goto(f"{url}timing?dag_id=sales_mart")
+    page.locator("[data-run-ends] a").last.click()
+    page.wait_for_selector("[data-waterfall]")
+    page.screenshot(path=IMAGES / "timing.png")
 
 
 def main() -> None:

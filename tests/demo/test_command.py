@@ -102,6 +102,9 @@ def assert_the_overview_shows_the_incidents(demo, admin):
         ("exception", "flaky"),
     ]
     assert demo.why(admin, "partner_export").json()["chain"][-1]["code"] == "run_empty"
+    timing = admin.get(f"{demo.url}/diagnostics/timing?dag_id=sales_mart&format=json").json()
+    assert [(cause["kind"], len(cause["runs"])) for cause in timing["causes"]] == [("slot_wait", 2)]
+    assert timing["runs"][0]["cause"]["culprits"][0]["dag_id"] == "bulk_export"
 
 
 def assert_the_chain_stops_at_the_unreadable_dag(demo, restricted):
@@ -120,7 +123,7 @@ def test_the_demo_serves_real_runs_and_touches_nothing_else(demo, decoy):
     not_incidents = f"dag_id NOT IN {tuple(INCIDENT_DAGS)}"
     runs = dict(demo.select(f"SELECT dag_id, state FROM dag_run WHERE {not_incidents}"))
     assert runs == {
-        **dict.fromkeys(["order_etl", "flaky_api", "wait_for_file"], "success"),
+        **dict.fromkeys(["order_etl", "flaky_api", "wait_for_file", "sales_mart", "bulk_export"], "success"),
         **dict.fromkeys(["broken_report", "regional_sales", *FAILING_DAGS], "failed"),
     }
     unsuccessful = f"SELECT task_id, map_index, state FROM task_instance WHERE state != 'success' AND {not_incidents}"

@@ -60,6 +60,7 @@ def test_real_answers_have_the_documented_keys(stage, ask):
         "overview": ask(""),
         "why": ask("why", dag_id="etl", run_id="first", task_id="load"),
         "failures": ask("failures"),
+        "timing": ask("timing", dag_id="etl", run_id="first"),
         "run": ask("run", dag_id="etl", run_id="first"),
         "checks": ask("checks", only="scheduler"),
         "queries": ask("queries"),

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta, timezone
 from airflow_meta_plugin.db.release.installed import RELEASE
 from airflow_meta_plugin.demo.examples import FAILING_DAGS, FINISHING_DAGS
 from airflow_meta_plugin.demo.inside.airflow_cli import airflow
+from airflow_meta_plugin.demo.inside.history import stage_history
 
 BEFORE_THE_START_DATE = datetime(2021, 12, 31, tzinfo=timezone.utc)
 
@@ -30,9 +31,11 @@ def stage_incidents() -> None:
     for days_ago in (2, 1, 0):
         _trigger("ledger_close", today - timedelta(days=days_ago), unbalanced=days_ago == 2)
     _trigger("partner_export", BEFORE_THE_START_DATE)
+    stage_history(today, _trigger)
 
 
-def _trigger(dag_id: str, date: datetime, **conf: bool) -> None:
+def _trigger(dag_id: str, date: datetime, **conf: bool) -> str:
     date_option = "--logical-date" if RELEASE >= (3, 0) else "--exec-date"
     run_id = f"manual__{date.isoformat()}"
     airflow("dags", "trigger", dag_id, "--run-id", run_id, date_option, date.isoformat(), "--conf", json.dumps(conf))
+    return run_id
