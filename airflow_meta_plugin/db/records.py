@@ -12,7 +12,7 @@ from airflow_meta_plugin.db.sql.conditions import same_run, same_task
 from airflow_meta_plugin.db.tables import Table, Tables
 
 # What the scheduler logs when it requeues a task that no worker picked up.
-_REQUEUED_EVENT = "stuck in queued reschedule"
+REQUEUED_EVENT = "stuck in queued reschedule"
 
 
 def run_date(run: Table) -> Any:
@@ -116,7 +116,7 @@ def is_pending_requeue(log: Table, ti: Table) -> Any:
     """A condition for the requeue events of a task's current try, unless the task has run since."""
     later = log.alias("later")
     ran = sa.exists().where(same_task(later, log), later.c.event == "running", later.c.dttm > log.c.dttm)
-    conditions = [same_task(log, ti), log.c.try_number == ti.c.try_number, log.c.event == _REQUEUED_EVENT, ~ran]
+    conditions = [same_task(log, ti), log.c.try_number == ti.c.try_number, log.c.event == REQUEUED_EVENT, ~ran]
     if ti.has("last_heartbeat_at"):
         # Airflow 3.1 logs no `running` event.
         conditions.append(sa.or_(ti.c.last_heartbeat_at.is_(None), ti.c.last_heartbeat_at < log.c.dttm))

@@ -61,6 +61,14 @@ def test_a_live_run_counts_up_to_now_and_is_expected_to_go_on_as_usual(stage, as
     assert late(ask) == {}
 
 
+def test_a_run_that_has_lost_time_says_so_before_its_usual_end(stage, ask):
+    answer = timing(ask, live(stage, etl(), age=3000, extract_took=WORK + 1200))
+    assert (
+        not answer["late"]
+        and answer["summary"] == "Likely to end 20 min later than usual: 20 min more running `extract`."
+    )
+
+
 def test_the_range_is_as_wide_as_the_earlier_runs_differ(stage, ask):
     works = iter([WORK, WORK + 100, WORK - 100])
     run = with_history(stage, etl(), ago(seconds=10), usual=lambda run: usual(run, next(works)))

@@ -62,8 +62,8 @@ def test_empty_tasks_take_only_scheduling(stage, ask):
         EmptyOperator(task_id="a") >> bash("b") >> EmptyOperator(task_id="c")
     run = only_run(stage, dag)
     ended = run.step("b", run.task("a", None, 2, 2))
-    run.end(run.task("c", None, ended + 1, ended + 1) + 1)
-    assert by_kind(timing(ask, run)) == {"run_wait": 1, "scheduling": 5, "queue_wait": 3, "running": 60}
+    run.end(run.task("c", None, ended + 41, ended + 41.00001) + 1)
+    assert by_kind(timing(ask, run)) == {"run_wait": 1, "scheduling": 45, "queue_wait": 3, "running": 60}
 
 
 def test_the_last_index_of_a_mapped_task_waited_for_the_others(stage, ask):
@@ -110,6 +110,17 @@ def test_a_pool_that_had_room_is_not_blamed_and_one_that_was_enlarged_since_is(s
     for until, culprits in ((300, []), (STEP + 602, ["other"])):
         other.end(other.task("b", 86400, 86401, 86400 + until, try_number=1))
         assert [ref["run_id"] for each in timing(ask, run)["parts"] for ref in each["culprits"]] == culprits
+
+
+@pytest.mark.airflow(min="2.10")
+def test_a_task_that_was_queued_again_was_in_the_queue_before_that_too(stage, ask):
+    run = only_run(stage, line())
+    ready = run.chain("a")
+    run.end(run.chain("c", ready=run.step("b", ready + 1200)) + 1)
+    for after in (602, 1202):
+        stage.event("stuck in queued reschedule", *run.key, "b", try_number=1, dttm=run.at(ready + after))
+    assert by_kind(timing(ask, run), "b") == {"scheduling": 2, "queue_wait": 1203, "running": 60}
+    assert by_kind(timing(ask, run, who=viewer(without=[Resource.EVENTS])), "b")["queue_wait"] == 3
 
 
 def test_a_deferral_and_what_ran_after_it(stage, ask):

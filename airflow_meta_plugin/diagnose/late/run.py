@@ -7,13 +7,14 @@ from dataclasses import replace
 from datetime import timedelta
 
 from airflow_meta_plugin.core.errors import Unreadable
-from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.messages import Message, sentences
 from airflow_meta_plugin.diagnose.codes import NEEDS_ACTION
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
+from airflow_meta_plugin.diagnose.late import wording
 from airflow_meta_plugin.diagnose.late.path.forecast import Example, forecast
 from airflow_meta_plugin.diagnose.late.path.passes import JITTER, RunRecords
 from airflow_meta_plugin.diagnose.late.results import ExpectedEnd, Timing
-from airflow_meta_plugin.diagnose.late.timer import Timer
+from airflow_meta_plugin.diagnose.late.timer import Timer, main_causes
 from airflow_meta_plugin.model.facts.rows import Run
 from airflow_meta_plugin.model.timing.runs import TimedRun, Usual
 
@@ -25,6 +26,11 @@ def run_timing(diagnosis: Diagnosis, timer: Timer, timed: TimedRun, usual: Usual
     timing = timer.timing(timed, usual)
     if timed.run.is_live:
         timing = _with_outlook(diagnosis, timing, *timer.records.with_examples(timed, usual))
+    if usual and timing.due and timing.expected_end and not timing.late:
+        length = timing.expected_end.earliest - timing.due
+        if usual.is_late(length) and (causes := main_causes(timing.parts, length - usual.length)):
+            summary = wording.going_to_be_late(length - usual.length, [timing.parts[place] for place in causes])
+            timing = replace(timing, summary=summary, causes=causes)
     return replace(timing, gaps=list(dict.fromkeys([*timing.gaps, *timer.records.gaps, *diagnosis.gaps])))
 
 
@@ -44,6 +50,11 @@ def _with_outlook(diagnosis: Diagnosis, timing: Timing, run: RunRecords | None, 
     if diagnosis.chains.outlook(diagnosis.chains.reasons(timing.run)[0]) is NEEDS_ACTION:
         root = diagnosis.reason(diagnosis.chains.chain(timing.run)[-1].cause)
         told = Message("It cannot end until somebody acts. {reason}", reason=root.summary)
+        timeout = run.structure.run_timeout if run and run.structure else None
+        if run and run.started and timeout and run.started + timeout > diagnosis.facts.now:
+            told = sentences(
+                told, Message("Otherwise its `dagrun_timeout` fails it at {time}.", time=run.started + timeout)
+            )
         return replace(timing, blocked_by=root, forecast=told)
     if run is None or not examples:
         return replace(timing, forecast=Message("There is too little history to say when it will end."))

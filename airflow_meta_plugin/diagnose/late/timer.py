@@ -11,18 +11,20 @@ from typing import Sequence
 from airflow_meta_plugin.core.errors import Unreadable
 from airflow_meta_plugin.core.messages import Message, sentences
 from airflow_meta_plugin.core.refs import Ref
+from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 from airflow_meta_plugin.diagnose.late import other_dags, wording
 from airflow_meta_plugin.diagnose.late.other_dags import Awaited
 from airflow_meta_plugin.diagnose.late.path import holders, steps
 from airflow_meta_plugin.diagnose.late.path.passes import JITTER, Pass, RunRecords
-from airflow_meta_plugin.diagnose.late.path.spans import Kind, Span, joined, spans_of
+from airflow_meta_plugin.diagnose.late.path.spans import Kind, Span, cut_at_requeues, joined, spans_of
 from airflow_meta_plugin.diagnose.late.path.usual import UsualTimes
 from airflow_meta_plugin.diagnose.late.records import Records
 from airflow_meta_plugin.diagnose.late.results import Part, Timing, sums
-from airflow_meta_plugin.model.facts.rows import Run, Task
+from airflow_meta_plugin.model.facts.rows import Run, Task, TaskKey
 from airflow_meta_plugin.model.timing.overlaps import overlapping_runs, overlapping_tries
-from airflow_meta_plugin.model.timing.runs import TimedRun, Usual, read_with_usual
+from airflow_meta_plugin.model.timing.runs import TimedRun, Usual, read_with_usual, usable
+from airflow_meta_plugin.model.timing.tries import requeue_times
 
 # Of one run, the longest waits whose holders are sought; and the other runs that are followed.
 _MOST_WAITS, _MOST_FOLLOWED = 50, 8
@@ -71,11 +73,16 @@ class Timer:
 
         length = end - records.due
         is_late = bool(usual and usual.is_late(length))
-        causes = _causes(parts, length - usual.length if usual else length) if is_late or not usual else []
-        named, usual_length = [parts[place] for place in causes], usual.length if usual else None
-        summary = wording.summary(length, usual_length, named, is_late=is_late, is_live=is_live)
+        causes = main_causes(parts, length - usual.length if usual else length) if is_late or not usual else []
+        named = [parts[place] for place in causes]
         if is_live and records.due > self._facts.now:
             summary = Message("It is not due until {time}.", time=records.due)
+        elif usual is None:
+            summary = wording.without_usual(length, named, is_live=is_live)
+        elif is_late:
+            summary = wording.late(length - usual.length, named, is_live=is_live)
+        else:
+            summary = wording.not_late(length, usual.length, is_live=is_live, has_failed=run.state == "failed")
         producer = parts[0].upstream if parts and parts[0].kind is Kind.RUN_WAIT else None
         return Timing(
             run=run.ref,
@@ -129,7 +136,24 @@ class Timer:
         periods, pools = [(each.start, each.end) for each in waits], {each.of.task.pool for each in waits if each.of}
         read = partial(overlapping_tries, run=run, periods=periods, pools=pools, now=self._facts.now)
         overlaps = self._load.reads.needed(_HOLDERS, read)
-        return {each: holders.with_task_holders(self._facts, each, overlaps) for each in waits}
+        requeues = self._requeues(run, waits)
+        return {
+            wait: [
+                piece
+                for each in holders.with_task_holders(self._facts, wait, overlaps)
+                for piece in cut_at_requeues(each, requeues)
+            ]
+            for wait in waits
+        }
+
+    def _requeues(self, run: Run, waits: list[Span]) -> dict[TaskKey, list[datetime]]:
+        """For each time that a task was queued again: when it had been queued before."""
+        timeout = self._facts.thresholds.task_queued.length
+        tasks = {each.of.task.task_id for each in waits if each.of and each.length >= timeout}
+        if not (tasks and run.dag_id in self._diagnosis.request.viewer.scope(Resource.EVENTS)):
+            return {}
+        found = self._load.reads.optional("log", partial(requeue_times, run=run, task_ids=tasks)) or {}
+        return {key: [each - timeout for each in times if usable(each)] for key, times in found.items()}
 
     def _parts(self, run: Run, spans: list[Span], usual: UsualTimes) -> list[Part]:
         linked = sorted(filter(other_dags.may_wait_for_another_dag, spans), key=lambda span: -span.length)
@@ -188,7 +212,8 @@ class Timer:
         return replace(part, upstream=other, culprits=list(dict.fromkeys(filter(None, [*part.culprits, *further]))))
 
 
-def _causes(parts: Sequence[Part], delay: timedelta) -> list[int]:
+def main_causes(parts: Sequence[Part], delay: timedelta) -> list[int]:
+    """The places of the parts that added most to the delay, the largest first."""
     least = delay.total_seconds() * _SHARE_WORTH_NAMING
     places = [place for place, part in enumerate(parts) if part.subject and part.extra_seconds > least]
     return sorted(places, key=lambda place: -parts[place].extra_seconds)[:_MOST_CAUSES]

@@ -83,34 +83,43 @@ def _in_dag(ref: Ref) -> object:
     return Message("{task} of {dag}", task=ref, dag=dag) if ref.task_id else dag
 
 
-def summary(
-    length: timedelta, usual: timedelta | None, causes: Sequence[Part], *, is_late: bool, is_live: bool
-) -> Message:
-    if usual is None:
-        spent = _listed([_amount(each, each.seconds) for each in causes])
-        so_far = Message("{time} since it was due", time=length)
-        took = so_far if is_live else Message("Ended {time} after it was due", time=length)
-        opening = (
-            Message("{verdict}: {causes}.", verdict=took, causes=spent)
-            if spent
-            else Message("{verdict}.", verdict=took)
-        )
-        return sentences(opening, TOO_LITTLE_HISTORY)
-    times = {"time": length, "usual": usual}
-    if not is_late:
-        if is_live:
-            return Message("Not late so far: it was due {time} ago, and usually ends after {usual}.", **times)
-        return Message("Not late: it ended {time} after it was due, and usually does after {usual}.", **times)
-    delay = length - usual
-    late = (
-        Message("Already {time} later than usual", time=delay)
+def without_usual(length: timedelta, causes: Sequence[Part], *, is_live: bool) -> Message:
+    took = (
+        Message("{time} since it was due", time=length)
         if is_live
-        else Message("{time} later than usual", time=delay)
+        else Message("Ended {time} after it was due", time=length)
     )
+    spent = _listed([_amount(each, each.seconds) for each in causes])
+    opening = (
+        Message("{verdict}: {causes}.", verdict=took, causes=spent) if spent else Message("{verdict}.", verdict=took)
+    )
+    return sentences(opening, TOO_LITTLE_HISTORY)
+
+
+def not_late(length: timedelta, usual: timedelta, *, is_live: bool, has_failed: bool) -> Message:
+    times = {"time": length, "usual": usual}
+    if is_live:
+        return Message("Not late so far: it was due {time} ago, and usually ends after {usual}.", **times)
+    if has_failed:
+        return Message("It failed {time} after it was due. A run that succeeds usually ends after {usual}.", **times)
+    return Message("Not late: it ended {time} after it was due, and usually does after {usual}.", **times)
+
+
+def late(delay: timedelta, causes: Sequence[Part], *, is_live: bool) -> Message:
+    if is_live:
+        return _because(Message("Already {time} later than usual", time=delay), causes)
+    return _because(Message("{time} later than usual", time=delay), causes)
+
+
+def going_to_be_late(delay: timedelta, causes: Sequence[Part]) -> Message:
+    return _because(Message("Likely to end {time} later than usual", time=delay), causes)
+
+
+def _because(verdict: Message, causes: Sequence[Part]) -> Message:
     spent = _listed([_amount(each, each.extra_seconds) for each in causes])
     if spent is None:
-        return Message("{verdict}, spread over many small steps.", verdict=late)
-    return Message("{verdict}: {causes}.", verdict=late, causes=spent)
+        return Message("{verdict}, spread over many small steps.", verdict=verdict)
+    return Message("{verdict}: {causes}.", verdict=verdict, causes=spent)
 
 
 def started_late(source: Timing) -> Message:

@@ -124,22 +124,21 @@ def has_succeeded(run: Table) -> Any:
 
 def read_with_usual(reader: Reader, run: Run) -> tuple[TimedRun, Usual | None]:
     """In one statement. A live run is compared with the latest successes, and an ended one with those before it."""
-    # The date of any other run can be anything, as a backfill's is.
-    before = None if run.is_live else "date" if run.run_type == "scheduled" else "date or id"
     values = {"key": run.id, "dag_id": run.dag_id, "run_id": run.run_id, "date": run.run_after or run.logical_date}
-    found = _newest_first(reader.rows(_with_earlier_runs(reader, before), **values))
+    found = _newest_first(reader.rows(_with_earlier_runs(reader, run.is_live, run.run_type == "scheduled"), **values))
     timed = next((each for each in found if each.run.id == run.id), TimedRun(run, None, None))
     return timed, usual_of([each for each in found if each is not timed])
 
 
 @built_once
-def _with_earlier_runs(reader: Reader, before: str | None) -> Any:
+def _with_earlier_runs(reader: Reader, is_live: bool, is_scheduled: bool) -> Any:
     run, other = reader.tables.dag_run, reader.tables.dag_run.alias("example")
-    own = _select(run, first_start_of_given_run(reader)).where(run.c.id == given("key"))
+    own = _select(run, None if is_scheduled else first_start_of_given_run(reader)).where(run.c.id == given("key"))
     earlier = _select(other).where(has_succeeded(other), other.c.id != given("key"))
-    if before:
+    if not is_live:
         is_older = run_date(other) < given("date")
-        earlier = earlier.where(is_older if before == "date" else is_older | (other.c.id < given("key")))
+        # Any other run can have any date, as a backfill does.
+        earlier = earlier.where(is_older if is_scheduled else is_older | (other.c.id < given("key")))
     return union_of([own, *latest_runs(other, earlier, given("dag_id"), USUAL_RUNS)])
 
 
@@ -187,7 +186,7 @@ def _timed(row: Any) -> TimedRun:
     started = usable(run.start_date)
     stated = usable(row.due) or usable(run.queued_at) or started
     date, first_task = usable(run.run_after or run.logical_date), usable(row.first_task)
-    if run.run_type != "scheduled" and stated and first_task and first_task < stated:
+    if stated and first_task and first_task < stated:
         # A clear has reset `queued_at`. A run's date is the time of its creation, unless somebody chose another.
         stated = date if date and timedelta(0) <= first_task - date <= GRACE else first_task
     if stated and started and started < stated and date and date <= started:

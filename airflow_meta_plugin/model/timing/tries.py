@@ -9,7 +9,7 @@ from typing import Any, Collection, NamedTuple
 import sqlalchemy as sa
 
 from airflow_meta_plugin.db.database import Reader
-from airflow_meta_plugin.db.records import reschedule_try_number, reschedules_by_task
+from airflow_meta_plugin.db.records import REQUEUED_EVENT, reschedule_try_number, reschedules_by_task
 from airflow_meta_plugin.db.sql.conditions import same_task, task_key
 from airflow_meta_plugin.db.sql.reuse import built_once, given, given_list, of_given_run
 from airflow_meta_plugin.db.tables import Table
@@ -66,6 +66,16 @@ def _first_pokes(reader: Reader) -> Any:
     pokes = each.select_from(source).where(*_of_given_runs(owner)).subquery("pokes")
     of_try, first = list(pokes.c)[:5], sa.func.min(pokes.c.start_date)
     return sa.select(*of_try, first).group_by(*of_try).order_by(first)
+
+
+def requeue_times(reader: Reader, run: Run, task_ids: Collection[str]) -> dict[TaskKey, list[datetime]]:
+    """When the scheduler queued these tasks again, as no worker had taken them."""
+    log, found = reader.tables.log, defaultdict(list)
+    if log.has("try_number"):
+        of_tasks = (log.c.dag_id == run.dag_id, log.c.run_id == run.run_id, log.c.task_id.in_(sorted(task_ids)))
+        for row in reader.each(sa.select(*task_key(log), log.c.dttm).where(*of_tasks, log.c.event == REQUEUED_EVENT)):
+            found[row[:4]].append(row[4])
+    return dict(found)
 
 
 def first_start_of_given_run(reader: Reader) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Iterator, Mapping, NamedTuple, Sequence
 
 from airflow_meta_plugin.core.states import FINISHED
@@ -34,6 +35,11 @@ class Try(NamedTuple):
         return min(filter(None, (self.scheduled, self.queued, self.start, self.first_poke, self.end)), default=None)
 
     @property
+    def took_no_time(self) -> bool:
+        """Airflow reads the clock twice as it dates a task that no worker ran: one that is empty, skipped or marked."""
+        return bool(self.start and self.end and self.end - self.start < timedelta(milliseconds=1))
+
+    @property
     def has_failed(self) -> bool:
         return self.state in FAILED
 
@@ -57,7 +63,7 @@ class Pass:
     @property
     def has_run(self) -> bool:
         """Airflow gives dates to a task that it skips or marks `upstream_failed`, although that never ran."""
-        return self.state != "upstream_failed" and (self.state != "skipped" or self.end > self.began)
+        return self.state != "upstream_failed" and (self.state != "skipped" or not self.tries[-1].took_no_time)
 
 
 @dataclass(eq=False)
@@ -92,6 +98,10 @@ class RunRecords:
 
     def every_pass(self) -> Iterator[Pass]:
         return (each for task_id in self.tasks for each in self.passes(task_id))
+
+    @cached_property
+    def first_end(self) -> datetime:
+        return min((each.end for each in self.every_pass() if not each.is_open), default=self.end)
 
     def known(self, time: datetime | None) -> datetime | None:
         """None for a time that cannot belong to this run."""

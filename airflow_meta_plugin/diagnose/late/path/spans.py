@@ -6,13 +6,14 @@ import enum
 import re
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Iterable, Sequence
+from typing import Iterable, Mapping, Sequence
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.diagnose.late.path.passes import JITTER, Pass, RunRecords, Try
 from airflow_meta_plugin.diagnose.late.path.steps import Step
+from airflow_meta_plugin.model.facts.rows import TaskKey
 from airflow_meta_plugin.model.facts.store import GRACE
 
 # A worker's clock may be behind the scheduler's.
@@ -98,6 +99,16 @@ def joined(spans: Iterable[Span]) -> list[Span]:
     return found
 
 
+def cut_at_requeues(wait: Span, queued: Mapping[TaskKey, Sequence[datetime]]) -> list[Span]:
+    """Airflow queues a task again if no worker takes it, which overwrites when it was first queued."""
+    times = queued.get(wait.of.task.key, ()) if wait.of and wait.limit is None else ()
+    first = min((max(each, wait.start) for each in times if wait.start - JITTER <= each < wait.end), default=None)
+    if first is None:
+        return [wait]
+    in_queue = replace(wait, kind=Kind.QUEUE_WAIT, start=first, inferred=True)
+    return [replace(wait, kind=Kind.SCHEDULING, end=first), in_queue] if first > wait.start else [in_queue]
+
+
 class _Cutter:
     def __init__(self, run: RunRecords, start: datetime, end: datetime) -> None:
         self._run, self._at, self._end = run, start, end
@@ -174,7 +185,7 @@ class _Cutter:
         is_long = queued - self._at > JITTER
         if is_long and first.scheduled:
             self._wait(Kind.SLOT_WAIT, queued)
-        elif is_long and not first.queued and first.start and own.has_run and first.start != first.end:
+        elif is_long and not first.queued and first.start and own.has_run and not first.took_no_time:
             # It may have waited for the scheduler or for a worker.
             self._wait(Kind.UNKNOWN, queued)
         else:

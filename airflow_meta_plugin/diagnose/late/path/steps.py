@@ -14,8 +14,8 @@ _MET_BY_ONE = {
     "one_failed": ("failed", "upstream_failed"),
     "one_done": ("success", "failed"),
 }
-# Each guess looks at all tasks of the run.
-_MOST_GUESSES = 200
+# Each of these may look at all tasks of the run.
+_MOST_GUESSES, _MOST_CANDIDATES = 200, 25
 
 
 class Step(NamedTuple):
@@ -42,9 +42,17 @@ def last_pass(run: RunRecords, overrun: Callable[[Pass], float], among: Iterable
     """The one that ended last; in a live run, the one under way that is furthest beyond its usual length."""
     passes = list(run.every_pass() if among is None else among)
     unfinished = [each for each in passes if each.is_open]
-    under_way = [each for each in unfinished if each.state] or [each for each in unfinished if _is_ready(run, each)]
+    # One index stands for a mapped task: one that has yet to start, as that ends last.
+    by_progress = sorted(unfinished, key=lambda each: (each.state is not None, each.state == "scheduled", each.began))
+    tasks = list({each.task.task_id: each for each in by_progress}.values())
+    under_way = [each for each in tasks if each.state] or [each for each in tasks if _is_ready(run, each)]
     if under_way:
-        return max(under_way, key=overrun)
+        # A task that has not started may have no time yet, and so comes last.
+        under_way.sort(key=lambda each: each.began)
+        return max(
+            {*under_way[:_MOST_CANDIDATES], *under_way[-_MOST_CANDIDATES:]},
+            key=lambda each: (overrun(each), each.task.key),
+        )
     if among is not None and unfinished and unfinished[0].structure and run.structure:
         # It waits for something further up.
         above = run.structure.relatives(unfinished[0].task.task_id, "upstream")
@@ -70,7 +78,9 @@ def _step_after(run: RunRecords, own: Pass, upstream: Pass | None, seen: set[Pas
     run_was_cleared = restart is not None and restart <= own.began + JITTER and (after is None or after.end < restart)
     if after and after is not own.before and not run_was_cleared:
         return Step(own, after, was_cleared=False)
-    if after is None and not (restart and run_was_cleared and _ended_by(run, restart, seen)):
+    if after is None and not (
+        restart and run_was_cleared and run.first_end < restart and _ended_by(run, restart, seen)
+    ):
         return Step(own, None, was_cleared=False)
     if after and after.state == "failed":
         return Step(own, after, was_cleared=True)
