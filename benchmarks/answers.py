@@ -1,6 +1,6 @@
 """A wrong or partial answer can be quick, so the pages must be right before their times count."""
 
-from benchmarks.shape import BRANCHES, LIVE_RUNS, MAP_INDEXES, TRAPPED_DAGS
+from benchmarks.shape import BRANCHES, LIVE_RUNS, MAP_INDEXES, TRAPPED_DAGS, dag_name, live_run
 from benchmarks.textbook import LATEST_TASKS
 
 
@@ -22,6 +22,9 @@ def wrong_answers(site, cases):
         yield "recent_runs lacks the cleared run or the backfill"
     if not any(row["map_index"] == MAP_INDEXES - 1 for row in ask("queries/failed_tasks", dag_id="mapped")["rows"]):
         yield "failed_tasks lacks the last map index"
+    last = ask("timing", dag_id=dag_name(100), run_id=live_run(0))["parts"][-1]
+    if last["kind"] != "slot_wait" or not last["culprits"]:
+        yield "timing does not say who holds the full pool"
     behind_the_pool = [group["count"] for group in ask("")["groups"] if group["root"]["code"] == "pool_full"]
     if sum(behind_the_pool) < LIVE_RUNS["scheduled"] * len(BRANCHES):
         yield "the overview lacks tasks that wait for the full pool"

@@ -10,6 +10,7 @@ DAGS_BY_ROOT = {"pool_full": 750, "dag_paused": 250, "retry_delay": 200, "queue_
 INDEXES = 5_000
 GROUP_INDEXES, GROUP_RUNS = 1_024, 8
 CHAIN = 5_000
+USUAL_RUNS = 9
 LAYERS, LAYER_WIDTH = 17, 300
 DAG_ID = "large"
 
@@ -34,6 +35,8 @@ class Backlog:
     # Each DAG has its own task ids, and each row its own times.
     varied: bool = False
     free_slots: int = 0
+    # Each DAG has this many successful runs of ten minutes, so every live run is late.
+    earlier_runs: int = 0
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Request:
     path: str
     parameters: dict = field(default_factory=dict)
     # For the overview, how many tasks wait for each root cause. For `why`, the root cause. For lineage, its tasks.
+    # For timing, the kind and the task of the largest delay.
     expected: object = None
     most_times_the_list: float = None
     most_seconds: float = None
@@ -94,7 +98,7 @@ def _mapped(name, waiting, task_id):
 
 
 def _long(name, path, expected, **parameters):
-    title = {"why": "why: the last task", "run": "lineage"}[path]
+    title = {"why": "why: the last task", "run": "lineage", "timing": "timing"}[path]
     return Case(name, (Request(title, path, {"dag_id": DAG_ID, **parameters}, expected, most_kilobytes=500),))
 
 
@@ -104,10 +108,12 @@ _ALL = [
     _backlog(10),
     _backlog(20, double_of="250k"),
     *(_backlog(runs, variant, **shape) for variant, shape in _VARIANTS.items() for runs in (1, 10)),
+    _backlog(10, "-late", earlier_runs=USUAL_RUNS),
     _mapped("mapped", 2 * INDEXES, "second"),
     *([_mapped("mapped-group", 3 * GROUP_INDEXES * GROUP_RUNS, "group.last")] if AIRFLOW_VERSION >= (2, 5) else []),
     _long("task-chain", "why", "pool_full", run_id=run_name(0), task_id=task_name(CHAIN - 1)),
     _long("run-chain", "why", "pool_full", run_id=run_name(CHAIN - 1), task_id=task_name(0)),
+    _long("late-chain", "timing", ("running", task_name(CHAIN // 2)), run_id=run_name(USUAL_RUNS)),
     _long("layers", "run", LAYERS * LAYER_WIDTH, run_id=run_name(0)),
 ]
 CASES = {case.name: case for case in _ALL}

@@ -71,6 +71,8 @@ class Builder:
             dags.copy_dag(self.stage, dag_ids[0], dag_ids[1:])
             # Beyond the day that the benchmark allows a task to be queued.
             began = self.now - (2 * DAY if root == "queue_unserved" else DAY // 2)
+            for number, dag_id in itertools.product(range(1, shape.earlier_runs + 1), dag_ids):
+                self.run(dag_id, -number, began - number * DAY, "success", began - number * DAY + 600)
             for number, dag_id in itertools.product(range(shape.runs_a_dag), dag_ids):
                 start = began + (next(serials) if shape.varied else number * 60)
                 task_ids = [task_id.replace(dag_ids[0], dag_id) for task_id in dag.task_ids]
@@ -141,6 +143,17 @@ class Builder:
         run = self.run(DAG_ID, 0, self.now - 3600)
         for number in range(cases.CHAIN):
             self._link(run, number, is_first=number == 0)
+
+    def late_chain(self):
+        with DAG(DAG_ID, **_ROOMY) as dag:
+            _in_a_chain([_bash(task_name(number)) for number in range(cases.CHAIN)])
+        self.stage.dag(dag)
+        for day in range(cases.USUAL_RUNS + 1):
+            at, delay = self.now - (cases.USUAL_RUNS + 1 - day) * DAY, 3600 * (day == cases.USUAL_RUNS)
+            run = self.run(DAG_ID, day, at, "success", at + 15 * cases.CHAIN + delay)
+            for number in range(cases.CHAIN):
+                start, at = at + 5, at + 15 + delay * (number == cases.CHAIN // 2)
+                self.records.task(run, task_name(number), "success", start, at)
 
     def run_chain(self):
         with DAG(DAG_ID, **_ROOMY) as dag:

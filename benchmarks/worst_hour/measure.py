@@ -57,7 +57,9 @@ def _measure_request(site, case, request, idle, figures):
     with site.peak_memory() as peak:
         figures.seconds = _seconds(load)
         figures.megabytes = (peak() - idle) / 1e6
-    answer = {"": _waiting_by_root, "why": _root, "run": _task_count}[request.path](site, request)
+    answer = {"": _waiting_by_root, "why": _root, "run": _task_count, "timing": _largest_delay}[request.path](
+        site, request
+    )
     if answer != request.expected:
         figures.wrong = f"{answer}, not {request.expected}"
     if case.stalls and AIRFLOW_3 and request is case.requests[0]:
@@ -92,6 +94,12 @@ def _waiting_by_root(site, request):
 
 def _root(site, request):
     return site.json(request.path, **request.parameters)["chain"][-1]["code"]
+
+
+def _largest_delay(site, request):
+    answer = site.json(request.path, **request.parameters)
+    part = answer["parts"][answer["causes"][0]]
+    return part["kind"], part["subject"]["task_id"]
 
 
 def _task_count(site, request):
