@@ -43,6 +43,10 @@ def problems(overview: FullOverview, late: Sequence[LateRun] = (), checks: Seque
     return sorted(found, key=lambda each: (each.rank, -each.size))
 
 
+def failing_checks_in(listed: Sequence[Problem]) -> int:
+    return sum(each.kind == "check" and each.rank == _NEEDS_ACTION for each in listed)
+
+
 def _rank(group: Group) -> int:
     if group.outlook is NEEDS_ACTION:
         return _COMPONENT_DOWN if group.root.subject.kind == "component" else _NEEDS_ACTION

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from airflow_meta_plugin.api.operation import Command, Operation
-from airflow_meta_plugin.api.problems import Problem, problems
+from airflow_meta_plugin.api.problems import Problem, failing_checks_in, problems
 from airflow_meta_plugin.checks.overview import failing_checks
 from airflow_meta_plugin.checks.results import FAIL, CheckResult
 from airflow_meta_plugin.core.messages import Code, Message
@@ -18,7 +18,7 @@ from airflow_meta_plugin.diagnose.diagnosis import diagnosing
 from airflow_meta_plugin.diagnose.failed.overview import MOST_GROUPS, FullOverview, with_what_failed
 from airflow_meta_plugin.diagnose.late.live import MOST_LISTED, late_runs_if_readable
 from airflow_meta_plugin.diagnose.late.results import LateRun
-from airflow_meta_plugin.diagnose.overview import Count, stuck_groups
+from airflow_meta_plugin.diagnose.overview import Count, headline_for_action, stuck_groups
 
 _TAG = Parameter("tag", Message("Only the DAGs with this tag"))
 _OWNER = Parameter("owner", Message("Only the DAGs of this owner"))
@@ -77,10 +77,12 @@ def _status(
     if status.healthy and (late.late or late.gaps):
         status = replace(status, headline=late.summary, healthy=False)
     failing = sum(check.status == FAIL for check in checks)
-    if overview.needing_action or not failing:
-        return status
+    if overview.needing_action:
+        # As many as the list marks in red.
+        headline = headline_for_action(overview.needing_action + failing_checks_in(replace(status, offset=0).problems))
+        return replace(status, headline=headline)
     headline = Message.counted("{count} check fails and needs action.", "{count} checks fail and need action.", failing)
-    return replace(status, headline=headline, healthy=False)
+    return replace(status, headline=headline, healthy=False) if failing else status
 
 
 STATUS = Operation(

@@ -48,6 +48,7 @@ def test_one_list_has_every_kind_by_urgency_and_the_counts_cover_all_pages(scene
     scene.update("dag", {"dag_id": "etl"}, next_dagrun_create_after=ahead(days=1))
     scene.update("task_instance", {"state": "running"}, start_date=ago(minutes=1), queued_dttm=ago(minutes=1))
     assert listed(ask) == ["stuck", "stuck", "failed", "check", "late"]
+    assert ask("")["headline"].startswith("4 problems")
     assert counts(ask) == counts(ask, limit=1) == [4, 1, 1]
     assert counts(ask, dag_id="etl") == [0, 0, 1] and counts(ask, dag_id="wide") == [3, 0, 0]
     assert listed(ask, limit=1, offset=1) == ["stuck"]
