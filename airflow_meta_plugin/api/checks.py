@@ -29,8 +29,8 @@ def _names(text: str, now: datetime) -> list[str]:
 
 _ONLY = Parameter("only", Message("The checks to run; without one, all"), _names)
 _SKIP = Parameter("skip", Message("The checks to leave out"), _names)
-_SCANS = Parameter("scans", Message("no leaves out the checks that scan history"), one_of("yes", "no"), "yes")
-_WAIT = Parameter("wait", Message("yes has the page wait for its slow checks"), one_of("yes", "no"), "no")
+_SCANS = Parameter("scans", Message("Set to no to skip the checks that scan history"), one_of("yes", "no"), "yes")
+_WAIT = Parameter("wait", Message("Set to yes to wait for the slow checks"), one_of("yes", "no"), "no")
 # A check that is not done by then is left for the page's script to fetch.
 _SECONDS_BEFORE_THE_PAGE = 1
 
@@ -54,7 +54,7 @@ def _run_checks(
     left_out = {*(skip or ()), *(name for name, check in CHECKS.items() if scans == "no" and check.cost is Cost.SCAN)}
     checks = [check for name, check in CHECKS.items() if name in (only or CHECKS) and name not in left_out]
     if not checks:
-        raise BadParameter(Message("These parameters leave no check to run."))
+        raise BadParameter(Message("These parameters exclude every check."))
     # If the database is unreachable, give one error instead of the same error for each check.
     with request.db.read():
         pass

@@ -16,7 +16,7 @@ from airflow_meta_plugin.diagnose.failed.results import Failures
 
 def _failures(request: RequestContext, dag_id: str | None, since: datetime, limit: int, offset: int) -> Failures:
     if since > request.now:
-        raise BadParameter(Message("Bad parameter `since`. It is in the future."))
+        raise BadParameter(Message("`since` is in the future. Try `24h` or `yesterday`."))
     return failures(request, dag_id, since, limit, offset)
 
 

@@ -77,5 +77,5 @@ def collect_params(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
     for given_name, value in pairs:
         name = given_name.strip().lower().replace("-", "_")
         if raw_params.setdefault(name, value) != value:
-            raise BadParameter(Message("Bad parameter {name}. It is given twice.", name=Code(name[:100])))
+            raise BadParameter(Message("{name} is given twice, with different values.", name=Code(name[:100])))
     return raw_params

@@ -98,7 +98,9 @@ class Runner:
             failure = error
         except Exception:
             log.exception("A health check of Diagnostics failed")
-            failure = Fault(Message("Diagnostics hit a fault of its own. Its log has the details."))
+            failure = Fault(
+                Message("This check hit a bug in Diagnostics. The web server's log has the details; please report it.")
+            )
         if isinstance(failure, (ConnectionLost, TooBusy)):
             with self.request.db.read():
                 pass
@@ -141,8 +143,8 @@ class Runner:
         spent_it_all = clock >= limited.deadline
         setting = REQUEST_TIMEOUT if clock >= db.deadline else CHECK_TIMEOUT if spent_it_all else STATEMENT_TIMEOUT
         return Message(
-            "It ran out of time: a table is locked, the database is busy, or there is too much to read. "
-            "{setting} allows {limit}.",
+            "The check timed out after {limit} ({setting}). A table is locked, the database is busy, or there is too "
+            "much to read.",
             setting=Code(f"[{SECTION}] {setting.key}"),
             limit=timedelta(seconds=db.settings[setting]),
         )
@@ -155,7 +157,7 @@ def _followed_by(before: Message, step: FixStep) -> Message:
 def _admit(viewer: Viewer, check: Check) -> Scope:
     scope = viewer.require(*check.needs)
     if check.needs_every_dag and not viewer.scope(Resource.DAGS).everything:
-        raise NotPermitted(Message("This check covers all DAGs, and you may not read all of them."))
+        raise NotPermitted(Message("This check needs access to all DAGs. Ask an admin to run it."))
     return scope
 
 

@@ -75,7 +75,7 @@ class Scope:
 
 EVERYTHING = Scope(True, None)
 DENIED = Scope(False, frozenset())
-ONLY_READABLE_DAGS = Message("Only the DAGs that you may read are included.")
+ONLY_READABLE_DAGS = Message("Only the DAGs that you have access to are included.")
 
 
 class Viewer:

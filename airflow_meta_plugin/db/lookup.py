@@ -45,7 +45,9 @@ def find_dag(reader: Reader, dags: Scope, typed: str) -> str:
         if typed in dags and reader.value(sa.select(table.c.dag_id).where(table.c.dag_id == typed).limit(1)) == typed:
             return typed
     readable = [dag_id for dag_id in reader.values(sa.select(dag.c.dag_id)) if dag_id in dags]
-    return require_name(typed, readable, Message("There is no DAG {id} that you may read.", id=Code(typed)), Ref.dag)
+    return require_name(
+        typed, readable, Message("DAG {id} does not exist, or you have no access to it.", id=Code(typed)), Ref.dag
+    )
 
 
 def find_dags(reader: Reader, dags: Scope, dag_id: str | None, tag: str | None, owner: str | None) -> list[str]:
@@ -111,7 +113,7 @@ def _check_map_index(reader: Reader, task: TaskRef) -> None:
         bounds = sa.select(sa.func.min(ti.c.map_index), sa.func.max(ti.c.map_index)).where(*of_task)
         ((first, last),) = reader.rows(bounds)
         known = (
-            Message("It is not mapped, or has not expanded yet.")
+            Message("The task is not mapped, or has not been expanded yet.")
             if last < 0
             else Message("Its indexes go from {first} to {last}.", first=str(first), last=str(last))
         )

@@ -26,7 +26,7 @@ def measure(request: RequestContext, tables: Iterable[str]) -> tuple[dict[str, F
     permitted = [name for name in names if may_measure(request.viewer, name)]
     reads, notes = SharedRead(request.db), []
     if len(permitted) < len(names):
-        notes.append(Message("A table's row count and size show only if you may read all of its rows."))
+        notes.append(Message("A table's row count and size are shown only if you have access to all of its rows."))
 
     def attempt(what: Message, load: Callable[[Reader], dict[str, int]]) -> dict[str, int]:
         try:

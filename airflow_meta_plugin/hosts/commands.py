@@ -25,7 +25,7 @@ from airflow_meta_plugin.render.json import error_json, to_json
 from airflow_meta_plugin.render.languages import ENGLISH, LANGUAGES, chosen_language, in_every_language
 from airflow_meta_plugin.render.terminal import Heading, Paragraph, Terminal
 
-NOW = Parameter("now", Message("Judge ages against this time, as for a restored backup"), parse_instant)
+NOW = Parameter("now", Message("Treat this as the current time, for example on a restored backup"), parse_instant)
 # The check statuses that give exit status 1, by the value of --fail-on.
 _FAILING = {"fail": (FAIL, UNKNOWN), "warn": NEEDS_ATTENTION}
 

@@ -20,9 +20,12 @@ def run_gaps(behaviour: Behaviour, *, has_structure: bool, dag_has_changed: bool
             "The DAG has changed since this run, and Airflow 2 keeps only its present structure. Upstream and "
             "downstream tasks are today's."
         )
-    yield Message("Airflow never records who read an XCom, or the exception of a failed try: see the task's log.")
     yield Message(
-        "A new try or poke deletes the task's XComs and replaces its rendered fields, which old runs lose too."
+        "Airflow's database does not record who read an XCom. A failed try's exception is only in the task's log."
+    )
+    yield Message(
+        "Each new try or poke deletes the task's XComs and replaces its rendered fields. Airflow also deletes "
+        "the rendered fields of old runs."
     )
     if behaviour.retry_deletes_reschedules:
         yield Message("A retry or a clear deletes the task's reschedules.")
@@ -36,7 +39,9 @@ def run_gaps(behaviour: Behaviour, *, has_structure: bool, dag_has_changed: bool
 
 def missing_tries(attempts: list[Attempt], started: int, *, pokes_counted: bool) -> Iterator[Message]:
     if len(attempts) < started and pokes_counted:
-        yield Message("On MySQL, this Airflow raises the try number at each poke. A try is listed under its last.")
+        yield Message(
+            "On MySQL, this Airflow version raises the try number at each poke. A try is listed under its last number."
+        )
     elif len(attempts) < started:
         yield Message.counted(
             "Airflow counts {count} try, but no record of it could be read.",
@@ -49,7 +54,7 @@ def missing_tries(attempts: list[Attempt], started: int, *, pokes_counted: bool)
 def cut_short(what: Message, shown: int, total: int) -> Iterator[Message]:
     if shown < total:
         yield Message(
-            "{shown} of its {total} {what} are listed, counting back from the latest.",
+            "{shown} of {total} {what} are listed, counting back from the latest.",
             shown=shown,
             total=total,
             what=what,

@@ -23,13 +23,13 @@ RUN_STATE = Parameter(
 
 
 @query(
-    Message("Is each DAG known, unpaused and due, and how did its last run end?"),
+    Message("Is each DAG loaded and unpaused, when is it due, and how did its last run end?"),
     how_to_read=Message(
         "A DAG gets scheduled runs only while `is_paused` is false, `is_active` is true and `has_import_errors` is "
         "false. The next run is created at `next_dagrun_create_after`; `next_dagrun` is that run's logical date. "
         "An old `last_parsed_time` means that the DAG processor is not reading the file."
     ),
-    when_empty=Message("Airflow knows no DAG. A file that has never imported has no row here: see the import errors."),
+    when_empty=Message("Airflow has loaded no DAG. If you have added a DAG file, see the query `import_errors`."),
     reads=("dag",),
     also_reads=("dag_run",),
     parameters=(DAG_ID,),
@@ -89,8 +89,8 @@ def _ranked_lately(context: QueryContext, due: tuple[Any, ...]) -> Any:
 @query(
     Message("Which DAG files fail to import, and why?"),
     how_to_read=Message(
-        "One row a file. The last line of `stacktrace` names the error. Until the file imports again, its DAGs get "
-        "no new runs. The trace is empty if the file also holds a DAG that you may not read."
+        "One row per file. The last line of `stacktrace` names the error. Until the file imports again, its DAGs "
+        "get no new runs. `stacktrace` is empty if the file also has a DAG that you have no access to."
     ),
     when_empty=Message("Every file that the DAG processor has read imports cleanly."),
     reads=("import_error",),
@@ -106,7 +106,9 @@ def import_errors(context: QueryContext) -> Any:
     stacktrace = error.c.stacktrace
     if not context.scope.everything:
         stacktrace = sa.case((~in_file.where(~in_scope(dag.c.dag_id, context.scope)), stacktrace)).label("stacktrace")
-        context.notes.append(Message("Files that have never defined a DAG show only to those who may read every DAG."))
+        context.notes.append(
+            Message("Files that have never defined a DAG are shown only to users with access to all DAGs.")
+        )
     return (
         sa.select(error.c.filename, error.optional("bundle_name"), error.c.timestamp, stacktrace)
         .where(*conditions)

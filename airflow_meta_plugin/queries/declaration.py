@@ -67,7 +67,7 @@ class QueryContext:
         if self.values["since"] is None and self.values.get("run_id") is None:
             self.values["since"] = (self.values["until"] or self.now) - length
             covered = Message(
-                "Covers the {length} from {since}. Set `since` to look further back.",
+                "This covers {length}, starting at {since}. Set `since` to look further back.",
                 length=length,
                 since=self.values["since"],
             )

@@ -69,11 +69,11 @@ def failure_ranking(context: QueryContext) -> Any:
 @query(
     Message("Which sensors keep being rescheduled?"),
     how_to_read=Message(
-        "One row a sensor's task instance, the most pokes first. While its `state` is `up_for_reschedule`, it pokes "
-        "again at `reschedule_date`; a date in the past means that it is not being scheduled. Sensors in poke mode "
-        "and deferred ones leave no rows."
+        "One row per sensor task instance, the most pokes first. A sensor that is `up_for_reschedule` pokes "
+        "again at `reschedule_date`. If that date has passed, something is keeping the sensor from being "
+        "scheduled. Sensors in poke mode and deferred sensors are not listed."
     ),
-    when_empty=Message("No sensor in reschedule mode found its condition unmet in this period."),
+    when_empty=Message("No sensor was rescheduled in this period."),
     reads=("task_instance", "task_reschedule"),
     parameters=(*BY_TASK, *BY_TIME),
 )

@@ -35,7 +35,9 @@ def _configured_threshold(settings: Settings) -> dict[str, Any]:
         "successes is left out, as is a try that was deferred. Each index of a mapped task is compared with the "
         "same index."
     ),
-    when_empty=Message("No task with enough history is that much slower than usual."),
+    when_empty=Message(
+        "No task is that much slower than usual. Tasks with fewer than 3 earlier successes were not compared."
+    ),
     reads=("task_instance", "dag_run"),
     parameters=(*BY_TASK, PERCENT, AT_LEAST, *BY_TIME),
     configured=_configured_threshold,
@@ -96,8 +98,8 @@ def sla_misses(context: QueryContext) -> Any:
 @query(
     Message("Which runs missed their deadline?"),
     how_to_read=Message(
-        "One row a missed deadline, the latest first. Compare `deadline_time` with the run's `end_date`; an empty "
-        "`end_date` means that the run has still not ended."
+        "One row per missed deadline, the latest first. Compare `deadline_time` with the run's `end_date`. An "
+        "empty `end_date` means that the run has still not ended."
     ),
     when_empty=Message("No miss is recorded. Airflow checks only DAGs that set `deadline`."),
     reads=("deadline",),

@@ -50,9 +50,9 @@ def latest_tasks(context: QueryContext) -> Any:
     newest, floor = sample
     context.notes.append(
         Message(
-            "Covers failed and running tasks, the newest and the unfinished runs, and runs with an event since {time}. "
-            "That misses a change to an older run that logged nothing, such as a script's. Set `dag_id` or `since` "
-            "to read every task.",
+            "To stay fast, this looks only at failed and running tasks, at new and unfinished runs, and at runs with "
+            "an event since {time}. It can miss an old run that a script changed. Set `dag_id` or `since` to read "
+            "every task.",
             time=floor,
         )
     )

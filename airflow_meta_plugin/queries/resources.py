@@ -66,9 +66,9 @@ def variables(context: QueryContext) -> Any:
 @query(
     Message("How full is each pool?"),
     how_to_read=Message(
-        "Slots, not tasks, over all DAGs: a task can take several. Running and queued tasks hold slots, and deferred "
-        "ones do if `include_deferred` is true. With no `open_slots`, the `scheduled_slots` wait. `slots` -1 is "
-        "unlimited, and leaves `open_slots` empty; 0 closes the pool."
+        "The numbers are slots, across all DAGs; one task can take several. Running and queued tasks hold slots, "
+        "and so do deferred tasks if `include_deferred` is true. While `open_slots` is 0, the tasks counted in "
+        "`scheduled_slots` wait. If `slots` is -1 the pool is unlimited, and if it is 0 no task can start."
     ),
     when_empty=Message("There is no pool, so no task can run. Create `default_pool` with `airflow pools set`."),
     reads=("slot_pool",),

@@ -25,9 +25,10 @@ JOB_TYPE = Parameter(
 @query(
     Message("Are the scheduler, DAG processor and triggerer alive?"),
     how_to_read=Message(
-        "One row a process, the freshest heartbeat first. A process is alive if its `state` is `running` and its "
-        "heartbeat is under about 30 seconds old. A killed process stays `running` for ever, so old rows are normal: "
-        "one fresh row of a type is enough. On Airflow 2 the DAG processor usually has no row of its own."
+        "One row per process, the latest heartbeat first. A process is alive if its `state` is `running` and its "
+        "heartbeat is less than about 30 seconds old. A killed process stays `running` for ever, so old rows are "
+        "normal: each `job_type` needs only one live row. On Airflow 2 the DAG processor usually has no row of "
+        "its own."
     ),
     when_empty=Message("No such process has ever run against this database."),
     reads=("job",),

@@ -31,10 +31,14 @@ def logical_date_of(context: QueryContext, tasks: Any) -> Any:
 @query(
     Message("What did each task of a run do?"),
     how_to_read=Message(
-        "One row a task instance, in the order they started, with its newest try only. Without `run_id` this is the "
-        "DAG's latest run. An empty `state` means that the task still waits for its upstream tasks or for its run."
+        "One row per task instance, in the order they started, showing the latest try. Without `run_id` this is "
+        "the DAG's latest run. An empty `state` means that the task is waiting for its upstream tasks, or for "
+        "its run to start."
     ),
-    when_empty=Message("There is no run, or it has no tasks, as when its date is before the tasks' `start_date`."),
+    when_empty=Message(
+        "There is no run, or the run has no tasks. A run gets no tasks if its logical date is before their "
+        "`start_date`."
+    ),
     reads=("dag_run", "task_instance"),
     parameters=(*BY_TASK, TASK_STATE),
 )
@@ -77,7 +81,7 @@ def _choose_latest_run(context: QueryContext) -> None:
 
 
 @query(
-    Message("Which tasks have failed for good?"),
+    Message("Which tasks have failed and will not be retried?"),
     how_to_read=Message(
         "Tasks whose state is `failed` now, the latest first. For tasks that passed on a retry, see `failure_ranking`. "
         "A task that somebody marked as failed keeps its old `end_date`, so `since` and `until` also look at "

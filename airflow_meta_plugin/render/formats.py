@@ -46,6 +46,6 @@ def chosen_format(operation: Operation, text: str, host_default: str) -> str:
     formats = formats_of(operation, host_default)
     chosen = text.strip().lower() or formats[0]
     if chosen not in formats:
-        hint = Message("Bad parameter `format`. This page has {formats}.", formats=[Code(each) for each in formats])
+        hint = Message("For this page, `format` must be one of {formats}.", formats=[Code(each) for each in formats])
         raise BadParameter(hint)
     return chosen

@@ -26,9 +26,7 @@ def language_named(tag: str) -> str | None:
 def chosen_language(typed: str) -> str:
     language = language_named(typed)
     if language is None:
-        raise BadParameter(
-            Message("Bad parameter `lang`. Give one of {choices}.", choices=[Code(each) for each in LANGUAGES])
-        )
+        raise BadParameter(Message("`lang` must be one of {choices}.", choices=[Code(each) for each in LANGUAGES]))
     return language
 
 

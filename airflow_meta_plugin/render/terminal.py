@@ -73,7 +73,7 @@ def labelled(label: object, value: object) -> Message:
 def next_page(truncated: bool, next_offset: int) -> Iterator[Block]:
     """Tells how to get the rest of a paged list, if there is more."""
     if truncated:
-        yield Paragraph(Message("There is more: go on with `--offset {offset}`.", offset=str(next_offset)))
+        yield Paragraph(Message("There is more. For the next page, add `--offset {offset}`.", offset=str(next_offset)))
 
 
 class Terminal:

@@ -72,6 +72,15 @@ def test_a_mapped_task_is_one_row_of_the_run_and_a_row_an_index_of_its_own(stage
     assert ask("run", **RUN)["chart"]["rows"][0]["map_index"] == 1
 
 
+def test_a_mapped_task_took_only_the_time_in_which_an_index_ran(stage, ask):
+    stage.dag(fan_out("d"))
+    stage.run("d", "r")
+    # The last was cleared a quarter of an hour later.
+    for index, columns in enumerate([ended(0, 10), ended(5, 12), ended(960, 963)]):
+        stage.task("d", "r", "each", index, **columns)
+    assert '<td class="number"><span data-sort="15.0">' in ask.html("run", **RUN)
+
+
 def test_a_very_large_run_keeps_the_rows_of_its_failures_and_its_longest_tasks(stage, ask, monkeypatch):
     monkeypatch.setattr(chart_plan, "MOST_ROWS", 3)
     stage.dag(diamond())

@@ -59,7 +59,7 @@ def test_it_says_what_airflow_deletes_and_never_records(stage, ask):
     stage.dag(chain("d", "a"))
     stage.run("d", "r")
     gaps = " ".join(ask("run", **RUN)["gaps"])
-    assert "never records who read an XCom" in gaps and "deletes the task's XComs" in gaps and "clear deletes" in gaps
+    assert "does not record who read an XCom" in gaps and "deletes the task's XComs" in gaps and "clear deletes" in gaps
 
 
 def test_ten_thousand_indexes_are_summarised_and_paged_failures_first(stage, ask):
@@ -93,7 +93,7 @@ def test_twenty_thousand_pokes_are_counted_and_paged_from_the_latest(stage, ask)
     (task,) = ask("run", **RUN)["tasks"]
     pokes = task["reschedules"]
     assert (pokes["count"], len(pokes["items"]), pokes["truncated"]) == (20_000, 100, True)
-    assert pokes["items"][-1]["end"] == times[-1].isoformat() and "100 of its 20,000 reschedules" in task["gaps"][0]
+    assert pokes["items"][-1]["end"] == times[-1].isoformat() and "100 of 20,000 reschedules" in task["gaps"][0]
     oldest = ask("run", **RUN, task_id="a", offset=19_998)
     assert column(oldest["tasks"][0]["reschedules"]["items"], "end") == [
         poke.end_date.isoformat(),
@@ -180,7 +180,7 @@ def test_an_unknown_id_is_named_with_the_near_matches_that_may_be_read(stage, as
         stage.run(dag_id, "monday")
     who, known = viewer(["sales_eu"]), {"dag_id": "sales_eu", "run_id": "monday"}
     assert ask.error("run", who=who, dag_id="sales_us", run_id="monday") == (
-        404, "There is no DAG `sales_us` that you may read. Did you mean `sales_eu`?",
+        404, "DAG `sales_us` does not exist, or you have no access to it. Did you mean `sales_eu`?",
     )  # fmt: skip
     assert ask.error("run", dag_id="sales_eu", run_id="munday")[1].endswith("no run `munday`. Did you mean `monday`?")
     assert ask.error("run", **known, task_id="lod")[1].endswith("Did you mean `load`?")

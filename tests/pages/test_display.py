@@ -25,7 +25,7 @@ def test_the_switch_wins_over_the_browser_and_is_remembered(ask):
     switched = ask.get("triage", lang=" ZH_cn ", browser={"accept_language": "en"})
     name, value = switched.headers["Set-Cookie"].split(";")[0].split("=")
     assert language(switched) == language(ask.get("triage", browser={"cookies": {name: value}})) == "zh-CN"
-    assert ask.error("triage", lang="klingon") == (400, "Bad parameter `lang`. Give one of `en`, `zh-CN`.")
+    assert ask.error("triage", lang="klingon") == (400, "`lang` must be one of `en`, `zh-CN`.")
     assert ask.command("triage", "--lang", "klingon").status == 2
 
 

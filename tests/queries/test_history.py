@@ -53,7 +53,7 @@ def test_failure_ranking_covers_a_week_and_says_so(stage, ask):
     stage.run("d", "r")
     stage.failed_try("d", "r", "a", start=ago(days=8), retry=False)
     assert ranking(ask) == []
-    assert "Covers the 7 days" in ask("queries/failure_ranking")["notes"][0]
+    assert "This covers 7 days" in ask("queries/failure_ranking")["notes"][0]
     assert ranking(ask, since="30d") == ranking(ask, run_id="r") == [("a", 1, 1)]
 
 

@@ -53,7 +53,7 @@ def test_lists_are_those_that_sorting_every_row_gives(stage, ask, history):
         for parameters, expected in pages_of(rows, "dag_id run_id task_id"):
             answer = ask("queries/latest_tasks", state=state, **parameters)
             assert [picked(row, "dag_id run_id task_id") for row in answer["rows"]] == expected
-            assert answer["notes"][0].startswith("Covers failed and running tasks")
+            assert answer["notes"][0].startswith("To stay fast")
 
     runs = stage.rows("dag_run")
     for parameters, expected in pages_of(
@@ -97,8 +97,8 @@ def test_lists_are_those_that_sorting_every_row_gives(stage, ask, history):
 
 def test_a_team_whose_latest_tasks_are_old_gets_all_of_them_read(ask, history, monkeypatch):
     monkeypatch.setattr("airflow_meta_plugin.queries.latest.LONGEST_WINDOW_OF_A_TEAM", timedelta(days=1))
-    assert "Covers" not in str(ask("queries/latest_tasks", limit=25, who=viewer(SOME_DAGS))["notes"])
-    assert "Covers" in str(ask("queries/latest_tasks", limit=25)["notes"])
+    assert "To stay fast" not in str(ask("queries/latest_tasks", limit=25, who=viewer(SOME_DAGS))["notes"])
+    assert "To stay fast" in str(ask("queries/latest_tasks", limit=25)["notes"])
 
 
 def test_a_range_of_ids_loses_no_row_of_a_period_or_a_run(stage, ask, history, monkeypatch):

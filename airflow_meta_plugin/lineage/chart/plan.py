@@ -17,6 +17,7 @@ from airflow_meta_plugin.lineage.results import TaskLineage
 from airflow_meta_plugin.lineage.rows import Instance, TaskKey
 
 MOST_ROWS = 300
+_NOT_STARTED = ("scheduled", "queued")
 
 
 class RunPlan:
@@ -50,27 +51,30 @@ class RunPlan:
         return worst.state != "failed", state_rank(worst.state), -took
 
     def _key(self, task_id: str) -> TaskKey:
-        worst, last = self._by_task[task_id][0], self._last_to_end(task_id)
+        worst, last = self._by_task[task_id][0], max(self._ends(task_id), key=itemgetter(0), default=None)
         drawn = worst if last is None or worst.state in ("failed", "up_for_retry") else last[1]
         return task_id, drawn.map_index
 
-    def _last_to_end(self, task_id: str) -> tuple[datetime, Instance] | None:
+    def _ends(self, task_id: str) -> list[tuple[datetime, Instance]]:
         # A cleared task keeps the dates of the try before, and one that never ran is given dates too.
         ran = (each for each in self._by_task[task_id] if each.state not in (None, "removed", "upstream_failed"))
         ends = ((each.end_date if each.state in FINISHED else self._until, each) for each in ran)
-        return max(((end, each) for end, each in ends if end and is_plausible(end)), key=itemgetter(0), default=None)
+        return [(end, each) for end, each in ends if end and is_plausible(end)]
 
     def _all_indexes(self, task_id: str) -> Bar | None:
-        indexes, last = self._by_task[task_id], self._last_to_end(task_id)
-        starts = [
-            each.start_date for each in indexes if each.state and each.start_date and is_plausible(each.start_date)
-        ]
-        if len(indexes) < 2 or not (starts and last):
+        count = len(self._by_task[task_id])
+        # Likewise, one that waits to start again still has its old start.
+        started = ((each.start_date, end) for end, each in self._ends(task_id) if each.state not in _NOT_STARTED)
+        spans = sorted((min(start, end), end) for start, end in started if start and is_plausible(start))
+        if count < 2 or not spans:
             return None
-        end, count = last[0], len(indexes)
-        start = min(*starts, end)
-        text = Message("All {count} indexes: {time} from {start}.", count=count, time=end - start, start=start)
-        return Bar("indexes", None, start, end, text)
+        start, end, idle = *spans[0], timedelta(0)
+        for since, until in spans[1:]:
+            idle, end = idle + max(since - end, timedelta(0)), max(end, until)
+        text = Message(
+            "All {count} instances: {time} of running, from {start}.", count=count, time=end - start - idle, start=start
+        )
+        return Bar("indexes", None, start, end, text, idle=idle)
 
 
 def task_chart(tasks: list[TaskLineage], until: datetime) -> Chart:

@@ -23,6 +23,8 @@ class Bar:
     end: datetime
     text: Message
     try_number: int | None = None
+    # Of a bar that spans all indexes, the part in which none of them ran, as before one was cleared.
+    idle: timedelta = timedelta(0)
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,10 @@ class Row:
 
     @property
     def took(self) -> timedelta | None:
-        """The sum of its tries. For a mapped task, the time from its first index's start to its last one's end."""
+        """The sum of its tries. For a mapped task, the time in which any of its indexes ran."""
         whole = [bar for bar in self.bars if bar.kind == "indexes"]
         counted = whole or [bar for bar in self.bars if bar.kind == "attempt"]
-        return sum((bar.end - bar.start for bar in counted), timedelta()) if counted else None
+        return sum((bar.end - bar.start - bar.idle for bar in counted), timedelta()) if counted else None
 
     @property
     def is_notable(self) -> bool:

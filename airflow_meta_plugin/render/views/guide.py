@@ -41,7 +41,7 @@ def _list_blocks(result: TableList) -> Iterator[Block]:
     )
     yield from map(Paragraph, result.notes)
     if not result.tables:
-        yield Paragraph(Message("No table or column has that in its name."))
+        yield Paragraph(Message("No table or column name matches."))
     columns = [Message("Table"), Message("Rows"), Message("Size"), Message("Purpose")]
     for category in result.categories:
         tables = [table for table in result.tables if table.category == category.name]

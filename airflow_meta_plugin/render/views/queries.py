@@ -31,7 +31,9 @@ def _result_blocks(result: QueryResult) -> Iterator[Block]:
 
 
 def _remarks(result: QueryResult) -> list[Message]:
-    more = Message("There are more rows: go on with `--offset {offset}`.", offset=str(result.offset + result.limit))
+    more = Message(
+        "There are more rows. For the next page, add `--offset {offset}`.", offset=str(result.offset + result.limit)
+    )
     return [each for each in (result.unavailable, result.empty, *result.notes, result.truncated and more) if each]
 
 

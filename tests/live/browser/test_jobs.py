@@ -1,6 +1,7 @@
 """Everyday jobs, done as a user does them."""
 
 import re
+from datetime import timedelta
 
 import pytest
 
@@ -8,6 +9,8 @@ from tests.support.browser import STUCK_DAG, STUCK_RUN, follow
 from tests.support.samples import ago
 
 pytestmark = [pytest.mark.browser, pytest.mark.airflow(min="2.11")]
+
+HOUR = timedelta(hours=1)
 
 
 def link(frame, name, within=".diag"):
@@ -93,12 +96,20 @@ def test_a_limited_role_sees_what_it_may_not_open_in_triage_and_checks(visit):
 
 
 @pytest.mark.once
-def test_a_sensor_shows_all_its_pokes_and_a_mapped_task_its_count(visit):
+def test_a_sensor_shows_all_its_pokes_and_a_mapped_task_its_count_and_running_time(airflow, visit):
     admin = visit()
     page = admin.open("run?dag_id=wait_for_file&run_id=example")
     assert page.locator("[data-row=wait] [data-mark=reschedule]").count() == 3
     assert "3 pokes" in page.inner_text(".task summary")
-    page = admin.open("run?dag_id=regional_sales&run_id=example")
+    index = {"dag_id": "regional_sales", "run_id": "example", "task_id": "load_region", "map_index": 0}
+    ran = airflow.db.row("task_instance", **index)
+    # As if it had been cleared an hour later.
+    airflow.db.update("task_instance", index, start_date=ran.start_date + HOUR, end_date=ran.end_date + HOUR)
+    try:
+        page = admin.open("run?dag_id=regional_sales&run_id=example")
+    finally:
+        airflow.db.update("task_instance", index, start_date=ran.start_date, end_date=ran.end_date)
+    assert float(page.get_attribute("[data-row=load_region] [data-sort]", "data-sort")) < HOUR.total_seconds() / 2
     assert page.inner_text("[data-task=load_region] > a") == "load_region 4 instances"
 
 
