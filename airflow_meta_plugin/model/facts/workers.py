@@ -27,8 +27,10 @@ def verdict(facts: Facts, task: Task) -> Verdict | None:
     if since is None or not progress.waits_for_a_worker(facts, task):
         return None
     report = facts.broker if facts.settings.sends_to_celery(task.executor, task.queue) else None
+    if report is None:
+        return _by_the_database(facts, task.queue, since)
     queue, lately = _queue(facts, task.queue), facts.now - progress.WORKER_WAIT
-    if report and report.reachable:
+    if report.reachable:
         if facts.executor_ids.get(task.key) in _taken(facts):
             return None
         if serving := workers_of(facts, task.queue):
@@ -37,9 +39,9 @@ def verdict(facts: Facts, task: Task) -> Verdict | None:
         if not queue.holders and not _is_after(queue.last_start, lately):
             return Verdict("queue_unserved", True)
     # If tasks still start, only this process is cut off.
-    elif report and not _is_after(_last_start(facts), lately):
+    elif not _is_after(_last_start(facts), lately):
         return Verdict("broker_down", True)
-    return _by_the_database(facts, queue, since)
+    return _by_the_database(facts, task.queue, since)
 
 
 class _Queue(NamedTuple):
@@ -52,7 +54,9 @@ class _Queue(NamedTuple):
     last_start_elsewhere: datetime | None
 
 
-def _by_the_database(facts: Facts, queue: _Queue, since: datetime) -> Verdict | None:
+@memoized
+def _by_the_database(facts: Facts, name: str | None, since: datetime) -> Verdict | None:
+    queue = _queue(facts, name)
     # Tasks that came later have started, so this one is lost.
     if facts.activity is None or _is_after(queue.last_queued, since, by=_SAME_BATCH):
         return None
