@@ -213,6 +213,13 @@ def test_the_schedule_is_shown_as_written_with_its_zone_next_runs_and_skipped_da
     assert "Europe/Paris" in scene.ask.command("why", "paris").out
 
 
+def test_an_ended_schedule_still_shows_what_it_skipped(scene):
+    daily(scene, end_date=day(1))
+    scene.update("dag", {}, next_dagrun=None, next_dagrun_create_after=None)
+    schedule = scene.why("d")["schedule"]
+    assert (schedule["next_runs"], len(schedule["skipped"])) == ([], 3)
+
+
 def test_a_year_of_skipped_minutes_shows_its_last_ones(scene):
     scene.simple(run=None, dag={"schedule": with_intervals("* * * * *")})
     scene.run("d", "scheduled__old", "success", day(365))

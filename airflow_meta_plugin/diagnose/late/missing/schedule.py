@@ -84,7 +84,8 @@ def schedule_of(diagnosis: Diagnosis, dag_id: str) -> Schedule | None:
         coming = calendar.until_its_end(calendar.timetable.starting_with(calendar.planned))
         next_runs = [NextRun(each.logical_date, each.due) for each in islice(coming, _NEXT_RUNS)]
         shown = replace(shown, has_known_dates=True, next_runs=next_runs)
-        if dag.last_scheduled_date and diagnosis.redactor.may_read(Ref.run(dag_id, "")):
+        has_never_run = dag.next_dagrun and not dag.last_scheduled_date
+        if not has_never_run and diagnosis.redactor.may_read(Ref.run(dag_id, "")):
             runs = diagnosis.load.reads.needed(
                 Message("The dates that it skipped"), partial(recent_runs, dag_id=dag_id)
             )
