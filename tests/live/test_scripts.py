@@ -71,6 +71,7 @@ def test_a_backend_that_admits_everybody_opens_nothing(airflow):
 
 
 @pytest.mark.needs("prometheus")
+@pytest.mark.airflow(min="2.11")
 def test_prometheus_scrapes_with_the_role_and_the_job_that_the_manual_shows(airflow, tmp_path):
     airflow.add_user("prometheus", "Monitoring")
     resources = re.search(r"for resource in (.*?); do", MONITORING, re.DOTALL)[1]

@@ -71,9 +71,15 @@ class Visit:
         self.page.get_by_role("link", name="Diagnostics").first.click()
         return self.ours()
 
+    def open_framed(self):
+        """As `open_menu`, without Airflow's slow first page."""
+        self.page.goto(f"{self.url}/plugin/diagnostics" if AIRFLOW_3 else f"{self.url}/diagnostics/")
+        return self.ours()
+
     def ours(self):
         frame = self.page.wait_for_selector("iframe").content_frame() if AIRFLOW_3 else self.page.main_frame
         frame.wait_for_selector(".diag")
+        frame.wait_for_load_state()
         return frame
 
     def inspect(self, frame):

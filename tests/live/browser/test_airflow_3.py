@@ -22,14 +22,13 @@ def wait_for_tab(visit, name):
 
 def open_tab(visit, name):
     frame = visit.ours()
-    frame.wait_for_load_state()
     follow(frame, frame.locator(".diag-tabs").get_by_role("link", name=name))
     wait_for_tab(visit, name)
 
 
 def test_back_works_after_a_reload_and_after_a_trip_to_airflow_and_the_menu_leads_home(visit):
     admin = visit()
-    admin.open_menu()
+    admin.open_framed()
     for name in ("Queries", "Guide"):
         open_tab(admin, name)
     admin.page.reload()
@@ -44,11 +43,12 @@ def test_back_works_after_a_reload_and_after_a_trip_to_airflow_and_the_menu_lead
     ours(admin).locator("h1", has_text="order_etl").wait_for()
     admin.page.go_back()
     ours(admin).locator("h1", has_text="Pick a run").wait_for()
-    admin.ours().wait_for_load_state()
+    admin.ours()
     admin.page.get_by_role("link", name="Diagnostics").first.click()
     wait_for_tab(admin, "Overview")
 
 
+@pytest.mark.slow
 def test_a_copied_link_opens_the_same_page_inside_airflow(visit):
     admin = visit(permissions=["clipboard-read"])
     admin.page.goto(admin.url + TASK_TAB)
@@ -64,9 +64,10 @@ def test_a_copied_link_opens_the_same_page_inside_airflow(visit):
     wait_for_tab(other, "Lineage")
 
 
+@pytest.mark.slow
 def test_the_language_follows_airflows(visit):
     admin = visit()
-    admin.open_menu()
+    admin.open_framed()
     admin.page.get_by_role("button", name="User").click()
     admin.page.get_by_role("menuitem", name="Select Language").click()
     admin.page.get_by_role("dialog").get_by_role("combobox").fill("简体")
@@ -95,7 +96,7 @@ def test_the_tab_follows_what_the_buttons_above_it_do(airflow, visit):
 @pytest.mark.parametrize("theme", ["light", pytest.param("dark", marks=pytest.mark.slow)])
 def test_a_refusal_inside_airflow_is_readable(visit, theme):
     op = visit("op", color_scheme=theme)
-    frame = op.open_menu()
+    frame = op.open_framed()
     assert "can_read" in frame.inner_text(".notice")
     assert frame.evaluate("getComputedStyle(document.documentElement).colorScheme == 'dark'") == (theme == "dark")
     assert all("403" in problem for problem in op.problems)

@@ -67,7 +67,7 @@ def test_the_search_box_takes_what_people_have_at_hand(visit):
 
 def test_a_diagnosis_is_copied_as_markdown_with_its_link(visit):
     admin = visit(permissions=["clipboard-read"])
-    frame = admin.open_menu()
+    frame = admin.open_framed()
     frame.get_by_role("button", name="Copy as Markdown").press("Enter")
     frame.get_by_role("button", name="Copied").wait_for()
     copied = admin.page.evaluate("navigator.clipboard.readText()")

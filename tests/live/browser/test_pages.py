@@ -82,7 +82,7 @@ def test_every_kind_of_page_is_listed():
 @pytest.mark.parametrize("theme", ["light", *["dark"] * AIRFLOW_3])
 def test_every_page_is_accessible_and_quiet(visit, theme):
     admin = visit(color_scheme=theme)
-    frame = admin.open_menu()
+    frame = admin.open_framed()
     for path in PAGES:
         frame.goto(f"{admin.url}/diagnostics/{path}")
         assert frame.evaluate("document.documentElement.classList.contains('dark')") == (theme == "dark")
@@ -137,6 +137,7 @@ CONTROLS = ".diag :is(a[href], button, summary, input):visible"
 
 
 @pytest.mark.slow
+@pytest.mark.once
 def test_the_tab_key_reaches_every_control_of_every_page(visit):
     admin = visit()
     for path in PAGES:
@@ -214,7 +215,7 @@ def test_times_are_shown_and_typed_in_airflows_zone(visit):
 
 def test_csv_downloads_from_inside_airflow_with_the_filters_as_typed(visit):
     admin = visit()
-    frame = admin.open_menu()
+    frame = admin.open_framed()
     frame.goto(f"{admin.url}/diagnostics/queries/pools")
 
     def download(**typed):
