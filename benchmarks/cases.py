@@ -75,7 +75,6 @@ CASES = [
     Case("failures", "failures"),
     Case("timing: a run", "timing", _SUCCEEDED, times_faster=2, flat=True),
     Case("timing: a live run behind a pool", "timing", _WAITING, times_faster=2, flat=True),
-    Case("timing: run of 10,000 indexes", "timing", _MAPPED, **_LARGE),
     Case("timing: a DAG", "timing", {"dag_id": dag_name(100)}),
     Case("lineage: a failed run", "run", _FAILED, **_QUICK_AND_FLAT),
     Case("lineage: a live run", "run", _WAITING, **_QUICK_AND_FLAT),

@@ -22,7 +22,7 @@ ALONE = [delays.the_workers_and_then_the_scheduler_freeze]
 
 @pytest.fixture(scope="module")
 def scenarios(airflow):
-    on_call = OnCall(airflow)
+    on_call = OnCall(airflow, other_dag_ids=(), is_full=False)
     on_call.save(on_call.file("late"), (ROOT / "tests/live/timing/dags.py").read_text())
     airflow.wait_for_dag("why_late_backfilled")
     # Airflow 2's backfill command would hold up the scenarios that run beside it.

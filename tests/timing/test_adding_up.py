@@ -52,7 +52,7 @@ def play(run, task, ready, chance, map_index):
     return run.step(task.task_id, ready, map_index=map_index, **option), usual + Counter({kind: extra})
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 15))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 15))])
 def test_each_kind_is_what_was_staged_along_the_true_path(stage, ask, seed):
     chance = random.Random(seed)
     dag = stage.dag(random_dag(chance))

@@ -1,5 +1,7 @@
 """A DAG's recent runs."""
 
+import pytest
+
 from tests.support.samples import ago
 from tests.timing.scenes import DAY, STEP, Run, bash, daily
 
@@ -25,6 +27,7 @@ def test_it_names_what_most_often_made_runs_late_and_agrees_with_each_run(stage,
     assert "day7" in ask.command("timing", "etl").out
 
 
+@pytest.mark.once
 def test_a_dag_without_runs_and_unknown_ids(stage, ask):
     with daily("etl") as dag:
         bash("load")

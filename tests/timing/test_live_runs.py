@@ -51,6 +51,7 @@ def scheduler(stage):
     stage.job()
 
 
+@pytest.mark.once
 def test_a_live_run_counts_up_to_now_and_is_expected_to_go_on_as_usual(stage, ask):
     run = live(stage, etl(), age=2000, extract_took=WORK + 300)
     answer = timing(ask, run)
@@ -61,6 +62,7 @@ def test_a_live_run_counts_up_to_now_and_is_expected_to_go_on_as_usual(stage, as
     assert late(ask) == {}
 
 
+@pytest.mark.once
 def test_a_run_that_has_lost_time_says_so_before_its_usual_end(stage, ask):
     answer = timing(ask, live(stage, etl(), age=3000, extract_took=WORK + 1200))
     assert (
@@ -69,6 +71,7 @@ def test_a_run_that_has_lost_time_says_so_before_its_usual_end(stage, ask):
     )
 
 
+@pytest.mark.once
 def test_the_range_is_as_wide_as_the_earlier_runs_differ(stage, ask):
     works = iter([WORK, WORK + 100, WORK - 100])
     run = with_history(stage, etl(), ago(seconds=10), usual=lambda run: usual(run, next(works)))
@@ -89,6 +92,7 @@ def test_a_task_that_overruns_widens_the_range_and_makes_the_run_late(stage, ask
     assert ask("", who=viewer(without=[Resource.RUNS]))["late"] == []
 
 
+@pytest.mark.once
 def test_a_run_that_needs_action_has_no_expected_end(stage, ask):
     run = live(stage, etl(), age=2000)
     stage.pool("closed", 0)
@@ -99,6 +103,7 @@ def test_a_run_that_needs_action_has_no_expected_end(stage, ask):
     assert (answer["parts"][-1]["kind"], answer["parts"][-1]["pool"]["name"]) == ("slot_wait", "closed")
 
 
+@pytest.mark.once
 def test_with_too_little_history_it_says_so_and_raises_nothing(stage, ask):
     run = live(stage, etl(dagrun_timeout=timedelta(hours=3)), age=10_000, days=2)
     answer = timing(ask, run)
@@ -147,6 +152,7 @@ def test_nobody_expects_old_dates_backfills_paused_dags_and_uneven_dags_at_the_u
     assert late(ask) == {}
 
 
+@pytest.mark.once
 def test_the_overview_takes_two_statements_for_late_runs_and_why_one_for_a_run_on_time(stage, ask, lasting_schema):
     for number in range(3):
         run = live(stage, etl(f"etl{number}", dagrun_timeout=timedelta(seconds=USUAL + 600)), 2000, WORK + 700)

@@ -51,6 +51,7 @@ def test_sensors_are_followed_to_the_step_that_was_late_but_not_into_a_hidden_da
         assert not any(name in shown for name in ("source", "publish", "load"))
 
 
+@pytest.mark.once
 def test_a_sensor_that_slept_through_a_punctual_target_does_not_blame_it(stage, ask):
     first = source(stage, late=0)
     run = watcher(stage, "sleepy", "source", "publish", first.due, 4000, 2 * STEP + 10)

@@ -59,6 +59,7 @@ def test_a_pool_wait_and_retries_are_measured_and_named(ask, late):
     assert answer["summary"].endswith("in 2 failed tries of `merge`.")
 
 
+@pytest.mark.once
 def test_why_gives_the_sentence_and_a_link_and_every_format_has_it(ask, late):
     sentence = timing(ask, late)["summary"]
     assert ask("why", **late.ids)["late"] == sentence
@@ -70,6 +71,7 @@ def test_why_gives_the_sentence_and_a_link_and_every_format_has_it(ask, late):
     assert all(mark in page for mark in ("data-waterfall", "data-usual", 'data-kind="slot_wait"'))
 
 
+@pytest.mark.once
 def test_a_hidden_holder_is_counted_and_not_named(ask, late):
     who = viewer(dags=["etl"])
     assert part(timing(ask, late, who=who), "slot_wait")["culprits"] == [{"kind": "hidden", "count": 1}]
@@ -79,6 +81,7 @@ def test_a_hidden_holder_is_counted_and_not_named(ask, late):
     assert ask.error("timing", dag_id="exports", who=who)[0] == 404
 
 
+@pytest.mark.once
 def test_without_task_instances_only_the_runs_own_times_are_shown(ask, late):
     answer = timing(ask, late, who=viewer(without=[Resource.TASKS]))
     assert set(by_kind(answer)) == {"run_wait", "unknown"} and answer["late"] and answer["gaps"]

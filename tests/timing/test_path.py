@@ -47,6 +47,7 @@ DIAMONDS = {
 
 
 @pytest.mark.parametrize("rule", DIAMONDS)
+@pytest.mark.once
 def test_the_path_follows_what_each_task_last_waited_for(stage, ask, rule):
     with daily("d") as dag:
         bash("a") >> [bash("b"), bash("c")] >> bash("z", trigger_rule=rule)
@@ -57,6 +58,7 @@ def test_the_path_follows_what_each_task_last_waited_for(stage, ask, rule):
         assert path(timing(ask, run)) == list(expected), name
 
 
+@pytest.mark.once
 def test_empty_tasks_take_only_scheduling(stage, ask):
     with daily("d") as dag:
         EmptyOperator(task_id="a") >> bash("b") >> EmptyOperator(task_id="c")
@@ -95,6 +97,7 @@ def test_in_a_mapped_group_each_index_follows_its_own(stage, ask):
     assert {each["subject"].get("map_index") for each in timing(ask, run)["parts"]} == {None, 1}
 
 
+@pytest.mark.once
 def test_a_wait_that_no_holder_explains_names_nobody(stage, ask):
     run = only_run(stage, line())
     run.end(run.step("c", run.step("b", run.chain("a") + 600)) + 1)
@@ -102,6 +105,16 @@ def test_a_wait_that_no_holder_explains_names_nobody(stage, ask):
     assert (wait["seconds"], wait["inferred"], wait["culprits"]) == (602, True, [])
 
 
+def test_a_holders_failed_try_counts_too(stage, ask):
+    stage.pool("wh", 1)
+    run = only_run(stage, line(pool="wh", retries=1))
+    other = Run(stage, "d", "other", run.due, "manual")
+    other.end(other.step("b", other.failed("b", 1, work=660) + 3000) + 1)
+    run.end(run.step("c", run.step("b", run.chain("a"), held=600)) + 1)
+    assert [each["run_id"] for each in part(timing(ask, run), "slot_wait")["culprits"]] == ["other"]
+
+
+@pytest.mark.once
 def test_a_pool_that_had_room_is_not_blamed_and_one_that_was_enlarged_since_is(stage, ask):
     stage.pool("wh", 5)
     run = only_run(stage, line(pool="wh"))
@@ -123,6 +136,7 @@ def test_a_task_that_was_queued_again_was_in_the_queue_before_that_too(stage, as
     assert by_kind(timing(ask, run, who=viewer(without=[Resource.EVENTS])), "b")["queue_wait"] == 3
 
 
+@pytest.mark.once
 def test_a_deferral_and_what_ran_after_it(stage, ask):
     run = only_run(stage, line())
     ready = run.chain("a")
@@ -182,6 +196,7 @@ def test_a_success_that_was_run_again_and_one_that_waits_to_be(stage, ask):
     assert by_kind(timing(ask, run))["person_wait"] == 7200 + (0 if HAS_HISTORY else STEP)
 
 
+@pytest.mark.once
 def test_a_retry_in_a_live_run(stage, ask):
     stage.job()
     run = with_history(stage, line(retries=1, retry_delay=timedelta(hours=7)))
@@ -199,6 +214,7 @@ def test_a_run_for_an_old_date_is_due_when_it_is_created(stage, ask, run_type):
     assert (answer["due"], answer["usual_seconds"], answer["late"]) == (run.due.isoformat(), 3 * STEP + 2, False)
 
 
+@pytest.mark.once
 def test_a_run_for_a_later_date_is_not_due_yet(stage, ask):
     stage.job()
     date = ago(days=-2)
@@ -218,6 +234,7 @@ def test_a_run_waited_to_start_behind_another(stage, ask):
     assert [each["run_id"] for each in wait["culprits"]] == ["by_hand"]
 
 
+@pytest.mark.once
 def test_neither_one_very_late_run_nor_a_catch_up_spoils_what_is_usual(stage, ask):
     works = iter([60, 30_000, 60])
     with daily("d") as dag:
@@ -231,6 +248,7 @@ def test_neither_one_very_late_run_nor_a_catch_up_spoils_what_is_usual(stage, as
     assert timing(ask, run)["summary"] == "10 min later than usual: 10 min running `a`."
 
 
+@pytest.mark.once
 def test_lost_times_are_unknown(stage, ask):
     run = only_run(stage, line())
     run.end(run.chain("a", "b", "c") + 1)
@@ -243,6 +261,7 @@ def test_lost_times_are_unknown(stage, ask):
     assert by_kind(timing(ask, run)) == {"run_wait": 1, "unknown": 3 * STEP + 1}
 
 
+@pytest.mark.once
 def test_a_very_long_path_is_folded_and_still_adds_up(stage, ask, monkeypatch):
     monkeypatch.setattr("airflow_meta_plugin.diagnose.late.timer._MOST_PARTS", 10)
     run = with_history(stage, line())
