@@ -19,9 +19,14 @@ pytestmark = [] if AIRFLOW_3 else [pytest.mark.database("postgres", "mysql")]
 
 
 @pytest.fixture(scope="module")
-def on_call(airflow, request):
+def selected(request):
+    return [item for item in request.session.items if item.path == request.path]
+
+
+@pytest.fixture(scope="module")
+def on_call(airflow, selected):
     """With a slow test among those selected, every command goes through a real shell."""
-    is_full = any(item.get_closest_marker("slow") for item in request.session.items if item.path == request.path)
+    is_full = any(item.get_closest_marker("slow") for item in selected)
     if is_full:
         shutil.copy(Path(of_fixes.__file__).with_name("dags_of_fixes.py"), airflow.dags_folder / of_fixes.FILE)
         airflow.wait_for_dag(dag("backfilled").dag_id)
@@ -29,12 +34,15 @@ def on_call(airflow, request):
 
 
 @pytest.fixture(scope="module")
-def scenarios(on_call):
-    on_call.airflow.python(of_the_demo.STAGE)
+def scenarios(on_call, selected):
+    """Only those that are asked for, unless a test needs them all."""
+    wanted = {item.callspec.params.get("script") if hasattr(item, "callspec") else None for item in selected}
+    if any(script is None or script.__module__ == of_the_demo.__name__ for script in wanted):
+        on_call.airflow.python(of_the_demo.STAGE)
     ended = {}
     for scripts in ([*QUICK, *(SLOW if on_call.is_full else ())], ALONE):
         try:
-            ended.update(play(scripts, on_call))
+            ended.update(play([each for each in scripts if wanted & {each, None}], on_call))
         finally:
             on_call.tidy_up()
     return ended

@@ -51,6 +51,8 @@ def live_settings(database_kind):
         "CORE__MIN_SERIALIZED_DAG_FETCH_INTERVAL": 0,
         "SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": 0.5,
         "SCHEDULER__SCHEDULER_HEARTBEAT_SEC": 2,
+        # Airflow 3 looks at a backfill's runs last, and so never while this many others are running.
+        "SCHEDULER__MAX_DAGRUNS_PER_LOOP_TO_SCHEDULE": 100,
         f"{parser}__MIN_FILE_PROCESS_INTERVAL": 120,
         f"{parser}__PARSING_PROCESSES": 1,
         "FAB__AUTH_RATE_LIMITED": False,

@@ -4,7 +4,7 @@ import re
 
 from airflow_meta_plugin.demo.examples import OUTAGE_DAGS
 from tests.live.why.on_call import Subject, assert_asks_for
-from tests.live.why.scenario import Wait, proves
+from tests.live.why.scenario import ALL_STAGED, Wait, proves
 
 DAG_IDS = (
     *("warehouse_load", "finance_report", "marketing_digest", "churn_model", "search_reindex", "crm_sync"),
@@ -33,14 +33,14 @@ def the_closed_pool_and_its_two_sensors(see, do):
     for run in (report, digest):
         yield see.state(run.task("wait_for_orders"), "up_for_reschedule")
     yield see.state(loads.task("load_orders"), "scheduled")
+    yield ALL_STAGED
     pool = yield from see.root(report.task("wait_for_orders"), "pool_closed")
     assert "Closed for maintenance" in pool["summary"]
     missing = yield from see.root(digest.task("wait_for_orders"), "external_run_missing")
     # The run that it asks for needs that pool too.
     assert missing["command"].splitlines()[0] == pool["command"]
     with see.watching(loads, report, digest, new_runs=1) as ending:
-        yield from see.follow(pool)
-        yield from see.follow(missing)
+        yield from see.follow(pool, missing)
         yield Wait(
             "the loads",
             lambda: (
@@ -56,6 +56,7 @@ def the_closed_pool_and_its_two_sensors(see, do):
 def _one_command(see, do, dag_id, task_id, state, code):
     [run] = runs_of(do, dag_id)
     yield see.state(run.task(task_id), state)
+    yield ALL_STAGED
     yield from see.ends((yield from see.root(run, code)), run)
 
 
@@ -80,6 +81,7 @@ def the_failed_day_of_the_ledger(see, do):
     tasks = [run.task("post_entries") for run in days]
     yield see.state(days[0], "failed")
     yield see.state(days[1], "running")
+    yield ALL_STAGED
     root = yield from see.root(days[2], "task_failed")
     yield from see.ends(root, days[0], reruns=tasks[:1])
     see.assert_in_order(*tasks)
@@ -102,5 +104,6 @@ def the_outage_of_four_dags(see, do):
     runs = [runs_of(do, dag_id)[0] for dag_id in OUTAGE_DAGS]
     for run in runs:
         yield see.state(run, "failed")
+    yield ALL_STAGED
     group = see.group_of(runs[0].task("extract"))
     yield from see.ends(group, *runs, reruns=[run.task("extract") for run in runs])

@@ -16,6 +16,7 @@ FINISHED = ("success", "failed", "skipped", "upstream_failed")
 class Wait(NamedTuple):
     what: str
     is_over: Callable
+    patience: float = PATIENCE_SECONDS
 
 
 # Over once every scenario has reached it, so that questions meet a quiet Airflow and the commands share a process.
@@ -65,18 +66,21 @@ class Scenario:
         is_deferred, airflow = self.state(task, "deferred").is_over, self.on_call.airflow
         return Wait(f"{task.ids} to defer", lambda: is_deferred() and airflow.executor_has_reported(*task[:3]))
 
-    def run(self, script):
+    def run(self, *scripts):
         shell = self.on_call.shell
-        shell.type(script)
-        yield Wait(script, lambda: script in shell.errors)
-        assert shell.errors[script] is None, f"{script} failed:\n{shell.errors[script]}"
+        for script in scripts:
+            shell.type(script)
+        for script in scripts:
+            yield Wait(script, lambda each=script: each in shell.errors, PATIENCE_SECONDS + 60 * script.count("\n"))
+            assert shell.errors[script] is None, f"{script} failed:\n{shell.errors[script]}"
 
-    def follow(self, fixed):
-        """Runs the very command that a reason, or a group of failures, gives."""
-        assert fixed["command"], f"No command: {fixed['fix']}"
-        yield from self.run(fixed["command"])
-        self.followed.add(fixed.get("code"))
-        self.codes.add(fixed.get("code", "task_failed"))
+    def follow(self, *fixes):
+        """Runs the very command that each reason, or group of failures, gives."""
+        for each in fixes:
+            assert each["command"], f"No command: {each['fix']}"
+        yield from self.run(*(each["command"] for each in fixes))
+        self.followed.update(each.get("code") for each in fixes)
+        self.codes.update(each.get("code", "task_failed") for each in fixes)
 
     def ends(self, fixed, *subjects, reruns=(), **expected):
         """Follows the fix, and sees that it does to the subjects' DAGs just what it says."""
@@ -213,9 +217,9 @@ class Scenario:
         try:
             if self.wait.is_over() or (self.wait is ALL_STAGED and all_staged):
                 self.wait = next(self._steps, None)
-                self._deadline = time.monotonic() + PATIENCE_SECONDS
+                self._deadline = time.monotonic() + (self.wait.patience if self.wait else 0)
             elif self.wait is not ALL_STAGED and time.monotonic() > self._deadline:
-                self._steps.throw(TimeoutError(f"Waited {PATIENCE_SECONDS} s for {self.wait.what}"))
+                self._steps.throw(TimeoutError(f"Waited {self.wait.patience} s for {self.wait.what}"))
         except Exception as error:
             self.error, self.wait = error, None
 
