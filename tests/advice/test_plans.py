@@ -100,6 +100,18 @@ def test_downstream_tasks_that_were_skipped_with_the_failure_are_rerun_too(scene
     assert "--only-failed" not in root(scene)["command"] and "reruns 2 tasks" in root(scene)["fix"]
 
 
+def test_a_task_left_behind_by_a_marked_run_is_rerun_with_the_one_that_was_skipped(scene):
+    scene.simple(tasks="st", chain=True)
+    scene.set("skipped", "s", end_date=ago(minutes=1))
+    scene.update("dag_run", {"run_id": "r"}, state="failed", end_date=ago(minutes=1))
+    assert root(scene)["code"] == "run_finished" and "reruns 2 tasks: `s`, `t`" in root(scene)["fix"]
+    scene.simple("e", tasks="st")
+    scene.set("skipped", "s", dag_id="e", end_date=ago(minutes=1))
+    scene.set("failed", dag_id="e")
+    scene.update("dag_run", {"dag_id": "e"}, state="failed", end_date=ago(minutes=1))
+    assert "`s` was skipped as the run ended" in root(scene, "e", "r", "t")["fix"]
+
+
 def test_a_rerun_of_a_task_that_triggers_a_dag_says_so(scene):
     with DAG("d") as dag:
         TriggerDagRunOperator(task_id="t", trigger_dag_id="other")

@@ -67,7 +67,11 @@ def test_log_text_is_masked_and_reaches_only_those_who_may_read_it(fail, ask):
 def test_no_group_or_count_tells_what_a_forbidden_log_holds(fail, ask):
     def seen(who):
         groups = fail.groups(who=who)
-        assert groups == [{**each, "chart": same["chart"]} for each, same in zip(ask("", who=who)["failures"], groups)]
+        listed = ask("", who=who)["failures"]
+        # The overview has the same advice, without the script.
+        assert [each["plan"]["note"] for each in groups] == [each["fix"] for each in listed]
+        own = ("chart", "plan", "fix", "command")
+        assert groups == [{**each, **{key: same[key] for key in own}} for each, same in zip(listed, groups)]
         return sorted((each["dags"], each["count"], each["failure"]["kind"], each["failure"]["log"]) for each in groups)
 
     hidden = (2, "unknown", "not_permitted")

@@ -53,7 +53,10 @@ def for_left_behind(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
     if cause.wait:
         return None
     note = Message("If the run was ended on purpose, leave the task as it is.")
-    return _whole_fix(diagnosis, run_of(diagnosis.facts, cause), [pools.task_of(diagnosis.facts, cause)], note)
+    facts, run = diagnosis.facts, run_of(diagnosis.facts, cause)
+    # Airflow 2.3 skips some tasks of a run that is marked as failed, and leaves their downstream tasks behind.
+    was_marked = run.state == "failed" and not any(task.state == "failed" for task in every_task(facts.tasks[run.id]))
+    return _whole_fix(diagnosis, run, cut_short(facts, run) if was_marked else [pools.task_of(facts, cause)], note)
 
 
 def for_timed_out(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
@@ -146,12 +149,14 @@ def count_of(cleared: list[Task]) -> Message:
 def effects_of(facts: Facts, found: Sequence[Rerun]) -> list[Message]:
     cleared = [(task, facts.task_structure(each.run, task.task_id)) for each in found for task in each.cleared]
     keys = {task.key for task, _ in cleared}
-    in_runs = (task for each in found if each.cleared for task in every_task(facts.tasks[each.run.id]))
+    in_runs = ((each.run, task) for each in found if each.cleared for task in every_task(facts.tasks[each.run.id]))
+    untouched = [(run, task) for run, task in in_runs if task.key not in keys]
     good = [task.ref for task, _ in cleared if task.state == "success"]
     kept = [task.ref for each in found for task in each.kept]
     parents = [task.ref for task, own in cleared if own and own.link == "trigger" and runs.was_under_way(task)]
     late = [task.ref for task, own in cleared if own and own.depends_on_past and task.state == "skipped"]
-    others = [task.ref for task in in_runs if task.state == "failed" and task.key not in keys]
+    others = [task.ref for _, task in untouched if task.state == "failed"]
+    skipped = [task.ref for run, task in untouched if runs.was_cut(facts, run, task)]
     effects = (
         Message.counted(
             "It reruns {count} task that succeeded: {tasks}.",
@@ -163,5 +168,6 @@ def effects_of(facts: Facts, found: Sequence[Rerun]) -> list[Message]:
         Message("{tasks} will trigger another run of its DAG.", tasks=parents),
         Message("Later runs may have gone ahead of {tasks}. If their order matters, clear them after it.", tasks=late),
         Message("{tasks} also failed in the same run, and this does not clear that.", tasks=others),
+        Message("{tasks} was skipped as the run ended, and stays skipped unless you clear it too.", tasks=skipped),
     )
     return [each for each in effects if each.params["tasks"]]

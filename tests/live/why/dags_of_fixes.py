@@ -39,7 +39,9 @@ for name in ("exact_date", "by_form"):
 Work(task_id="task", pool="why_by_form", dag=dag("pool_by_form"))
 Work(task_id="task", pool="why_of_the_check", pool_slots=2, dag=dag("pool_of_the_check"))
 with dag("marked"):
-    Work(task_id="done") >> Work(task_id="task", pool="why_marked") >> EmptyOperator(task_id="after")
+    Work(task_id="done") >> Work(task_id="task", pool="why_marked")
+with dag("marked_early"):
+    Work(task_id="task", pool="why_marked_early") >> EmptyOperator(task_id="after")
 FailAtGate(task_id="task", pool="why_three_gates", dag=dag("three_gates"))
 EmptyOperator(
     task_id="task", dag=dag("catching_up", schedule="@daily", catchup=True, start_date=TODAY - timedelta(days=14))

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, timezone
 
 from tests.live.why.on_call import DATES, assert_asks_for, dag
 from tests.live.why.scenario import Wait, only_on, proves
-from tests.support.environment import AIRFLOW_3, BIN
+from tests.support.environment import AIRFLOW_3, AIRFLOW_VERSION, BIN
 from tests.support.processes import Daemon
 
 FILE = "why_fixes.py"
@@ -64,16 +64,24 @@ def a_day_skipped_by_marking_its_run_stays_on_the_overview(see, do):
     yield from see.ends(group, days[1], reruns=[tasks[1]])
 
 
-@proves("unexplained")
-def a_run_marked_as_failed_goes_on_where_it_was(see, do):
-    do.create_pool("why_marked", 0)
-    run = do.trigger(dag("marked"))
+def _marked_as_failed(see, do, name, code, *task_ids):
+    do.create_pool(f"why_{name}", 0)
+    run = do.trigger(dag(name))
     yield see.state(run.task(), "scheduled")
     do.ui.mark_run_failed(run)
     yield see.state(run.task(), "skipped")
-    # Airflow 2.3 leaves the next task without a state, and may have skipped it by now.
-    root = yield from see.root(run, "unexplained")
-    yield from see.ends(root, run, reruns=[run.task(), run.task("after")])
+    yield from see.ends((yield from see.root(run, code)), run, reruns=list(map(run.task, task_ids)))
+
+
+@proves("unexplained")
+def a_run_marked_as_failed_goes_on_where_it_was(see, do):
+    yield from _marked_as_failed(see, do, "marked", "unexplained", "task")
+
+
+def a_run_marked_as_failed_early_loses_no_task(see, do):
+    # Airflow 2.3 does not skip a task that has no state.
+    code = "unexplained" if AIRFLOW_VERSION >= (2, 4) else "run_finished"
+    yield from _marked_as_failed(see, do, "marked_early", code, "task", "after")
 
 
 @proves("external_run_missing")
