@@ -123,6 +123,7 @@ def test_a_run_that_will_pass_its_timeout_is_late_before_its_usual_end(stage, as
 def test_a_run_that_will_miss_an_sla(stage, ask):
     for dag_id, extract_took in (("doomed", WORK + 700), ("in_time", WORK + 500)):
         live(stage, etl(dag_id, {"sla": timedelta(seconds=USUAL + 600)}), 2000, extract_took)
+    Run(stage, "in_time", "old", ago(days=20)).set(queued_at=20 * 86400 - 2000, start_date=20 * 86400 - 1999)
     assert late(ask) == {"doomed": "sla"}
 
 

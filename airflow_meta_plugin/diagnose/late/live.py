@@ -94,7 +94,8 @@ def _limits(run: Run, compared: LiveRun, structure: DagStructure | None) -> Iter
         yield _Limit(deadline, "deadline")
     if structure and structure.run_timeout and run.state == "running" and (start := usable(run.start_date)):
         yield _Limit(start + structure.run_timeout, "dagrun_timeout")
-    if structure and BEHAVIOUR.checks_slas and run.run_type == "scheduled":
+    # An old date's SLA had passed before its run was queued.
+    if structure and BEHAVIOUR.checks_slas and run.run_type == "scheduled" and compared.due == compared.counted_from:
         for task in structure.with_slas:
             yield _Limit(compared.counted_from + (task.sla or timedelta(0)), "sla", task.task_id)
 
@@ -140,7 +141,7 @@ def _late(watched: _Watched, limit: _Limit | None, now: datetime, *, is_behind: 
     told = Message("It is {time} past its usual end: its runs usually take {usual}.", **times) if is_behind else None
     summary = sentences(told, limit and _passing(run, limit, now))
     name, time = (limit.name, limit.time) if limit else (None, None)
-    return LateRun(run.ref, run.state, summary, compared.counted_from, usual_end, behind.total_seconds(), name, time)
+    return LateRun(run.ref, run.state, summary, compared.due, usual_end, behind.total_seconds(), name, time)
 
 
 def _passing(run: Run, limit: _Limit, now: datetime) -> Message:

@@ -14,7 +14,15 @@ from airflow_meta_plugin.db.sql.conditions import seconds_between
 from airflow_meta_plugin.db.sql.reuse import built_once, given, given_list
 from airflow_meta_plugin.db.tables import Table
 from airflow_meta_plugin.model.durations import FEWEST_SUCCESSES
-from airflow_meta_plugin.model.timing.runs import USUAL_RUNS, counted_from, has_succeeded, latest_runs, number, word
+from airflow_meta_plugin.model.timing.runs import (
+    USUAL_RUNS,
+    counted_from,
+    due,
+    has_succeeded,
+    latest_runs,
+    number,
+    word,
+)
 
 BEHIND_BY = seconds("late_run_seconds", 300, "How far past its usual end a live run must be, at least, to be late.")
 # Beyond that setting, a run must be behind by half its length, but by no more than this.
@@ -32,6 +40,7 @@ class LiveRun(NamedTuple):
     example_id: int
     example_from: datetime
     deadline: datetime | None
+    due: datetime
 
 
 class LiveRuns(NamedTuple):
@@ -81,7 +90,7 @@ def _comparison(reader: Reader, margin: int) -> Any:
     kind = sa.case((is_behind, number(_BEHIND)), (has_a_limit, number(_HAS_A_LIMIT)))
     compared = (
         sa.select(kind.label("kind"), (age - usual.c.usual).label("delay"), run.c.id, counted_from(run).label("since"))
-        .add_columns(usual.c.usual, usual.c.example, deadline.label("deadline"))
+        .add_columns(usual.c.usual, usual.c.example, deadline.label("deadline"), due(run).label("due"))
         .where(run.c.dag_id == usual.c.dag_id, is_live(run), run.c.run_type != word("backfill"))
         .subquery("compared")
     )
@@ -95,11 +104,11 @@ def _comparison(reader: Reader, margin: int) -> Any:
     of_example = (example.c.run_id, example.c.id.label("example_id"), counted_from(example).label("example_from"))
     listed = (
         sa.select(ranked.c.kind, ranked.c.total, ranked.c.place, ranked.c.id, ranked.c.since, ranked.c.usual)
-        .add_columns(*of_example, ranked.c.deadline)
+        .add_columns(*of_example, ranked.c.deadline, ranked.c.due)
         .where(ranked.c.place <= given("most"), example.c.id == ranked.c.example)
     )
     count = [sa.select(sa.func.count()).select_from(each).scalar_subquery() for each in (watched, usual)]
-    uncompared = sa.select(number(_NO_HISTORY), count[0] - count[1], *[sa.null()] * 8)
+    uncompared = sa.select(number(_NO_HISTORY), count[0] - count[1], *[sa.null()] * 9)
     return sa.union_all(listed, uncompared)
 
 

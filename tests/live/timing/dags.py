@@ -47,8 +47,8 @@ for name, kind, arguments in [
 FailAtGate(task_id="task", dag=dag("cleared"))
 HoldAtGate(task_id="task", dag=dag("one_run", max_active_runs=1))
 with dag("mapped"):
-    mapped = HoldAtGate.partial(task_id="task", max_active_tis_per_dag=1).expand(part=[1, 2])
-    mapped >> EmptyOperator(task_id="after")
+    each = HoldAtGate.partial(task_id="task", max_active_tis_per_dag=1).expand(part=[1, 2])
+    each >> EmptyOperator(task_id="after")
 with dag("watcher"):
     ExternalTaskSensor(task_id="task", external_dag_id="why_late_watched", external_task_id="after", poke_interval=2)
 with dag("parent"):

@@ -260,4 +260,5 @@ def the_workers_and_then_the_scheduler_freeze(s, o):
     finally:
         scheduler.resume()
     part = measured((yield from ended(s, o, run)), "scheduling", held, (began, now()))
-    assert part["subject"] == run.task("after").ref
+    # On Airflow 2 the task's own process passes the empty task after it, so only the run's end has to wait.
+    assert part["subject"] == (run.task("after") if AIRFLOW_3 else run).ref
