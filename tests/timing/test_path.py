@@ -214,7 +214,6 @@ def test_a_run_for_an_old_date_is_due_when_it_is_created(stage, ask, run_type):
     assert (answer["due"], answer["usual_seconds"], answer["late"]) == (run.due.isoformat(), 3 * STEP + 2, False)
 
 
-@pytest.mark.once
 def test_a_run_for_a_later_date_is_not_due_yet(stage, ask):
     stage.job()
     date = ago(days=-2)

@@ -189,8 +189,9 @@ def _timed(row: Any) -> TimedRun:
     if stated and first_task and first_task < stated:
         # A clear has reset `queued_at`. A run's date is the time of its creation, unless somebody chose another.
         stated = date if date and timedelta(0) <= first_task - date <= GRACE else first_task
-    if stated and started and started < stated and date and date <= started:
+    logical_date = usable(run.logical_date)
+    if stated and started and logical_date and logical_date <= started < stated:
         # A timetable may start a run as its interval begins.
-        stated = max(date, min(usable(run.queued_at) or started, started))
+        stated = max(logical_date, min(usable(run.queued_at) or started, started))
     counted = usable(row.counted)
     return TimedRun(run, stated, stated if counted is None or row.counted == row.due else counted)
