@@ -45,7 +45,7 @@ MOST = [
     ("tables/task_instance", {}, 5),
     ("queries", {}, 0),
     ("checks", {}, 18),
-    ("report", {}, 461),
+    ("report", {}, 464),
     *((f"queries/{name}", {}, {"latest_tasks": 4, "failure_ranking": 5}.get(name, 2)) for name in QUERIES),
     *((f"checks/{name}", {}, _CHECKS_OF_SEVERAL_PARTS.get(name, 2)) for name in CHECKS),
 ]
