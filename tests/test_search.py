@@ -56,7 +56,7 @@ def test_it_finds_a_task_a_file_a_title_in_chinese_and_a_run_id_with_a_slash(sta
     for text in ("revenue_jobs.py", "Revenue", "emea/revenue_jobs.py"):
         assert found(ask, text) == [("dag", "eu.sales")], text
     assert found(ask, "emea") == []
-    assert found(ask, "never_loaded.py") == [("file", "/opt/dags/never_loaded.py")]
+    assert found(ask, "never_loaded.py") == [("file", stage.row("import_error").filename)]
     assert found(ask, RUN_ID) == [("run", RUN_ID)]
     title = ask("queries/queued_tasks", lang="zh-CN")["question"]
     assert not title.isascii() and found(ask, title) == [("query", "queued_tasks")]
