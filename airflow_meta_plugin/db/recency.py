@@ -28,6 +28,14 @@ def written_since(reader: Reader, table: Table, column: str, since: datetime | N
 
     It keeps some older rows too, so the caller still needs a condition on the time.
     """
+    return after_id(table, _id_before(reader, table, column, since))
+
+
+def after_id(table: Table, last_left_out: Any) -> Any:
+    return sa.true() if last_left_out is None else table.c.id > last_left_out
+
+
+def _id_before(reader: Reader, table: Table, column: str, since: datetime | None) -> int | None:
     newest = since and reader.value(sa.select(sa.func.max(table.c.id)))
     marks = [newest - step for step in STEPS_BACK if step < newest] if newest else []
     # Most periods are recent, and finding those should not cost more as history grows.
@@ -35,8 +43,8 @@ def written_since(reader: Reader, table: Table, column: str, since: datetime | N
         old = _written_before(reader, table, column, marks[: start + _STEPS_AT_ONCE], since)
         # Go back one sample further, so that a single row with a wrong time cannot hide recent rows.
         if len(old) > 1:
-            return table.c.id > old[-2]
-    return sa.true()
+            return old[-2]
+    return None
 
 
 def _written_before(reader: Reader, table: Table, column: str, ids: list[int], since: Any) -> list[int]:
@@ -47,7 +55,12 @@ def _written_before(reader: Reader, table: Table, column: str, ids: list[int], s
 
 
 def logged_since_creation(reader: Reader, dag_id: str, run_id: str) -> Any:
-    """A condition on `log.id` that keeps all events of a run, and skips most of its DAG's earlier ones.
+    """A condition on `log.id` that keeps all events of a run, and skips most of its DAG's earlier ones."""
+    return after_id(reader.tables.log, log_id_before_creation(reader, dag_id, run_id))
+
+
+def log_id_before_creation(reader: Reader, dag_id: str, run_id: str) -> int | None:
+    """All events of the run have a higher id. None if that leaves out nothing.
 
     No column records when a run was created, and clearing a run resets `queued_at`. So this takes the earliest
     `queued_at` of the run and the runs created just before it. In case those were all cleared too, it also uses the
@@ -55,11 +68,11 @@ def logged_since_creation(reader: Reader, dag_id: str, run_id: str) -> Any:
     """
     runs = reader.rows(_runs_created_up_to(reader), dag_id=dag_id, run_id=run_id)
     if not runs:
-        return sa.true()
+        return None
     own = runs[0]
     by_date = max(filter(None, (own.date, own.scheduled)), default=None)
     times = [by_date, own.start_date, *(each.queued_at for each in runs)]
-    return written_since(reader, reader.tables.log, "dttm", min(filter(None, times), default=None))
+    return _id_before(reader, reader.tables.log, "dttm", min(filter(None, times), default=None))
 
 
 @built_once

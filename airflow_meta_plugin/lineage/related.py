@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -11,6 +12,7 @@ from airflow_meta_plugin.core.refs import Ref, RunRef
 from airflow_meta_plugin.core.viewer import Resource, Viewer
 from airflow_meta_plugin.db.database import Reader, RequestContext
 from airflow_meta_plugin.db.shared_read import SharedRead
+from airflow_meta_plugin.db.sql.reuse import built_once, given, of_given_run
 from airflow_meta_plugin.model.facts import links
 from airflow_meta_plugin.model.facts.links import Link, Watch
 from airflow_meta_plugin.model.facts.loading import Loader
@@ -85,10 +87,16 @@ def _watch_on(facts: Facts, link: Link, subject: RunRef) -> Watch | None:
 def _through_assets(reader: Reader, subject: Ref) -> list[tuple[RunRef, RunRef]]:
     if not reader.tables.has("asset_event"):
         return []
+    rows = reader.each(_asset_links(reader), dag_id=subject.dag_id, run_id=subject.run_id)
+    return [(Ref.run(*row[:2]), Ref.run(*row[2:])) for row in rows]
+
+
+@built_once
+def _asset_links(reader: Reader) -> Any:
     event, link, run = reader.tables.asset_event, reader.tables.dagrun_asset_event, reader.tables.dag_run
     pairs = sa.select(event.c.source_dag_id, event.c.source_run_id, run.c.dag_id, run.c.run_id).where(
         link.c.event_id == event.c.id, link.c.dag_run_id == run.c.id, event.c.source_run_id.isnot(None)
     )
-    consumed = pairs.where(run.c.dag_id == subject.dag_id, run.c.run_id == subject.run_id)
-    produced = pairs.where(event.c.source_dag_id == subject.dag_id, event.c.source_run_id == subject.run_id)
-    return [(Ref.run(*row[:2]), Ref.run(*row[2:])) for row in reader.rows(consumed.union(produced))]
+    consumed = pairs.where(of_given_run(run))
+    produced = pairs.where(event.c.source_dag_id == given("dag_id"), event.c.source_run_id == given("run_id"))
+    return consumed.union(produced)

@@ -6,7 +6,6 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -106,7 +105,7 @@ def _assembled(sections: Sections, subject: Ref, run: _Run, limit: int, offset: 
         summary=[_summary(task, by_task[task], structure, is_folded=folded_count > 0) for task in shown],
         folded=folded_count,
         tasks=tasks,
-        graph=folded(_with_counts(sections, graph, run.facts.ref, read.logged), shown) if graph else None,
+        graph=folded(_with_counts(sections, graph, run.facts.ref, read.logged_after), shown) if graph else None,
         chart=plan.chart(known) if plan else task_chart(tasks, until),
         comparison=comparison,
         related=related or [],
@@ -156,9 +155,9 @@ def _until(run: _Run, now: datetime) -> datetime:
     return now if any(each.start_date and each.start_date > run.facts.end for each in run.instances) else run.facts.end
 
 
-def _with_counts(sections: Sections, graph: RunGraph, run: RunRef, logged: Any) -> RunGraph:
+def _with_counts(sections: Sections, graph: RunGraph, run: RunRef, logged_after: int | None) -> RunGraph:
     return with_badges(
-        graph, sections.read("counts", lambda reader: load_badges(reader, run, sections.omitted, logged)) or {}
+        graph, sections.read("counts", lambda reader: load_badges(reader, run, sections.omitted, logged_after)) or {}
     )
 
 

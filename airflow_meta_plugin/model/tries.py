@@ -77,7 +77,7 @@ def failed_tries(reader: Reader, wanted: TaskFilter, readable_events: Scope, log
     if not tables.has("task_fail"):
         return _from_history_and_log(reader, wanted, readable_events, logged).subquery("tries")
     reported = _from_task_fail(reader, wanted)
-    if not (wanted.dag_id and wanted.run_id):
+    if wanted.dag_id is None or wanted.run_id is None:
         return reported.subquery("tries")
     # `task_fail` lacks a try that was marked failed and then cleared, and `airflow db clean` can empty it.
     # For one run the other records are cheap to read too, and whichever knows of more failures is right.
@@ -194,7 +194,7 @@ def _failed_now(ti: Table, wanted: TaskFilter) -> Any:
 
 def _records_of(tables: Tables, wanted: TaskFilter, records: Table) -> list[Any]:
     """The indexes of `task_fail` and the history have the task before the run, so one run is found by its tasks."""
-    if not (wanted.dag_id and wanted.run_id):
+    if wanted.dag_id is None or wanted.run_id is None:
         return wanted.on_tasks(records)
     ti = tables.task_instance.alias("of_run")
     return [*wanted.on_tasks(records), records.c.task_id.in_(sa.select(ti.c.task_id).where(*wanted.on_tasks(ti)))]

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Callable, Iterator, TypeVar
+from typing import Callable, Iterator, TypeVar
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.payloads.rendered import rendered_field_names
-from airflow_meta_plugin.db.recency import logged_since_creation
+from airflow_meta_plugin.db.recency import after_id, log_id_before_creation
 from airflow_meta_plugin.db.records import numbers_each_poke
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.lineage import gaps
@@ -48,8 +48,8 @@ class PageRecords:
     pokes: dict[TaskKey, Pokes]
     xcoms: dict[TaskKey, list[XCom]]
     events: dict[TaskKey, list[LogRow]]
-    # The SQL condition that narrows the event log to this run's time; None if the log was not read.
-    logged: Any
+    # The run's events have higher ids than this.
+    logged_after: int | None
     actions: list[Action]
     requests: dict[TaskKey, list[Event]]
     rendered_fields: dict[TaskKey, list[str] | None]
@@ -65,13 +65,14 @@ def read_records(sections: Sections, page: Selection, structure: DagStructure | 
         unstarted = {failed[task] for task in failed_without_starting(reader, failed)}
         return EarlierTries(records.load_history(reader, page), records.load_failures(reader, page), unstarted)
 
-    def event_log(reader: Reader) -> tuple[dict[TaskKey, list[LogRow]], list[Action], Any]:
-        recent = logged_since_creation(reader, run.dag_id, run.run_id)
+    def event_log(reader: Reader) -> tuple[dict[TaskKey, list[LogRow]], list[Action], int | None]:
+        logged_after = log_id_before_creation(reader, run.dag_id, run.run_id)
+        recent = after_id(reader.tables.log, logged_after)
         everything = sections.request.viewer.scope(Resource.EVENTS).everything
         actions = actions_on_run(
             reader, run.dag_id, run.run_id, run.logical_date, run.end, recent, reads_every_event=everything
         )
-        return records.load_events(reader, page, recent), actions, recent
+        return records.load_events(reader, page, recent), actions, logged_after
 
     def section(name: str, load: Callable[[Reader, Selection], dict[TaskKey, T]]) -> dict[TaskKey, T]:
         return sections.read(name, lambda reader: load(reader, page)) or {}
@@ -79,7 +80,7 @@ def read_records(sections: Sections, page: Selection, structure: DagStructure | 
     with sections.reads.part() as reader:
         instances, each_poke = records.load_instances(reader, page), numbers_each_poke(reader)
     earlier = sections.read("attempts", earlier_tries) or EarlierTries({}, {}, set())
-    events, actions, logged = sections.read("events", event_log) or ({}, [], None)
+    events, actions, logged_after = sections.read("events", event_log) or ({}, [], None)
     return PageRecords(
         page=page,
         instances=instances,
@@ -87,7 +88,7 @@ def read_records(sections: Sections, page: Selection, structure: DagStructure | 
         pokes=section("reschedules", load_pokes),
         xcoms=section("xcoms", records.load_xcoms),
         events=events,
-        logged=logged,
+        logged_after=logged_after,
         actions=actions,
         requests=task_requests(actions, page.tasks, structure),
         rendered_fields=section("rendered_fields", _load_field_names),
