@@ -10,7 +10,7 @@ import psutil
 
 from tests.live.why.on_call import Subject
 from tests.live.why.scenario import Wait
-from tests.support.environment import AIRFLOW_3
+from tests.support.environment import AIRFLOW_3, AIRFLOW_VERSION
 
 DELAY = timedelta(seconds=40)
 # What may count as the part next to it: a state is set a moment before or after its time is read.
@@ -260,5 +260,5 @@ def the_workers_and_then_the_scheduler_freeze(s, o):
     finally:
         scheduler.resume()
     part = measured((yield from ended(s, o, run)), "scheduling", held, (began, now()))
-    # On Airflow 2 the task's own process passes the empty task after it, so only the run's end has to wait.
-    assert part["subject"] == (run.task("after") if AIRFLOW_3 else run).ref
+    # On Airflow 2.3 the task's own process passes the empty task after it, so only the run's end has to wait.
+    assert part["subject"] == (run if AIRFLOW_VERSION < (2, 4) else run.task("after")).ref
