@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -67,8 +68,8 @@ def import_errors(context: CheckContext) -> CheckOutcome:
 @check(
     Message("Stale DAGs"),
     Message(
-        "Fails if an unpaused DAG has lately vanished without an import error. Warns if an active DAG has not been "
-        "parsed for a long time."
+        "Warns if an unpaused DAG has lately vanished without an import error, or if an active DAG has not been "
+        "parsed for a long time. Fails if a DAG has vanished with runs unfinished."
     ),
     cost=Cost.QUICK,
     needs=(Resource.DAGS,),
@@ -97,7 +98,13 @@ def stale_dags(context: CheckContext) -> CheckOutcome:
     if vanished:
         diagnosis.load.components()
     gone = (cause for dag in vanished[: context.wanted] for cause in inactive(diagnosis.facts, dag.dag_id))
-    findings = findings_for(context, gone)
+    # Without unfinished runs, it was most likely removed on purpose.
+    live = diagnosis.load.backlog().by_dag if vanished else {}
+    waiting = {dag_id for dag_id in live if diagnosis.redactor.may_read(Ref.run(dag_id, ""))}
+    findings = [
+        each if each.subject and each.subject.dag_id in waiting else replace(each, status=WARN)
+        for each in findings_for(context, gone)
+    ]
     for dag in unparsed[: context.wanted]:
         findings.append(Finding(WARN, dag.ref, Message("It was last parsed {age} ago.", age=ages[dag])))
     return CheckOutcome(

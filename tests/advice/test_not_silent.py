@@ -52,8 +52,8 @@ def test_a_wait_for_a_running_run_that_is_bound_to_fail_needs_action(scene, wait
         assert scene.groups() == [("task_failed", 1)]
 
 
-def test_a_vanished_dag_fails_its_check_as_it_needs_action_in_why(scene):
-    scene.simple(run=None)
+def test_a_dag_that_vanished_in_mid_run_fails_its_check_as_it_needs_action_in_why(scene):
+    scene.simple()
     scene.deactivate(last_parsed_time=ago(minutes=20))
     [check] = scene.ask("checks/stale_dags")["checks"]
     answer = scene.why("d")

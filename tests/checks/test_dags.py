@@ -19,13 +19,15 @@ def test_an_import_error_fails_and_its_traceback_stays_out(stage, ask, check):
     assert check("import_errors", who=viewer(["mine"])).findings == []
 
 
-def test_dags_that_vanish_while_their_files_exist_fail(stage, check):
+def test_dags_that_vanish_while_their_files_exist_warn(stage, check):
     stage.dag(chain("fresh", "a"))
     for dag_id in ("one", "two"):
         stage.dag(chain(dag_id, "a"), last_parsed_time=ago(minutes=20), **GONE)
     result = check("stale_dags")
-    assert (result.status, sorted(result.named)) == ("fail", ["one", "two"])
+    assert (result.status, sorted(result.named)) == ("warn", ["one", "two"])
     assert "--num-runs" in result.fix and "dag_stale_not_seen_duration" in result.fix
+    stage.run("two", "unfinished")
+    assert check("stale_dags").status == "fail"
 
 
 def test_an_active_dag_that_is_no_longer_parsed_warns_unless_airflow_parses_that_rarely(stage, check, configure):

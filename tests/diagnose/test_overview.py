@@ -23,7 +23,7 @@ def test_normal_waiting_is_no_alarm(scene):
     scene.update("dag_run", {"dag_id": "failed_long_ago"}, state="failed")
     scene.simple("later", run=None, dag={"schedule": "@daily", "start_date": ahead(days=2)})
     scene.simple("gone", run=None)
-    scene.deactivate("gone", last_parsed_time=ago(days=2))
+    scene.deactivate("gone")
     status = scene.ask("")
     assert (status["groups"], status["healthy"], status["headline"]) == ([], True, "Nothing is stuck.")
     assert "Nothing is stuck." in scene.ask.command("status").out

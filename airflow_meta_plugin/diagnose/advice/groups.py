@@ -21,13 +21,14 @@ if TYPE_CHECKING:
     from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 
 # What one page loads for its scripts. Tasks that are cleared leave their group, so the next script goes on from there.
-_MOST_RUNS, _MOST_TASKS = 200, 20_000
+_MOST_RUNS, _MOST_TASKS = 100, 20_000
 
 
 def for_groups(diagnosis: Diagnosis, groups: Sequence[Sequence[Try]], sizes: dict[str, int]) -> list[Plan]:
     """A plan for each group's unresolved tasks. `sizes` says how many tasks each DAG has."""
     wanted = [_by_run(group) for group in groups]
-    chosen = _within_budget([key for each in wanted for key in each], sizes)
+    # The smallest first, so that one large outage leaves the other groups their scripts.
+    chosen = _within_budget([key for each in sorted(wanted, key=len) for key in each], sizes)
     try:
         _load(diagnosis, chosen)
         plans = [_script(diagnosis, each, chosen) + _passed_since(group) for each, group in zip(wanted, groups)]

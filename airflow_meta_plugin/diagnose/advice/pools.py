@@ -56,8 +56,10 @@ def ahead_of(diagnosis: Diagnosis, tasks: Iterable[Task]) -> Plan:
     """Opens each pool that would stop these tasks once they are scheduled."""
     needs: dict[str, int] = {}
     for task in tasks:
-        if not _is_empty(diagnosis.facts, task) and diagnosis.redactor.may_read(Ref.named("pool", task.pool)):
-            needs[task.pool] = max(needs.get(task.pool, 1), task.pool_slots or 1)
+        needed = task.pool_slots or 1
+        if needed > needs.get(task.pool, 0) and not _is_empty(diagnosis.facts, task):
+            needs[task.pool] = needed
+    needs = {name: each for name, each in needs.items() if diagnosis.redactor.may_read(Ref.named("pool", name))}
     if needs:
         diagnosis.load.pools()
     plan = Plan()
