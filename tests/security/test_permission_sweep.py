@@ -49,7 +49,8 @@ def found(ask, who, now, markers):
 @pytest.fixture
 def now():
     # Old enough that no marker's time of day is that of a row that Airflow dates itself.
-    return ago(hours=2)
+    # On the minute, so that no marker is, and none can equal a tick of a chart's axis.
+    return ago(hours=2).replace(second=0, microsecond=0)
 
 
 def test_an_admin_sees_markers_of_every_table(stage, ask, now):
