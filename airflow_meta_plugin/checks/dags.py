@@ -150,14 +150,15 @@ def slow_parsing(context: CheckContext) -> CheckOutcome:
     newest = context.reader.value(sa.select(sa.func.max(dag.c.last_parsed_time)).where(dag.c.is_active))
     took = sa.func.max(dag.c.last_parse_duration) if dag.has("last_parse_duration") else sa.null()
     files = context.reader.rows(
-        sa.select(dag.c.fileloc, sa.func.max(dag.c.last_parsed_time), took)
+        sa.select(dag.c.fileloc, sa.func.max(dag.c.last_parsed_time), took, sa.func.min(dag.c.dag_id))
         .where(dag.c.is_active, dag.c.last_parsed_time.isnot(None), *_unbroken_dags(context))
         .group_by(dag.c.fileloc)
     )
     if not files:
         return CheckOutcome(NOT_APPLICABLE, Message("There is no active DAG."))
     measured = sorted(
-        ((timedelta(seconds=took or 0), newest - parsed, name or "?") for name, parsed, took in files), reverse=True
+        ((timedelta(seconds=took or 0), newest - parsed, name or "?", dag_id) for name, parsed, took, dag_id in files),
+        reverse=True,
     )
     findings = [
         Finding(
@@ -167,12 +168,12 @@ def slow_parsing(context: CheckContext) -> CheckOutcome:
             if time > time_limit
             else Message("Its last parse is {lag} behind the newest one.", lag=lag),
         )
-        for time, lag, name in measured
+        for time, lag, name, _ in measured
         if time > time_limit or lag > lag_limit
     ]
     summary = Message(
         "The longest wait of a file for its turn is {lag}; the limit is {limit}.",
-        lag=max(lag for _, lag, _ in measured),
+        lag=max(lag for _, lag, _, _ in measured),
         limit=lag_limit,
     )
     if dag.has("last_parse_duration"):
@@ -182,11 +183,31 @@ def slow_parsing(context: CheckContext) -> CheckOutcome:
         context.notes.append(
             Message("This Airflow does not record how long a file takes. `airflow dags report` times it.")
         )
-    advice = Message(
-        "Move imports, `Variable.get` and network calls from the top level of DAG files into tasks. "
-        "With many files, raise `parsing_processes` or list those without DAGs in `.airflowignore`."
-    )
+    slow = next((dag_id for time, _, _, dag_id in measured if time > time_limit), None)
+    behind = max(((lag, dag_id) for _, lag, _, dag_id in measured if lag > lag_limit), default=None)
+    advice = sentences(slow and _for_a_slow_file(slow), behind and _for_a_long_wait(behind[1])) if findings else None
     return CheckOutcome(WARN if findings else OK, summary, findings, advice)
+
+
+def _for_a_slow_file(dag_id: str) -> Message:
+    return Message(
+        "Start with the file of {dag}: move heavy imports, `Variable.get` and network calls from its top level into "
+        "its tasks. Once it takes longer than `[core] dagbag_import_timeout`, 30 seconds by default, it fails to "
+        "import.",
+        dag=Ref.dag(dag_id),
+    )
+
+
+def _for_a_long_wait(dag_id: str) -> Message:
+    # Both settings moved to another section together.
+    section = thresholds().parse_interval.setting.split()[0]
+    return Message(
+        "The file of {dag} waits longest for its turn. If the host has spare cores, double {setting}, which is 2 by "
+        "default, and restart the process that parses DAGs. List files without DAGs in `.airflowignore`. "
+        "`airflow dags report` shows which files are slow.",
+        dag=Ref.dag(dag_id),
+        setting=Code(f"{section} parsing_processes"),
+    )
 
 
 _OWED = ("overdue", "start_date_moves")

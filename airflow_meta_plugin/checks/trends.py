@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -16,6 +17,7 @@ from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.diagnose.failed.wording import PATTERNS
 from airflow_meta_plugin.model.durations import SLOWER, SLOWER_BY, SlowThreshold, TimedTask, slow_tasks
 from airflow_meta_plugin.model.failures.history import Pattern
+from airflow_meta_plugin.model.structure import DagStructure
 from airflow_meta_plugin.model.task_filter import TaskFilter
 from airflow_meta_plugin.model.tries import failed_tries
 from airflow_meta_plugin.queries import history, lateness
@@ -50,11 +52,24 @@ def slower_tasks(context: CheckContext) -> CheckOutcome:
             **limits,
         ),
         [Finding(WARN, task.ref, task.summary) for task in map(TimedTask._make, rows)],
-        Message(
-            "Compare the task's log with an earlier run's: look for more input, a slow service or a crowded worker."
-        ),
+        _for_a_slower_task(TimedTask._make(rows[0])),
         count=count,
     )
+
+
+def _for_a_slower_task(task: TimedTask) -> Message:
+    return Message(
+        "Start with {task} of {dag}: compare its log with the previous run's, and look for more input, a slow service "
+        "or a crowded worker. To have Airflow fail a try that takes twice this long, set {setting} on it. If the "
+        "new time is normal, this warning ends by itself after a few runs.",
+        task=task.ref,
+        dag=Ref.dag(task.dag_id),
+        setting=_doubled("execution_timeout", timedelta(seconds=task.duration or 0)),
+    )
+
+
+def _doubled(setting: str, length: timedelta) -> Code:
+    return Code(f"{setting}=timedelta(minutes={max(1, math.ceil(2 * length / timedelta(minutes=1)))})")
 
 
 @check(
@@ -137,10 +152,38 @@ def sla_misses(context: CheckContext) -> CheckOutcome:
             window=window,
         ),
         [_missed_sla(row) if has_slas else _missed_deadline(row) for row in rows],
-        Message(
-            "Open the run to see whether it started late or ran long. If it is always so, the promise is too tight."
-        ),
+        _for_a_missed_sla(context, rows[0]) if has_slas else _for_a_missed_deadline(rows[0]),
         count=count,
+    )
+
+
+def _for_a_missed_sla(context: CheckContext, miss: Row) -> Message:
+    diagnosis, dag, sla = context.diagnosis, Ref.dag(miss.dag_id), None
+    if diagnosis.redactor.may_read(dag):
+        diagnosis.load.structures([(miss.dag_id, None)])
+        structure = diagnosis.facts.structures[miss.dag_id, None]
+        if isinstance(structure, DagStructure) and miss.task_id in structure.tasks:
+            sla = structure.tasks[miss.task_id].sla
+    advice = Message(
+        "Start with {task} of {dag}: the Timing page of its run, or `airflow-meta timing DAG RUN`, shows whether it "
+        "started late or ran long. If that time is normal, raise the task's `sla`, which counts from the end of the "
+        "run's data interval and not from the task's start.",
+        task=Code(miss.task_id),
+        dag=dag,
+    )
+    return sentences(advice, sla and Message("{setting} would double it.", setting=_doubled("sla", sla)))
+
+
+def _for_a_missed_deadline(miss: Row) -> Message:
+    advice = Message(
+        "Start with {run} of {dag}: its Timing page, or `airflow-meta timing DAG RUN`, shows whether it started late "
+        "or ran long. If that time is normal, lengthen the `interval` of the `DeadlineAlert` in the DAG's `deadline`.",
+        run=Ref.run(miss.dag_id, miss.run_id),
+        dag=Ref.dag(miss.dag_id),
+    )
+    is_known = miss.end_date and miss.end_date > miss.deadline_time
+    return sentences(
+        advice, is_known and Message("It ended {time} after its deadline.", time=miss.end_date - miss.deadline_time)
     )
 
 

@@ -208,3 +208,52 @@ def test_a_limit_is_named_with_its_new_value(scene):
     scene.set("running", "u")
     scene.set("scheduled")
     assert "`max_active_tasks=2`" in root(scene)["fix"]
+
+
+def test_sensors_that_use_up_parallelism_are_not_to_be_marked_as_successful(scene, monkeypatch):
+    monkeypatch.setenv("AIRFLOW__CORE__PARALLELISM", "1")
+    scene.simple(tasks="tu")
+    scene.set("scheduled")
+    scene.set("scheduled", "u")
+    scene.sensor("s", target="d")
+    scene.set("running", dag_id="s", queued_by_job_id=scene.jobs["SchedulerJob"])
+    full, _, deadlock = scene.why()["chain"]
+    assert (full["code"], deadlock["code"]) == ("parallelism", "deadlock")
+    assert "`[core] parallelism` to 3" in deadlock["fix"] and "successful" not in deadlock["fix"]
+    assert "by itself" not in full["fix"] and "root cause" in full["fix"]
+    hidden = root(scene, who=viewer(without=[Resource.CONFIGURATION]))["fix"]
+    assert "admin" in hidden and "3" not in hidden
+
+
+def test_a_rerun_that_would_stop_a_task_says_so(scene):
+    with DAG("d") as dag:
+        bash("t") >> [bash("skipped"), bash("report", trigger_rule="all_done")]
+    scene.add(dag)
+    scene.set("failed")
+    scene.set("skipped", "skipped")
+    scene.set("running", "report")
+    assert root(scene)["command"] is None and "stops `report`" in root(scene)["fix"]
+    scene.set("success", "report")
+    assert "stops" not in root(scene)["fix"]
+
+
+@pytest.mark.airflow(min="3")
+def test_a_rerun_of_a_pinned_run_says_that_it_takes_the_old_code(scene):
+    scene.simple()
+    scene.set("failed")
+    assert "old code" not in root(scene)["fix"]
+    scene.update("dag_run", {"run_id": "r"}, bundle_version="abc")
+    for fixed in (root(scene), scene.ask("failures")["groups"][0]):
+        assert "old code" in fixed["fix"] and "Run with latest bundle version" in fixed["fix"]
+
+
+def test_a_scheduled_dag_is_not_triggered_into_another_data_interval(scene):
+    with DAG("other", timedelta(days=1), DAY_1, False) as dag:
+        bash("t")
+    scene.add(dag, run=None)
+    scene.sensor()
+    missing = root(scene)
+    assert (missing["code"], missing["command"]) == ("external_run_missing", None)
+    skipped = root(scene, "other", date=DAY_2.isoformat())
+    assert skipped["code"] == "catchup_off"
+    assert all("data interval" in each["fix"] and "backfill" in each["fix"].lower() for each in (missing, skipped))

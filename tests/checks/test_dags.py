@@ -52,6 +52,8 @@ def test_a_file_that_waits_long_for_its_turn_warns_but_a_dead_processor_is_not_s
     stage.update("dag", {"dag_id": "other"}, last_parsed_time=ago(minutes=0))
     result = check("slow_parsing")
     assert result.status == "warn" and [name.rpartition("/")[2] for name in result.named] == ["behind.py"]
+    section = "dag_processor" if AIRFLOW_3 else "scheduler"
+    assert "`behind`" in result.fix and f"`[{section}] parsing_processes`" in result.fix
 
 
 @pytest.mark.airflow(min="3")
@@ -61,6 +63,7 @@ def test_a_file_that_takes_long_to_parse_warns(stage, check):
     stage.update("dag", {}, last_parse_duration=25)
     result = check("slow_parsing")
     assert result.status == "warn" and "25 s" in result.summary and "15 s" in result.summary
+    assert "`d`" in result.fix and "`[core] dagbag_import_timeout`" in result.fix
 
 
 @pytest.fixture

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from airflow_meta_plugin.core.viewer import Resource
@@ -15,6 +17,7 @@ def test_a_task_that_is_suddenly_slower_warns(stage, check, configure):
     result = check("slower_tasks")
     assert (result.status, result.named) == ("warn", ["slow"])
     assert "took 10 min, and usually takes 1 min 40 s" in result.said
+    assert "`slow` of `d`" in result.fix and "`execution_timeout=timedelta(minutes=20)`" in result.fix
     configure(recent_seconds=3600)
     assert check("slower_tasks").status == "ok"
 
@@ -65,6 +68,9 @@ def test_a_recent_sla_miss_warns(stage, ask, check):
     stage.insert("sla_miss", dag_id="d", task_id="a", logical_date=run.logical_date, timestamp=ago(hours=1))
     result = check("sla_misses")
     assert (result.status, result.named) == ("warn", ["a"])
+    assert "`a` of `d`" in result.fix and "`sla`" in result.fix
+    stage.dag(chain("d", "a", default_args={"sla": timedelta(minutes=30)}))
+    assert "`sla=timedelta(minutes=60)`" in check("sla_misses").fix
     assert ask.error("checks/sla_misses", who=viewer(without=[Resource.SLA_MISSES]))[0] == 403
 
 
@@ -77,3 +83,4 @@ def test_a_missed_deadline_warns(stage, check):
         stage.insert("deadline", dagrun_id=run.id, deadline_time=ago(hours=hours), missed=missed, callback_id=callback)
     result = check("sla_misses")
     assert (result.status, result.named) == ("warn", ["late"])
+    assert "`late` of `d`" in result.fix and "`DeadlineAlert`" in result.fix

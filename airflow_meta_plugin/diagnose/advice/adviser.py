@@ -32,6 +32,8 @@ def _for_deadlock(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
         return plan
     if "workers_busy" in by_code:
         return Plan(Message('Add a worker now. To keep this from coming back, give the sensors `mode="reschedule"`.'))
+    if "parallelism" in by_code:
+        return changes.for_deadlocked_parallelism(diagnosis) or _for_an_admin(NEEDS_ACTION)
     limit = next((each for each in cause.cycle if each.code.startswith("max_active_")), None)
     if limit is None:
         return None
@@ -78,12 +80,15 @@ _BY_HAND: dict[str, Planner] = {
     "backfill_stalled": changes.for_stalled_backfill,
     "schedule_ended": changes.for_ended_schedule,
     "child_run_failed": changes.for_failed_child,
+    "catchup_off": dags.for_date_without_run,
+    "off_schedule": dags.for_date_without_run,
+    "run_deleted": dags.for_date_without_run,
     "heartbeat_lost": changes.for_lost_heartbeat,
     "depends_on_past": changes.for_past,
     "wait_for_downstream": changes.for_past,
 }
 # These have something to add even where the chain goes on to what is stuck.
-_MORE_THAN_THE_ROOT = ("child_run_failed", "external_run_missing", "external_failed", "parallelism", "dag_removed")
+_MORE_THAN_THE_ROOT = ("child_run_failed", "external_run_missing", "external_failed", "dag_removed")
 # Their advice is followed on the subject's own page in Airflow.
 _ON_ITS_PAGE = ("awaiting_input", "queued_not_started", "deferred", "upstream_pending", "deadlock")
 
@@ -112,7 +117,8 @@ def _plan(diagnosis: Diagnosis, cause: Cause, outlook: Outlook) -> Plan:
         return _for_an_admin(outlook)
     if not _may_read_source(diagnosis, cause):
         return usual if outlook is CLEARS else Plan(sentences(CODES[cause.code].advice, _for_an_admin(outlook).note))
-    if stuck_behind and outlook is NEEDS_ACTION and cause.code not in _MORE_THAN_THE_ROOT:
+    adds_more = cause.code in _MORE_THAN_THE_ROOT or (cause.code == "parallelism" and cause.advice)
+    if stuck_behind and outlook is NEEDS_ACTION and not adds_more:
         # Any fix of its own would only move the trouble.
         return Plan(
             Message("This will not clear until {culprit} is fixed. Start at the root cause.", culprit=stuck_behind)

@@ -10,7 +10,7 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.release.ui_paths import airflow_path, audit_log
 from airflow_meta_plugin.diagnose.advice.plan import Plan, Step
-from airflow_meta_plugin.diagnose.advice.pools import task_of
+from airflow_meta_plugin.diagnose.advice.pools import demand_on_pools, task_of
 from airflow_meta_plugin.diagnose.advice.reruns import run_of
 from airflow_meta_plugin.diagnose.causes import Access, Cause
 from airflow_meta_plugin.diagnose.stuck.rules import runs
@@ -19,6 +19,8 @@ from airflow_meta_plugin.model.facts.store import Facts
 
 if TYPE_CHECKING:
     from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
+
+_RESTART_STOPS_TASKS = Message("Under `LocalExecutor`, restarting the scheduler can stop the tasks that it runs.")
 
 
 def on_its_page(facts: Facts, subject: Ref, text: Message) -> Step:
@@ -61,14 +63,32 @@ def for_task_limit(diagnosis: Diagnosis, cause: Cause) -> Plan:
 def for_parallelism(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
     if cause.advice or not diagnosis.redactor.may_read(Access(Resource.CONFIGURATION)):
         return None
-    executors = slots.executors(diagnosis.facts)
     return Plan(
         Message(
             "It starts by itself once another task has ended. If the workers have room, raise `[core] parallelism` "
             "to {size}, say, and restart the scheduler.",
-            size=2 * max(1, len(executors.holders) // max(1, executors.schedulers)),
-        )
+            size=2 * _held_by_each_scheduler(diagnosis.facts),
+        ),
+        effects=[_RESTART_STOPS_TASKS],
     )
+
+
+def for_deadlocked_parallelism(diagnosis: Diagnosis) -> Plan | None:
+    if not diagnosis.redactor.may_read(Access(Resource.CONFIGURATION)):
+        return None
+    waiting = max(1, sum(each.tasks for each in demand_on_pools(diagnosis)))
+    note = Message('To keep this from coming back, give the sensors `mode="reschedule"`, or a pool of their own.')
+    higher = Message(
+        "If the workers have room, raise `[core] parallelism` to {size} and restart the scheduler. That fits all "
+        "waiting tasks, since a single slot could go to another sensor.",
+        size=str(_held_by_each_scheduler(diagnosis.facts) + waiting),
+    )
+    return Plan(note, [Step(higher)], [_RESTART_STOPS_TASKS])
+
+
+def _held_by_each_scheduler(facts: Facts) -> int:
+    executors = slots.executors(facts)
+    return max(1, len(executors.holders) // max(1, executors.schedulers))
 
 
 def for_starved(diagnosis: Diagnosis, cause: Cause) -> Plan:

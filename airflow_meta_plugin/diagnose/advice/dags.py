@@ -14,6 +14,7 @@ from airflow_meta_plugin.diagnose.advice import fix_commands, pools
 from airflow_meta_plugin.diagnose.advice.catching_up import new_runs
 from airflow_meta_plugin.diagnose.advice.plan import Plan, Step
 from airflow_meta_plugin.diagnose.causes import Cause, Role
+from airflow_meta_plugin.diagnose.codes import CODES
 from airflow_meta_plugin.diagnose.stuck.rules.dags import is_at_run_limit
 from airflow_meta_plugin.model.facts import links
 from airflow_meta_plugin.model.facts.rows import Dag, every_task
@@ -116,17 +117,32 @@ def triggering(diagnosis: Diagnosis, dag: Dag, dates: list[datetime | None]) -> 
     if is_at_run_limit(facts, dag):
         effects.append(Message("It first waits for one of the DAG's active runs to end (`max_active_runs`)."))
     plan = Plan(None, [_trigger_step(dag, date) for date in dates], effects)
-    if any(dates) and not dag.is_manual and not COMMANDS.interval_follows_date:
-        by_backfill = Message(
-            "On this Airflow a run from `airflow dags trigger` gets the data interval of now, whatever its logical "
-            "date. If its tasks use the interval, choose Backfill in the form."
-        )
-        plan = plan.by_hand() + Plan(effects=[by_backfill])
+    has_intervals = bool(dag.next_dagrun) if COMMANDS.interval_follows_date else not dag.is_manual
+    if any(dates) and has_intervals:
+        plan = plan.by_hand() + Plan(effects=[_other_interval()])
     # The DAG's live runs show which pools its tasks need.
     like = facts.live_runs[dag.dag_id][-1:] if diagnosis.redactor.may_read(Ref.task(dag.dag_id, "", "")) else []
     load.tasks(like)
     tasks = (task for run in like for task in every_task(facts.tasks[run.id]))
     return pools.ahead_of(diagnosis, tasks) + plan + unpausing(diagnosis, dag.dag_id)
+
+
+def for_date_without_run(diagnosis: Diagnosis, cause: Cause) -> Plan:
+    return Plan(diagnosis.redactor.shown(cause.advice) or CODES[cause.code].advice, effects=[_other_interval()])
+
+
+def _other_interval() -> Message:
+    """A triggered run does not get the data interval of the scheduled run that it stands in for."""
+    if COMMANDS.interval_follows_date:
+        return Message(
+            "A triggered run gets the data interval that ends at its logical date, one earlier than a scheduled "
+            "run's. If its tasks use the interval, make the run with `airflow dags backfill` instead, with that date "
+            "as both `--start-date` and `--end-date`."
+        )
+    return Message(
+        "On this Airflow a run from `airflow dags trigger` gets the data interval of now, whatever its logical "
+        "date. If its tasks use the interval, choose Backfill in the form."
+    )
 
 
 def _trigger_step(dag: Dag, date: datetime | None) -> Step:

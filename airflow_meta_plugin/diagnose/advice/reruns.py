@@ -155,6 +155,8 @@ def effects_of(facts: Facts, found: Sequence[Rerun]) -> list[Message]:
     kept = [task.ref for each in found for task in each.kept]
     parents = [task.ref for task, own in cleared if own and own.link == "trigger" and runs.was_under_way(task)]
     late = [task.ref for task, own in cleared if own and own.depends_on_past and task.state == "skipped"]
+    stopped = [task.ref for task, _ in cleared if task.state in ("running", "deferred")]
+    pinned = [each.run.ref for each in found if each.run.bundle_version]
     others = [task.ref for _, task in untouched if task.state == "failed"]
     skipped = [task.ref for run, task in untouched if runs.was_cut(facts, run, task)]
     effects = (
@@ -164,10 +166,16 @@ def effects_of(facts: Facts, found: Sequence[Rerun]) -> list[Message]:
             len(good),
             tasks=good,
         ),
+        Message("It stops {tasks} in mid-run. To avoid that, wait for it to end first.", tasks=stopped),
         Message("It does not rerun {tasks}, which succeeded all the same.", tasks=kept),
         Message("{tasks} will trigger another run of its DAG.", tasks=parents),
         Message("Later runs may have gone ahead of {tasks}. If their order matters, clear them after it.", tasks=late),
         Message("{tasks} also failed in the same run, and this does not clear that.", tasks=others),
         Message("{tasks} was skipped as the run ended, and stays skipped unless you clear it too.", tasks=skipped),
     )
-    return [each for each in effects if each.params["tasks"]]
+    old_code = Message(
+        "{runs} keeps its bundle version, so the rerun takes the old code. If you have changed the DAG's code, clear "
+        'in Airflow\'s UI with "Run with latest bundle version" (from Airflow 3.1), and not by a command.',
+        runs=pinned,
+    )
+    return [*(each for each in effects if each.params["tasks"]), *([old_code] if pinned else [])]
