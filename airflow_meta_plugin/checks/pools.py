@@ -7,7 +7,7 @@ from collections import defaultdict
 from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check, percent
 from airflow_meta_plugin.checks.from_diagnosis import status_of
 from airflow_meta_plugin.checks.results import FAIL, OK, WARN, CheckOutcome, Finding, FixStep, gravest
-from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.messages import Message, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.diagnose.advice.pools import DEFAULT_POOL, demand_on_pools, opening
@@ -81,16 +81,19 @@ def _pressure(context: CheckContext, name: str, waiting: list[Demand], limit: fl
     facts, subject, tasks = context.diagnosis.facts, Ref.named("pool", name), sum(each.tasks for each in waiting)
     size, faults = facts.pools[name].slots, {limits.pool_fault(facts, name, each.pool_slots) for each in waiting}
     sizes = [each.pool_slots or 0 for each in waiting]
+    enough = Message("Set its slots to {size} or more.", size=str(max(1, *sizes)))
     if "pool_closed" in faults:
         closed = Message.counted(
             "It has no slots, and {count} task waits.", "It has no slots, and {count} tasks wait.", tasks
         )
-        return Finding(FAIL, subject, closed)
+        return Finding(FAIL, subject, sentences(closed, enough))
     if "pool_too_small" in faults:
         return Finding(
             FAIL,
             subject,
-            Message("A task needs {needed} slots, and the pool has {slots}.", needed=max(sizes), slots=size),
+            sentences(
+                Message("A task needs {needed} slots, and the pool has {slots}.", needed=max(sizes), slots=size), enough
+            ),
         )
     if size is None or "unexplained" in faults:
         return Finding(WARN, subject, Message("Its size, or that of a task that waits for it, is NULL."))

@@ -59,3 +59,17 @@ def test_a_dag_that_vanished_in_mid_run_fails_its_check_as_it_needs_action_in_wh
     answer = scene.why("d")
     assert (check["status"], answer["outlook"]) == ("fail", "needs_action")
     assert check["findings"][0]["summary"] == answer["chain"][0]["summary"]
+
+
+def test_what_clears_itself_is_not_to_be_marked_or_cleared(scene):
+    scene.simple()
+    scene.set("queued", queued_dttm=ago(minutes=6))
+    queued = scene.why()["reasons"][0]
+    scene.heartbeat(ago(minutes=6))
+    lost = scene.why()["reasons"][0]
+    assert [(each["code"], each["outlook"]) for each in (queued, lost)] == [
+        ("queued_not_started", "clears_itself"),
+        ("heartbeat_lost", "clears_itself"),
+    ]
+    assert [each["plan"]["steps"] for each in (queued, lost)] == [[], []]
+    assert "clear" not in queued["fix"] + lost["fix"]

@@ -175,7 +175,10 @@ def _advice(context: CheckContext, to_clean: list[str]) -> Message:
             "space. If the disk is nearly full, start with an earlier date and go in steps."
         ),
         not {"dag_run", "task_instance"}.isdisjoint(archived_with(to_clean)) and history,
-        Message("The space goes back to the disk only after `VACUUM FULL` or `OPTIMIZE TABLE`."),
+        Message(
+            "The space goes back to the disk only after `VACUUM FULL` or `OPTIMIZE TABLE`. They can lock "
+            "the table, so stop Airflow first."
+        ),
     )
 
 

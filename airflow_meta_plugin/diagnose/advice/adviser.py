@@ -37,6 +37,17 @@ def _for_deadlock(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
     limit = next((each for each in cause.cycle if each.code.startswith("max_active_")), None)
     if limit is None:
         return None
+    if limit.code.startswith("max_active_tis"):
+        return Plan(
+            Message(
+                "Set `{name}={size}` on the task {task}, in the file of {dag}. Do not mark a run as failed: that can "
+                "skip its tasks.",
+                name=limit.code,
+                size=str(len(limit.culprits) + 1),
+                task=limit.subject,
+                dag=Ref.dag(limit.subject.dag_id or ""),
+            )
+        )
     return Plan(
         Message(
             "Set `{name}={size}` in the file of {dag}. Do not mark a run as failed: that can skip its tasks.",

@@ -13,6 +13,7 @@ from airflow_meta_plugin.diagnose.advice.plan import Plan, Step
 from airflow_meta_plugin.diagnose.advice.pools import demand_on_pools, task_of
 from airflow_meta_plugin.diagnose.advice.reruns import run_of
 from airflow_meta_plugin.diagnose.causes import Access, Cause
+from airflow_meta_plugin.diagnose.codes import CLEARS
 from airflow_meta_plugin.diagnose.stuck.rules import runs
 from airflow_meta_plugin.model.facts import slots
 from airflow_meta_plugin.model.facts.store import Facts
@@ -93,7 +94,12 @@ def _held_by_each_scheduler(facts: Facts) -> int:
 
 def for_starved(diagnosis: Diagnosis, cause: Cause) -> Plan:
     facts, task = diagnosis.facts, task_of(diagnosis.facts, cause)
-    top = max((each.priority_weight or 0 for each in facts.next_pass.rejected.values()), default=0)
+    ahead = facts.next_pass.rejected.values()
+    if not all(diagnosis.redactor.may_read(each.ref) for each in ahead):
+        return Plan(
+            Message("Tasks that you have no access to are ahead of it, and are blocked. Send this link to an admin.")
+        )
+    top = max((each.priority_weight or 0 for each in ahead), default=0)
     return Plan(
         Message(
             "Unblock the tasks ahead of it, or set `priority_weight={weight}` on {task}. A higher "
@@ -172,6 +178,14 @@ def for_failed_child(diagnosis: Diagnosis, cause: Cause) -> Plan:
 def for_lost_heartbeat(diagnosis: Diagnosis, cause: Cause) -> Plan:
     task = task_of(diagnosis.facts, cause)
     values = {"task": task.ref, "host": Code(task.hostname or "?")}
+    if diagnosis.chains.outlook(cause) is CLEARS:
+        return Plan(
+            Message(
+                "Leave {task} alone: the scheduler is about to fail this try, and retries it if it has retries left. "
+                "Meanwhile check {host} for a crash or a lack of memory.",
+                **values,
+            )
+        )
     note = Message(
         "Check {host} for a crash or a lack of memory, and that the task's process is really gone.", **values
     )

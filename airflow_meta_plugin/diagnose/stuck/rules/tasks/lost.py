@@ -55,7 +55,9 @@ def while_queued(facts: Facts, task: Task) -> Cause:
         outlook=None if phase is InQueue.STUCK else CLEARS,
         advice=Message(
             "Check that a worker serves queue {queue}, and read the executor's log. Then clear the task.", queue=queue
-        ),
+        )
+        if phase is InQueue.STUCK
+        else Message("It may still start. Meanwhile check that a worker serves queue {queue}.", queue=queue),
         since=since,
         until=since + timeout if since and will_be_requeued else None,
         group=(task.queue,),
