@@ -82,11 +82,14 @@ class Timetable:
         """For a schedule that counts from the run before, and not by the clock."""
         return getattr(self._airflows, "_delta", None)
 
+    @property
+    def is_once(self) -> bool:
+        return type(self._airflows).__name__ == "OnceTimetable"
+
     def from_date(self, date: datetime, start: datetime | None, anchor: Occurrence | None) -> Iterator[Occurrence]:
         """Those dated `date` or later, whatever `catchup` says. An interval counts from `anchor`, or else `start`."""
         if self.step is None:
-            is_once = type(self._airflows).__name__ == "OnceTimetable"
-            first = self._next(None, start) if is_once else self._to_walk_from(max(date, start or date), start)
+            first = self._next(None, start) if self.is_once else self._to_walk_from(max(date, start or date), start)
         else:
             first = anchor or self._next(None, start or date)
             if first and isinstance(self.step, timedelta):

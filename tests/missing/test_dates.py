@@ -145,6 +145,41 @@ def test_a_date_from_before_the_schedule_changed_is_not_called_skipped(scene):
     assert scene.why("d")["schedule"]["skipped"] == []
 
 
+def test_a_start_date_that_has_moved_past_a_gap_does_not_make_it_fine(scene):
+    daily(scene)
+    with DAG("d", schedule=with_intervals("0 0 * * *"), start_date=day(1)) as dag:
+        bash("t")
+    scene.dag(dag, next_dagrun=day(0), next_dagrun_create_after=day(-1))
+    assert verdict(scene, day(6)) == (["start_date_in_future"], "unknown")
+    assert verdict(scene, day(15)) == (["start_date_in_future"], "fine")
+
+
+@pytest.mark.parametrize("start", [day(1), *[None] * AIRFLOW_3], ids=["moved", *["none"] * AIRFLOW_3])
+def test_a_dag_that_has_run_once_misses_no_date(scene, start):
+    with DAG("d", schedule="@once", start_date=start) as dag:
+        bash("t")
+    scene.dag(dag, next_dagrun=None, next_dagrun_create_after=None)
+    scene.run("d", "scheduled__once", "success", day(30))
+    assert [verdict(scene, each) for each in ("yesterday", "today")] == [(["off_schedule"], "fine")] * 2
+
+
+def test_of_several_live_runs_of_a_day_the_oldest_answers(scene):
+    scene.simple(run=None, dag={"schedule": None})
+    for hour in (3, 11):
+        scene.run("d", f"manual__{hour}", "running", day(1, hour))
+    assert why(scene, "yesterday")["subject"]["run_id"] == "manual__3"
+
+
+@pytest.mark.parametrize("zone", [None, 10**9])
+def test_a_damaged_time_zone_leaves_the_dates_unknown(scene, zone):
+    daily(scene)
+    document = scene.row("serialized_dag", dag_id="d").data
+    document["dag"]["timezone"] = zone
+    document["dag"].get("timetable", {}).get("__var", {})["timezone"] = zone
+    scene.update("serialized_dag", {}, data=document, dag_hash=f"zone {zone}")
+    assert not scene.why("d")["schedule"]["has_known_dates"]
+
+
 def test_a_dag_that_does_not_run_by_time_gives_its_own_reason(scene):
     scene.simple(run=None)
     assert verdict(scene, "yesterday") == (["no_schedule"], "fine")

@@ -11,7 +11,7 @@ from airflow_meta_plugin.db.payloads.dag_source import SourceKey, found_in_sourc
 
 _CLOCKS = ("now", "utcnow", "today", "yesterday", "tomorrow", "days_ago")
 # A date that is cut to its week, month or year stays put for long enough.
-_COARSE = ("day", "month", "week", "year")
+_COARSE = {"replace": ("day", "month"), "set": ("day", "month"), "start_of": ("week", "month", "year")}
 
 
 def moving_start_dates(reader: Reader, keys: Collection[SourceKey]) -> dict[SourceKey, bool]:
@@ -70,8 +70,13 @@ class _File:
         return found
 
     def reads_the_clock(self, date: ast.AST) -> bool:
-        calls = [node for node in self.reached_from(date) if isinstance(node, ast.Call)]
-        cuts = (call for call in calls if name_of(call.func) in ("replace", "set", "start_of"))
-        if any(name_of(each) in _COARSE for call in cuts for each in (*call.args, *call.keywords)):
+        nodes = self.reached_from(date)
+        calls = [node for node in nodes if isinstance(node, ast.Call)]
+        cuts = ((call, _COARSE.get(name_of(call.func), ())) for call in calls)
+        if any(name_of(each) in units for call, units in cuts for each in (*call.args, *call.keywords)):
+            return False
+        # As in `datetime(now.year, 1, 1)`.
+        taken = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+        if "year" in taken and "day" not in taken:
             return False
         return any(name_of(call.func) in _CLOCKS for call in calls)

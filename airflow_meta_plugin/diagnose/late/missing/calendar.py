@@ -33,6 +33,9 @@ class Calendar:
 
     def from_date(self, date: datetime, before: DatedRun | None = None) -> Iterator[Occurrence]:
         """`before` is the last scheduled run before that date."""
+        if self.timetable.is_once:
+            # Once it has run there is no other date, wherever `start_date` is by now.
+            return (each for each in filter(None, [self.planned]) if each.logical_date >= date)
         planned = self.planned if self.timetable.step is not None else None
         anchor = planned if planned and planned.logical_date <= date else before and before.occurrence
         return self.until_its_end(self.timetable.from_date(date, self.structure.start_date, anchor))

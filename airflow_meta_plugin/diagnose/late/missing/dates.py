@@ -19,6 +19,11 @@ from airflow_meta_plugin.model.facts.reading.assets import is_scheduled_on_asset
 from airflow_meta_plugin.model.facts.reading.dated_runs import MOST_RUNS, DatedRun, Surroundings, runs_of_period
 from airflow_meta_plugin.sources.timetables import Occurrence, Unworkable
 
+_SET_IT_BACK = Message(
+    "If you need that run, set `start_date` to a constant before that date, as no task runs before `start_date`. Then "
+    "trigger the DAG with that logical date."
+)
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -35,7 +40,7 @@ class Finding:
 def look_up(diagnosis: Diagnosis, dag: DagRef, period: Period) -> Finding:
     around = diagnosis.load.reads.needed("dag_run", partial(runs_of_period, dag_id=dag.dag_id, period=period))
     runs, calendar = around.within, calendar_of(diagnosis, dag.dag_id)
-    telling = max(runs, key=lambda each: (each.run.state == "failed", each.run.is_live, each.date), default=None)
+    telling = _most_telling(runs)
     try:
         found = _missing_from(diagnosis, calendar, period, around) if calendar else None
     except (Unworkable, OverflowError):
@@ -47,6 +52,13 @@ def look_up(diagnosis: Diagnosis, dag: DagRef, period: Period) -> Finding:
     if found is None:
         found = _not_scheduled(calendar, period, around) if calendar else _without_a_calendar(diagnosis, dag, period)
     return replace(found, runs=runs)
+
+
+def _most_telling(runs: Sequence[DatedRun]) -> DatedRun | None:
+    """The last that failed, or else the live one that should have ended first, or else the last."""
+    failed = [each for each in runs if each.run.state == "failed"]
+    live = [each for each in runs if each.run.is_live]
+    return next(iter([*failed[-1:], *live, *runs[-1:]]), None)
 
 
 def _missing_from(diagnosis: Diagnosis, calendar: Calendar, period: Period, around: Surroundings) -> Finding | None:
@@ -94,11 +106,14 @@ def _about(diagnosis: Diagnosis, calendar: Calendar, missed: Occurrence, around:
 
 
 def _not_due(dag: DagRef, missed: Occurrence) -> Cause:
-    summary = Message(
-        "The run of {dag} for {date} is not due until {due}.", dag=dag, date=missed.logical_date, due=missed.due
-    )
-    covers = missed.due > missed.logical_date and Message("A run starts when its data interval ends.")
-    return Cause("not_due", dag, sentences(summary, covers), until=missed.due)
+    names = {"dag": dag, "date": missed.logical_date}
+    summary = Message("The run of {dag} for {date} is not due yet.", **names)
+    if missed.due > missed.logical_date:
+        summary = sentences(
+            Message("The run of {dag} for {date} is not due until {due}.", due=missed.due, **names),
+            Message("A run starts when its data interval ends."),
+        )
+    return Cause("not_due", dag, summary, until=missed.due)
 
 
 def _schedule_changed(calendar: Calendar, date: datetime, witness: DatedRun) -> Cause:
@@ -120,9 +135,17 @@ def _not_scheduled(calendar: Calendar, period: Period, around: Surroundings) -> 
         summary = Message(
             "{dag} has no run for that date, which is before its `start_date`, {start}.", dag=dag, start=start
         )
-        return Finding(
-            dag, [Cause("start_date_in_future", dag, summary, [dag_key("start_date", start.isoformat())], [dag])]
-        )
+        cause = Cause("start_date_in_future", dag, summary, [dag_key("start_date", start.isoformat())], [dag])
+        if around.before and around.before.run.run_type == "scheduled" and not calendar.timetable.is_once:
+            moved = Message(
+                "But {run} is older still, so `start_date` has moved since, and the date may have been missed for "
+                "another reason.",
+                run=around.before.run.ref,
+            )
+            cause = replace(
+                cause, summary=sentences(summary, moved), outlook=UNKNOWN, advice=_SET_IT_BACK, inferred=True
+            )
+        return Finding(dag, [cause])
     if end and period.start > end:
         summary = Message("{dag} has no run for that date, which is after its `end_date`, {end}.", dag=dag, end=end)
         return Finding(dag, [Cause("schedule_ended", dag, summary, [dag_key("end_date", end.isoformat())], [dag])])

@@ -72,7 +72,7 @@ def schedule_of(diagnosis: Diagnosis, dag_id: str) -> Schedule | None:
     shown = Schedule(
         calendar.timetable.written if calendar else Code(stored.class_name or stored.arguments.strip('"')),
         dag.timetable_description or None,
-        stored.zone if isinstance(stored.zone, str) else str(timezone(timedelta(seconds=stored.zone))),
+        _zone_name(stored.zone),
         structure.catchup,
         structure.start_date,
         structure.end_date,
@@ -92,6 +92,13 @@ def schedule_of(diagnosis: Diagnosis, dag_id: str) -> Schedule | None:
             skipped = list(islice(_skipped(calendar, runs, diagnosis.facts.now), _MOST_SKIPPED + 1))
             shown = replace(shown, skipped=skipped[:_MOST_SKIPPED], more_skipped=len(skipped) > _MOST_SKIPPED)
     return shown
+
+
+def _zone_name(zone: str | int) -> str:
+    """Airflow stores a fixed offset as seconds."""
+    if isinstance(zone, int) and abs(zone) < timedelta(days=1).total_seconds():
+        return str(timezone(timedelta(seconds=zone)))
+    return str(zone)
 
 
 def _skipped(calendar: Calendar, runs: list[DatedRun], now: datetime) -> Iterator[datetime]:
