@@ -31,7 +31,8 @@ def connection_lost() -> errors.ConnectionLost:
 def schema_mismatch(missing: str | None = None) -> errors.SchemaMismatch:
     return errors.SchemaMismatch(
         Message(
-            "The database lacks {what}, which this Airflow expects. It may not be migrated to this Airflow's version.",
+            "The database lacks {what}, which this Airflow expects. The database may not have been migrated to this "
+            "Airflow version.",
             what=Code(missing) if missing else Message("a table or column"),
         )
     )
@@ -85,7 +86,7 @@ def explain_failure(error: Exception, timeout: timedelta) -> errors.DiagnosticsE
         )
     if code in _UNSTORABLE_TEXT or isinstance(error, UnicodeEncodeError):
         return errors.BadParameter(
-            Message("A parameter holds a character, such as an emoji, that this database cannot store in an id.")
+            Message("A parameter contains a character, such as an emoji, that this database cannot store in an id.")
         )
     shown = code if isinstance(code, int) or (code and len(code) == 5) else type(error).__name__
     return errors.Unavailable(Message("The database refused a statement (error {code}).", code=str(shown)))

@@ -119,9 +119,9 @@ def import_errors(context: QueryContext) -> Any:
 @query(
     Message("Which runs started or were queued most recently, and how did they end?"),
     how_to_read=Message(
-        "Newest first by the time a run started, or was queued if it has not started; a cleared old run counts as "
-        "new. `logical_date` names the data that the run is for and is not its start time. A run's state comes "
-        "from its last tasks only, so a successful run can hold a failed task."
+        "Newest first, by start time, or by queue time if the run has not started. An old run that was cleared counts "
+        "as new. `logical_date` is the date that the run is for, not its start time. Only leaf tasks decide a run's "
+        "state, so a successful run can contain a failed task."
     ),
     when_empty=Message("No run exists. Check that the DAG is unpaused and due, and that a scheduler is alive."),
     reads=("dag_run",),

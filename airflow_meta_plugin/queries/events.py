@@ -56,7 +56,7 @@ _NOT_ACTIONS = [*(f"cli_{each}" for each in _PROCESSES.split()), *_PAGES.split()
     how_to_read=Message(
         "Airflow's event log, newest first: state changes of tasks, and actions in the UI, the API and the command "
         "line. For an action, `owner` is the user; for a state change it is the task's owner. Previews and dry runs "
-        "are left out. So is the column `extra`, because Airflow writes secrets into it."
+        "are not listed. The column `extra` is not shown, because Airflow writes secrets into it."
     ),
     when_empty=Message("No event is recorded. `airflow db clean` removes old ones."),
     reads=("log",),
@@ -121,7 +121,9 @@ def _of_the_run(context: QueryContext) -> list[Any]:
         return []
     if not log.has("run_id"):
         context.notes.append(
-            Message("This Airflow logs some marks and clears without their run. The run's lineage shows them.")
+            Message(
+                "This Airflow version logs some marks and clears without a run id. Open the run's lineage to see them."
+            )
         )
     its_date = sa.select(run.c.logical_date).where(run.c.dag_id == log.c.dag_id, run.c.run_id == run_id)
     return [sa.or_(*logged_for_run(log, run_id, its_date.scalar_subquery()))]

@@ -28,10 +28,10 @@ def patterns_in_ranking(reader: Reader, rows: Sequence[Any]) -> list[Pattern | N
 @query(
     Message("Which tasks fail most often?"),
     how_to_read=Message(
-        "`failures` counts failed tries, including those that a retry then saved. `pattern` is that of the last "
-        "failure: `new`, `recurring` (the run before failed too) or `flaky` (it passes on a retry, or by turns). Only "
-        "the first 20 rows of a page have it. On Airflow 3, "
-        "a try that was cleared before it finished is recorded as failed too."
+        "`failures` counts failed tries, even if a retry then succeeded. `pattern` describes the last failure: `new`, "
+        "`recurring` (the run before failed too) or `flaky` (it succeeds on a retry, or fails on and off). Only the "
+        "first 20 rows of a page have a `pattern`. On Airflow 3, a try that was cleared before it finished is recorded"
+        " as failed too."
     ),
     when_empty=Message("No try failed in this period."),
     reads=("task_fail", "task_instance_history", "task_instance"),

@@ -30,10 +30,10 @@ def _configured_threshold(settings: Settings) -> dict[str, Any]:
 @query(
     Message("Which tasks are suddenly slower than they used to be?"),
     how_to_read=Message(
-        "Each task's latest success or running try in its DAG's last 10 runs. `usual_duration` is the mean of its last "
-        "5 successes in the 9 runs before that, and `ratio` 3 is three times as long. A task with fewer than 3 such "
-        "successes is left out, as is a try that was deferred. Each index of a mapped task is compared with the "
-        "same index."
+        "Compares each task's latest successful or running try, from its DAG's last 10 runs, with `usual_duration`. "
+        "That is the mean of its last 5 successes in the 9 runs before. A `ratio` of 3 means three times as long. "
+        "Tasks with fewer than 3 such successes, and tries that were deferred, are left out. Each index of a mapped "
+        "task is compared with the same index."
     ),
     when_empty=Message(
         "No task is that much slower than usual. Tasks with fewer than 3 earlier successes were not compared."
@@ -71,7 +71,9 @@ def _without_deadlines(tables: Tables) -> Message | None:
         "the task's start, and only scheduled runs are checked. An empty `run_id` means that the run had not been "
         "created."
     ),
-    when_empty=Message("No miss is recorded. Airflow checks only tasks that set `sla`, while `check_slas` is on."),
+    when_empty=Message(
+        "No SLA miss is recorded. Airflow checks only tasks that set `sla`, and only if `check_slas` is on."
+    ),
     reads=("sla_miss",),
     also_reads=("dag_run",),
     parameters=(*BY_TASK, *BY_TIME),
@@ -101,7 +103,7 @@ def sla_misses(context: QueryContext) -> Any:
         "One row per missed deadline, the latest first. Compare `deadline_time` with the run's `end_date`. An "
         "empty `end_date` means that the run has still not ended."
     ),
-    when_empty=Message("No miss is recorded. Airflow checks only DAGs that set `deadline`."),
+    when_empty=Message("No missed deadline is recorded. Airflow checks only DAGs that set `deadline`."),
     reads=("deadline",),
     also_reads=("dag_run",),
     parameters=(DAG_ID, RUN_ID, *BY_TIME),

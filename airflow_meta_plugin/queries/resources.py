@@ -27,9 +27,11 @@ def _named(context: QueryContext, name: Any) -> list[Any]:
     how_to_read=Message(
         "Passwords and extras are never read. `***` stands for a part of a field that could be a credential, such as "
         "the user, path or query of a URI; the SQL below does not hide these. Connections from environment variables "
-        "or a secrets backend are not in the database, and win over one here with the same id."
+        "or a secrets backend are not in the database, and take priority over a connection here with the same id."
     ),
-    when_empty=Message("The database holds no connection. They may come from the environment or a secrets backend."),
+    when_empty=Message(
+        "The database has no connections. Connections may still come from the environment or a secrets backend."
+    ),
     reads=("connection",),
     parameters=(SEARCH,),
     finish=scrubbed,
@@ -47,10 +49,12 @@ def connections(context: QueryContext) -> Any:
     Message("Which variables are defined?"),
     how_to_read=Message(
         "Values are never read. `bytes` is the stored size, which encryption makes larger. `is_encrypted` false means "
-        "that the value is stored in clear. Variables from environment variables or a secrets backend are not in the "
-        "database, and win over one here with the same key."
+        "that the value is stored as plain text. Variables from environment variables or a secrets backend are not in "
+        "the database, and take priority over a variable here with the same key."
     ),
-    when_empty=Message("The database holds no variable. They may come from the environment or a secrets backend."),
+    when_empty=Message(
+        "The database has no variables. Variables may still come from the environment or a secrets backend."
+    ),
     reads=("variable",),
     parameters=(SEARCH,),
 )
@@ -106,7 +110,7 @@ def _without_fab(tables: Tables) -> Message | None:
     Message("Who can log in, and with which roles?"),
     how_to_read=Message(
         "One row for each role of a user. A user with no role can log in but sees nothing; `active` false blocks the "
-        "login. `via_group` names the group that gives the role, on Airflow 3. These rows count only while Airflow "
+        "login. `via_group` names the group that gives the role, on Airflow 3. These rows apply only while Airflow "
         "uses the FAB auth manager."
     ),
     when_empty=Message("There is no user. Create one with `airflow users create`."),

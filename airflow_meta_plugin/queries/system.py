@@ -60,7 +60,8 @@ def _with_releases(row: ResultRow) -> ResultRow:
     Message("Which Airflow version is this database migrated to?"),
     how_to_read=Message(
         "`version_num` is the last migration that was applied. `installed_airflow` should be one of "
-        "`airflow_releases`; if that is empty, a migration stopped between two releases, or came from a newer Airflow."
+        "`airflow_releases`. If `airflow_releases` is empty, a migration stopped between two releases, or came from a "
+        "newer Airflow."
     ),
     when_empty=Message("No migration is recorded: the database has not been initialised."),
     reads=("alembic_version",),

@@ -36,7 +36,7 @@ def logical_date_of(context: QueryContext, tasks: Any) -> Any:
         "its run to start."
     ),
     when_empty=Message(
-        "There is no run, or the run has no tasks. A run gets no tasks if its logical date is before their "
+        "There is no run, or the run has no tasks. A run gets no tasks if its logical date is before the tasks' "
         "`start_date`."
     ),
     reads=("dag_run", "task_instance"),
@@ -141,7 +141,7 @@ def queued_tasks(context: QueryContext) -> Any:
     Message("Which tasks have been running for too long?"),
     how_to_read=Message(
         "Tasks in the state `running`, the longest first. Each holds a worker and its pool slots. Deferred tasks, and "
-        "sensors in reschedule mode, are not running while they wait and are not here. For one that has resumed, "
+        "sensors in reschedule mode, are not running while they wait and are not here. For a task that has resumed, "
         "the time counts from when it was last queued."
     ),
     when_empty=Message("No task has been running for that long."),

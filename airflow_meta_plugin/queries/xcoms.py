@@ -22,7 +22,7 @@ RUNS = Parameter("runs", Message("Look in this many of the newest runs; 0 looks 
         "and the UI, so keep such data in object storage and pass its path. With a custom XCom backend, the size is "
         "that of the pointer."
     ),
-    when_empty=Message("No task has left an XCom."),
+    when_empty=Message("No task has stored an XCom."),
     reads=("xcom",),
     also_reads=("dag_run",),
     parameters=(*BY_TASK, RUNS, *BY_TIME),

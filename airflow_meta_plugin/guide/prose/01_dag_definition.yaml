@@ -13,7 +13,7 @@ tables:
     traps:
       - >-
         A row does not prove that the DAG still exists. Check `is_active` on Airflow 2, or `is_stale` on Airflow 3,
-        where the sense is reversed.
+        which means the opposite.
       - >-
         `next_dagrun` is a logical date, often in the past. The time the run can be created is
         `next_dagrun_create_after`.
@@ -57,7 +57,8 @@ tables:
       bundle_version: >-
         The bundle's revision at the latest parse, such as a Git commit; NULL for a bundle without versions. Airflow 3
         only.
-      owners: The distinct `owner` values of the DAG's tasks, joined by commas. A label that grants no access.
+      owners: >-
+        The distinct `owner` values of the DAG's tasks, joined by commas. It is only a label, and grants no access.
       dag_display_name: A friendlier label for the UI, set by the author; when NULL the UI shows `dag_id`. From 2.9.
       description: The author's short summary from the `description` argument, shown in the UI; not the longer `doc_md`.
       default_view: The tab that the UI opens first for this DAG, such as `grid` or `graph`. Airflow 2 only.
@@ -68,7 +69,7 @@ tables:
       timetable_summary: >-
         The schedule in short form for display, such as a cron expression. Airflow 3's successor to `schedule_interval`.
       timetable_description: >-
-        The schedule in words, such as "At 04:00", for the UI's tooltip. Empty when the timetable offers no wording.
+        The schedule in words, such as "At 04:00", for the UI's tooltip. Empty when the timetable has no description.
       timetable_type: Names the timetable class that computes the schedule, so DAGs can be filtered by it. From 3.2.
       timetable_partitioned: True when runs are made for partition keys, each naming a slice of data. From 3.2.
       timetable_periodic: True when the schedule repeats over time, which a backfill requires. From 3.3.
@@ -82,35 +83,32 @@ tables:
         JSON tree of the `any` and `all` conditions on assets that start a run; empty for other schedules. Airflow 3
         only.
       next_dagrun: >-
-        Logical date that the coming scheduled run will carry, not the time it starts. NULL when the timetable has
-        nothing further to offer.
+        Logical date of the next scheduled run, not the time it starts. NULL when the schedule has no more runs.
       next_dagrun_create_after: >-
-        The scheduler creates the coming run once this time has passed. NULL means none is planned; up to 3.1 it is also
-        blanked while the DAG is at `max_active_runs`.
+        The scheduler creates the next run once this time has passed. NULL means none is planned; up to 3.1 it is also
+        NULL while the DAG is at `max_active_runs`.
       next_dagrun_data_interval_start: >-
-        Beginning of the period that the coming scheduled run will cover; NULL when none is planned.
+        Beginning of the period that the next scheduled run will cover; NULL when none is planned.
       next_dagrun_data_interval_end: >-
-        Close of the period that the coming scheduled run will cover, which is usually also when that run falls due.
+        End of the period that the next scheduled run will cover, which is usually also when that run is due.
       next_dagrun_partition_key: >-
-        The slice of data that the coming scheduled run will process; NULL unless the timetable is partitioned. From
-        3.2.
+        The slice of data that the next scheduled run will process; NULL unless the timetable is partitioned. From 3.2.
       next_dagrun_partition_date: >-
-        The moment that the coming run's partition stands for; NULL unless the timetable is partitioned by time. From
-        3.2.
+        The moment that the next run's partition stands for; NULL unless the timetable is partitioned by time. From 3.2.
       max_active_tasks: >-
-        Ceiling on queued and running task instances: across all of the DAG's runs on Airflow 2, within each run on
+        Limit on queued and running task instances: across all of the DAG's runs on Airflow 2, within each run on
         Airflow 3. Further tasks wait in `scheduled`.
       max_active_runs: >-
-        Ceiling on runs in progress at once, 16 by default. At the ceiling no scheduled run is created, and triggered
-        runs wait in `queued`.
+        Limit on runs in progress at once, 16 by default. At the limit no scheduled run is created, and triggered runs
+        wait in `queued`.
       exceeds_max_non_backfill: >-
-        True while queued and running runs, backfills aside, have reached `max_active_runs`; the scheduler then creates
-        no more. From 3.2.
+        True while queued and running runs, not counting backfills, have reached `max_active_runs`; the scheduler then
+        creates no more. From 3.2.
       max_consecutive_failed_dag_runs: >-
         Airflow pauses the DAG by itself after this many failures in a row; 0 turns that off. From 2.9.
       has_task_concurrency_limits: >-
-        True when some task sets its own ceiling, such as `max_active_tis_per_dag`, so the scheduler must check it
-        before queuing.
+        True when some task sets its own limit, such as `max_active_tis_per_dag`, so the scheduler must check it before
+        queuing.
       has_import_errors: >-
         True when the DAG's file failed its latest parse, which stops new scheduled runs. The message is in
         `import_error`.
@@ -133,8 +131,8 @@ tables:
   dag_code:
     purpose: A copy of each DAG file's source, which the UI's Code tab displays.
     written_by: >-
-      The DAG processor saves the text when a file changes. Airflow 2 keeps one row a file and drops it when the file
-      goes; Airflow 3 keeps one for each DAG version.
+      The DAG processor saves the text when a file changes. Airflow 2 keeps one row per file and drops it when the file
+      is removed; Airflow 3 keeps one for each DAG version.
     look_when: You need to know whether a deployment has reached Airflow.
     traps:
       - Workers never execute this copy. They read the file from their own disk or bundle, which may differ.
@@ -150,7 +148,7 @@ tables:
       source_code_hash: MD5 digest of the text, compared at each parse to notice edits. Airflow 3 only.
       created_at: When the DAG processor first stored the text for this version. Airflow 3 only.
       last_updated: >-
-        Moves when the stored text is replaced, not at every parse. Airflow 2 compares it with the file's modification
+        Changes when the stored text is replaced, not at every parse. Airflow 2 compares it with the file's modification
         time.
 
   serialized_dag:
@@ -163,7 +161,7 @@ tables:
     look_when: >-
       The graph looks out of date, the scheduler reports a DAG missing from this table, or the table is growing.
     traps:
-      - Airflow 2 keeps only today's shape of a DAG, so old runs are drawn with today's tasks.
+      - Airflow 2 keeps only the current structure of a DAG, so old runs are drawn with today's tasks.
       - >-
         A DAG that differs at each parse, for instance by using the current time in an argument, is rewritten
         constantly, and on Airflow 3 piles up versions.
@@ -174,7 +172,7 @@ tables:
       dag_version_id: The version this snapshot describes, one to one; joins to `dag_version.id`. Airflow 3 only.
       fileloc: Full path of the defining file, used to drop the row when that file disappears. Airflow 2 only.
       fileloc_hash: >-
-        A number derived from the path, indexed in its place; matches `dag_code.fileloc_hash`. Airflow 2 only.
+        A hash of the path, indexed instead of the path itself; matches `dag_code.fileloc_hash`. Airflow 2 only.
       data: >-
         The JSON document, empty when compression is on. Task arguments in it can hold secrets, so Diagnostics reads
         structure and scheduling settings from it but never shows the document.
@@ -231,7 +229,7 @@ tables:
         Optional JSON that the bundle attaches to a revision, such as a list of stored objects. From 3.3. It can hold
         secrets, so Diagnostics never shows it.
       created_at: When the DAG processor first saw this definition; compare it with the time failures began.
-      last_updated: Moves when the row is changed in place, for example to record a newer bundle revision.
+      last_updated: When the row was last changed in place, for example to record a newer bundle revision.
 
   dag_bundle:
     purpose: The configured sources of DAG files, such as a local folder or a Git repository.
@@ -280,8 +278,9 @@ tables:
 
   dag_priority_parsing_request:
     purpose: Pending requests to parse a DAG file ahead of its turn.
-    written_by: The UI's reparse button or the REST API adds a row, and the DAG processor deletes it on picking it up.
-    look_when: A reparse seems to do nothing. Rows that linger mean no DAG processor is taking them.
+    written_by: >-
+      The UI's reparse button or the REST API adds a row, and the DAG processor deletes it when it picks up the request.
+    look_when: A reparse seems to do nothing. Old rows mean no DAG processor is taking them.
     when_absent: From Airflow 2.10. Before that, a file always waits for its turn.
     columns:
       id: MD5 digest of the file's location, so that one file cannot be requested twice at once.

@@ -12,7 +12,7 @@ tables:
       - >-
         The logical date (`execution_date` on Airflow 2) is not the start time. Under an interval schedule, Monday's
         daily run starts on Tuesday; `start_date` says when it really began.
-      - Only the DAG's last tasks decide the outcome, so a run can be `success` although an earlier task failed.
+      - Only the DAG's leaf tasks decide the outcome, so a run can be `success` although an earlier task failed.
       - Clearing reuses the row and overwrites its state and dates. The reason for a failure is not stored here.
       - >-
         `run_id` is unique only within a DAG, so always join on `dag_id` as well.
@@ -41,7 +41,7 @@ tables:
         Beginning of the period the run should process, as templates see it. NULL for runs from before 2.2 and Airflow 3
         runs without a logical date.
       data_interval_end: >-
-        Close of the period the run should process; a scheduled run normally falls due then. Equals the start under
+        End of the period the run should process; a scheduled run is normally due then. Equals the start under
         timetables without intervals.
       queued_at: >-
         When the run last entered `queued`; clearing can reset it. The gap to `start_date` is the time spent waiting to
@@ -51,11 +51,11 @@ tables:
       created_at: >-
         When the row was inserted, unaffected by clearing. NULL for runs made before the upgrade to 3.2, which added it.
       updated_at: >-
-        Moves with any change to the row, including the scheduler's routine visits, so it does not prove progress. From
+        Updated on any change to the row, including the scheduler's routine checks, so it does not prove progress. From
         2.5.
       last_scheduling_decision: >-
-        When a scheduler last examined this run's tasks. An old value on a running run means it is being passed over, as
-        happens when the DAG is paused.
+        When a scheduler last examined this run's tasks. An old value on a running run means that the scheduler is not
+        looking at it, as happens when the DAG is paused.
       external_trigger: >-
         True when a user, the API or another DAG started the run rather than the scheduler or a backfill. Airflow 3 has
         `triggered_by` instead.
@@ -97,24 +97,24 @@ tables:
     purpose: >-
       One row for each task in each run, and for each index of a mapped task, holding the state of its newest try.
     written_by: >-
-      Rows are created with the run, or when a mapped task expands. The scheduler moves them as far as `queued`; the
-      worker then reports the rest, through the API server on Airflow 3. They are deleted with their run.
+      Rows are created with the run, or when a mapped task expands. The scheduler sets their states up to `queued`; the
+      worker reports the later states, through the API server on Airflow 3. They are deleted with their run.
     look_when: A task is stuck, slow or failed, and you need its state, host, pool, queue or timings.
     traps:
       - >-
         A retry or a clear overwrites the row. Earlier tries are in `task_instance_history` from 2.10, and failed ones
         in `task_fail` on Airflow 2.
       - >-
-        `scheduled` waits for a pool slot or a concurrency limit; `queued` has passed those and waits for the executor
-        or a worker.
+        A `scheduled` task is waiting for a pool slot or a concurrency limit. A `queued` task has passed those, and is
+        waiting for the executor or a worker.
       - >-
         `skipped` and `upstream_failed` tasks can have dates without ever having run, and a cleared task keeps its old
         dates until it starts again.
       - The exception behind a failure is in the task's log file, not here. The logical date is in `dag_run`.
     columns:
       id: >-
-        A UUID for the current try, replaced at every retry and clear; the lasting identity is `dag_id`, `run_id`,
-        `task_id` and `map_index`. Airflow 3 only.
+        A UUID for the current try, replaced at every retry and clear; the stable key is `dag_id`, `run_id`, `task_id`
+        and `map_index`. Airflow 3 only.
       dag_id: The DAG whose file defines the task; together with `run_id` it joins to `dag_run`.
       task_id: The task's name in the DAG file, normally prefixed by those of its task groups, with dots between.
       run_id: The run this belongs to; joins to `dag_run` only together with `dag_id`.
@@ -132,7 +132,7 @@ tables:
         Counts attempts, from 0. From 2.10 it rises when a new try is scheduled; before that it rises at the start and
         drops back on a reschedule or deferral.
       max_tries: >-
-        A failed try is retried while its number is no greater than this. It starts as the task's `retries`, and
+        A failed try is retried if its `try_number` is at most this value. It starts as the task's `retries`, and
         clearing raises it.
       scheduled_dttm: >-
         When the task last became `scheduled`; the gap to `queued_dttm` is time lost to pools and concurrency limits.
@@ -147,7 +147,7 @@ tables:
       duration: >-
         Seconds from `start_date` to `end_date`, written when the try stops. It is not a live timer, and includes time
         spent deferred.
-      updated_at: Moves with any change to the row, so it only approximates the last change of state. From 2.5.
+      updated_at: Updated on any change to the row, so it only approximates the last change of state. From 2.5.
       last_heartbeat_at: >-
         When the running task last reported that it is alive; after a long silence the scheduler fails the try. Airflow
         3 only; on Airflow 2 follow `job_id`.
@@ -199,11 +199,11 @@ tables:
         Progress of the task's tracing span in earlier Airflow 3 releases; 3.3 leaves it at `not_started`. Unrelated to
         the task's state.
       retry_delay_override: >-
-        Seconds to wait before the coming retry, when a retry policy chose them; NULL means the task's own delay. Reset
+        Seconds to wait before the next retry, when a retry policy chose them; NULL means the task's own delay. Reset
         when the next try starts. From 3.3.
       retry_reason: >-
-        The retry policy's explanation for the coming retry, reset when the next try starts. It is free text and can
-        quote an error. From 3.3.
+        The retry policy's explanation for the next retry, reset when the next try starts. It is free text and can quote
+        an error. From 3.3.
 
   trigger:
     purpose: >-
@@ -211,19 +211,19 @@ tables:
       callbacks.
     written_by: >-
       A task adds a row when it defers. A triggerer claims the row, runs it, and deletes it once nothing refers to it.
-    look_when: Tasks stay `deferred`. Check that a living triggerer has claimed each row.
+    look_when: Tasks stay `deferred`. Check that a running triggerer has claimed each row.
     traps:
       - This has nothing to do with triggering a DAG run or with trigger rules.
     columns:
-      id: The number that `task_instance.trigger_id` points to. Every deferral uses up a new one.
+      id: The number that `task_instance.trigger_id` points to. Every deferral gets a new one.
       classpath: Import path of the Python class that does the waiting; it must be importable on the triggerer.
       kwargs: >-
         Arguments with which the triggerer rebuilds that class; not always encrypted. It can hold secrets, so
         Diagnostics never shows it.
       created_date: When the wait was registered, which for a deferred task is the moment it gave up its worker.
       triggerer_id: >-
-        The triggerer that has claimed the row; joins to `job.id`. A lasting NULL means that no suitable triggerer is
-        running or has room.
+        The triggerer that has claimed the row; joins to `job.id`. If it stays NULL, no suitable triggerer is running or
+        has spare capacity.
       queue: >-
         Restricts the row to triggerers started for this queue name; NULL when trigger queues are not in use. From 3.2.
       team_name: Routes the row to that team's triggerers in multi-team mode; NULL otherwise. From 3.3.
@@ -242,7 +242,7 @@ tables:
       id: The number by which `dag_run.backfill_id` and `backfill_dag_run` tie runs to this request.
       dag_id: The DAG being rerun; Airflow refuses a second backfill for it while one is unfinished.
       from_date: Beginning of the requested range of schedule dates, not when the work began.
-      to_date: Close of the requested range of schedule dates, itself included.
+      to_date: End of the requested range of schedule dates, inclusive.
       dag_run_conf: >-
         JSON parameters passed as `conf` to the runs it makes. It can hold secrets, so Diagnostics never shows it.
       is_paused: >-
@@ -251,12 +251,12 @@ tables:
         What to do where a run already exists: `none` leaves it, `failed` reruns failed ones, `completed` reruns any
         finished one.
       max_active_runs: >-
-        Ceiling on this backfill's runs in progress at once, 10 by default, counted apart from the DAG's own limit.
+        Limit on this backfill's runs in progress at once, 10 by default, counted apart from the DAG's own limit.
       created_at: When someone submitted the request, as opposed to the dates it covers.
       completed_at: >-
         When its runs had all finished, or it was cancelled; NULL while in progress. It does not mean that the runs
         succeeded.
-      updated_at: Moves when the request is paused, resumed, cancelled or completed.
+      updated_at: Changes when the request is paused, resumed, cancelled or completed.
       triggering_user_name: Who submitted the request, when Airflow knows; otherwise NULL. From 3.1.
 
   backfill_dag_run:

@@ -6,7 +6,7 @@ tables:
   task_instance_history:
     purpose: Earlier tries of each task instance, copied just before a retry or a clear overwrites them.
     written_by: >-
-      Whichever process handles the retry or the clear makes the copy. Rows go with their task instance, or through
+      Whichever process handles the retry or the clear makes the copy. Rows are deleted with their task instance, or by
       `airflow db clean`.
     look_when: A task is flaky, and you want each attempt's outcome, host and duration.
     traps:
@@ -31,7 +31,7 @@ tables:
       start_date: When this attempt began on a worker; NULL if the task had never started.
       end_date: When this attempt stopped; for one cut short by a clear, usually the moment of the copy.
       duration: Seconds from this attempt's start to its end, including any time spent deferred.
-      max_tries: The retry ceiling in force during this attempt; a later clear raises it only on the live row.
+      max_tries: The retry limit during this attempt; a later clear raises it only in `task_instance`.
       hostname: The machine or pod that ran this attempt. Compare attempts to spot a bad worker.
       unixname: The operating system account that this attempt's process reported.
       job_id: The `LocalTaskJob` that supervised this attempt; joins to `job.id`. Airflow 2 only.
@@ -84,10 +84,10 @@ tables:
         3.3.
 
   task_fail:
-    purpose: One row for each failed try, including tries that a retry later made good.
+    purpose: One row for each failed try, even if a retry then succeeded.
     written_by: >-
-      The process that handles the failure, normally the worker, adds a row. Rows survive retries and clears, and go
-      with their task instance.
+      The process that handles the failure, normally the worker, adds a row. Rows survive retries and clears, and are
+      deleted with their task instance.
     look_when: You want to know which tasks fail most often, even if they succeed in the end.
     traps:
       - A row does not mean the task is failed now; `task_instance.state` says that.
@@ -136,10 +136,10 @@ tables:
     purpose: How many items a task returned for downstream mapped tasks to expand over.
     written_by: >-
       The producing task writes a row when it returns a value that is mapped over; the scheduler reads it to expand.
-      Rows go with their task instance.
+      Rows are deleted with their task instance.
     look_when: A mapped task did not expand, was skipped, or has an unexpected number of copies.
     traps:
-      - The row is filed under the task that produced the list, not under the mapped task.
+      - The row belongs to the task that produced the list, not to the mapped task.
       - Mapping over a list written in the DAG file leaves no row.
     columns:
       dag_id: The producer's DAG; one of the four columns that join to `task_instance`.
@@ -156,7 +156,7 @@ tables:
     written_by: >-
       A task writes a row when it pushes or returns a value. Its rows are deleted when it starts another try or poke,
       and with the task instance.
-    look_when: A downstream task received nothing, or large values are swelling the database.
+    look_when: A downstream task received nothing, or large values are filling the database.
     traps:
       - XCom is for small values. Put files and data frames in external storage and pass their location.
       - Airflow never records who read a value, and does not keep the values of earlier tries.
@@ -180,14 +180,14 @@ tables:
   rendered_task_instance_fields:
     purpose: The values that a task's templated arguments had once Jinja filled them in.
     written_by: >-
-      The worker writes the row just before the task executes. Airflow prunes it as it goes, by default to about the
-      newest 30 for each task.
+      The worker writes the row just before the task executes. Airflow deletes older rows, and by default keeps about
+      the newest 30 for each task.
     look_when: >-
       You need to know whether a try got as far as rendering, or why the UI has no rendered templates for an old run.
     traps:
       - These are the operator's template fields, such as `bash_command`, not context values such as `ds`.
       - Each try overwrites the one before, and a missing row for an old run is normal.
-      - Airflow masks only the secrets it knows about; others are stored in clear.
+      - Airflow masks only the secrets it knows about; others are stored as plain text.
     columns:
       dag_id: The task's DAG; one of the four columns that join to `task_instance`.
       task_id: The task whose arguments were filled in; pruning is done separately for each.
@@ -238,7 +238,8 @@ tables:
   task_state_store:
     purpose: Values that a task saves for its own later tries, such as a checkpoint or the id of a remote job.
     written_by: >-
-      Task code writes and deletes entries. They go with their run, and `airflow db clean` removes expired ones.
+      Task code writes and deletes entries. They are deleted with their run, and `airflow db clean` removes expired
+      ones.
     look_when: A retry resumed earlier work when you expected it to start afresh, or the reverse.
     traps:
       - Unlike XComs, these entries survive retries. They are not shared between runs.
@@ -340,7 +341,7 @@ tables:
         JSON settings for handling the outcome, such as the timeout, retries and email addresses. It can hold secrets,
         so Diagnostics never shows it.
       created_at: When the sensor first registered; later tries reuse the row and leave this alone.
-      updated_at: Moves when the sensor registers again or its state changes, not at every poll.
+      updated_at: Changes when the sensor registers again or its state changes, not at every poll.
   sla_miss:
     purpose: Tasks that had not succeeded within their `sla`, and whether anyone was told.
     written_by: >-
@@ -358,5 +359,5 @@ tables:
       execution_date: Logical date of the late run; with `dag_id` it joins to `dag_run`, if that run exists.
       email_sent: True when a message about this miss went to the tasks' `email` addresses.
       timestamp: When Airflow noticed the miss, which can be well after the limit passed.
-      description: Room for a remark that Airflow's own check never fills in, so normally NULL.
+      description: Free text. Airflow's own SLA check never fills it in, so it is normally NULL.
       notification_sent: True once the callback or an email succeeded. While it is false, each check tries again.

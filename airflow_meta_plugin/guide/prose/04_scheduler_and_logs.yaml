@@ -49,8 +49,8 @@ tables:
       - It is often the largest table. Limit your own queries by `dag_id` or `dttm`.
     columns:
       id: >-
-        Rises with each event, which orders events of the same instant. Being 32-bit on PostgreSQL and MySQL, it can run
-        out on a busy installation.
+        Rises with each event, which orders events of the same instant. It is 32-bit on PostgreSQL and MySQL, so it can
+        run out on a busy installation.
       dttm: When the event was recorded, in UTC; `airflow db clean` judges age by it.
       dag_id: >-
         The DAG concerned; NULL for events about none, such as editing a connection. No foreign key, so the DAG may be
@@ -70,12 +70,12 @@ tables:
         none. Airflow 3 only.
       owner: >-
         Who acted: the login for web actions (2.6 adds the full name, and 2.7 has only that), the system account for
-        commands. For task events it is the `owner` from the DAG file, who did nothing.
+        commands. For task events it is only the `owner` from the DAG file, not someone who acted.
       owner_display_name: >-
         The acting user's readable name for web and API actions; usually NULL for other events. From 2.8.
       extra: >-
-        Details such as the full command line or the request's parameters. Airflow's own commands write secrets here in
-        clear, so Diagnostics never shows it.
+        Details such as the full command line or the request's parameters. Airflow's own commands write secrets here as
+        plain text, so Diagnostics never shows it.
 
   import_error:
     purpose: DAG files that failed their latest parse, with the error.
@@ -86,7 +86,7 @@ tables:
     traps:
       - Only current errors are here; a fixed one leaves no history.
       - >-
-        No row does not prove that a file loads. Files matched by `.airflowignore`, or skipped by `[core]
+        A file without a row here may still not be loaded. Files matched by `.airflowignore`, or skipped by `[core]
         dag_discovery_safe_mode` for not looking like DAG files, are never parsed.
     columns:
       id: The number by which the REST API fetches this error; it says nothing about which DAG is affected.
@@ -122,15 +122,15 @@ tables:
   callback_request:
     purpose: Success, failure and SLA callbacks waiting for a standalone DAG processor to run them.
     written_by: >-
-      The scheduler adds a row, and the DAG processor deletes it on taking it. On Airflow 2 it is used only with
-      `[scheduler] standalone_dag_processor`.
+      The scheduler adds a row, and the DAG processor deletes it when it picks up the request. On Airflow 2 it is used
+      only with `[scheduler] standalone_dag_processor`.
     look_when: A DAG's failure callback never fires. Rows that pile up mean that no processor is taking them.
     traps:
       - An empty table is normal, and does not prove that a callback succeeded.
     when_absent: Airflow 2.3 to 3.1. From 3.2 it is `callback`.
     replaced_by: [callback]
     columns:
-      id: Internal row number; each request uses one up, although the table stays small.
+      id: Internal row number; it rises with each request, although the table stays small.
       created_at: When the scheduler asked for the callback; its age is the delay so far.
       priority_weight: >-
         Decides the order in which the DAG processor takes waiting requests; unrelated to task priorities.

@@ -1,6 +1,6 @@
 category: configuration
 title: Configuration and resources
-summary: The connections, variables and pools that tasks draw on, and the teams that own them.
+summary: The connections, variables and pools that tasks use, and the teams that own them.
 tables:
   connection:
     purpose: Addresses and credentials of outside systems, which tasks look up by name.
@@ -10,8 +10,8 @@ tables:
     look_when: A task cannot find a connection, fails to log in, or reaches the wrong host.
     traps:
       - >-
-        A secrets backend or an `AIRFLOW_CONN_*` environment variable wins over this table, and those connections are
-        not listed here.
+        A secrets backend or an `AIRFLOW_CONN_*` environment variable takes priority over this table, and those
+        connections are not listed here.
       - >-
         Only `password` and `extra` are encrypted, and only when a Fernet key is set. Losing that key makes them
         unreadable.
@@ -21,29 +21,30 @@ tables:
       conn_type: The kind of system, such as `postgres` or `aws`, which selects the hook and the edit form.
       description: Free text for fellow administrators; it has no effect on connecting, and is never encrypted.
       host: >-
-        Server name or URL, stored in clear. People paste whole URIs here, so Diagnostics shows it with credentials
+        Server name or URL, stored as plain text. People paste whole URIs here, so Diagnostics shows it with credentials
         removed.
       schema: >-
         Usually the database name, though each hook reads it its own way; HTTP takes it as the protocol. Diagnostics
         shows it with credentials removed.
-      login: The user name or key id to sign in with, stored in clear. Diagnostics shows it with credentials removed.
+      login: >-
+        The user name or key id to sign in with, stored as plain text. Diagnostics shows it with credentials removed.
       password: The secret to sign in with, encrypted when `is_encrypted` is true. Diagnostics never shows it.
       port: The TCP port on the server; NULL leaves the choice to the hook or its driver.
       extra: Further settings, normally JSON, often including tokens and private keys. Diagnostics never shows it.
       is_encrypted: >-
-        True when `password` was stored under a Fernet key. Otherwise the password is in clear, or there is none.
-      is_extra_encrypted: True when `extra` was stored under a Fernet key. Otherwise it is in clear, or empty.
+        True when `password` was stored under a Fernet key. Otherwise the password is plain text, or there is none.
+      is_extra_encrypted: True when `extra` was stored under a Fernet key. Otherwise it is plain text, or empty.
       team_id: The owning team in 3.1, joining to `team.id`; NULL means shared. Replaced by `team_name` in 3.2.
       team_name: The team that owns the connection in multi-team mode; NULL means shared by all. From 3.2.
 
   variable:
     purpose: Named settings that DAGs and tasks read while they are parsed or run.
     written_by: Users, through the UI, the REST API or `airflow variables`, and any task that calls `Variable.set`.
-    look_when: A task or a DAG file fails over a missing variable.
+    look_when: A task or a DAG file fails because of a missing variable.
     traps:
       - >-
-        A secrets backend or an `AIRFLOW_VAR_*` environment variable wins over this table, and those variables are not
-        listed here.
+        A secrets backend or an `AIRFLOW_VAR_*` environment variable takes priority over this table, and those variables
+        are not listed here.
       - Reading a variable at the top level of a DAG file repeats the lookup at every parse.
       - Earlier values are not kept, nor the time of a change; `log` may show who edited one.
     columns:
@@ -55,7 +56,7 @@ tables:
         The content as text, often JSON, encrypted when `is_encrypted` is true. It can hold secrets, so Diagnostics
         never shows it.
       description: Free text explaining the setting to other people; never encrypted or masked.
-      is_encrypted: True when `val` was stored under a Fernet key; false means it is in clear.
+      is_encrypted: True when `val` was stored under a Fernet key; false means it is plain text.
       team_id: The owning team in 3.1, joining to `team.id`; NULL means shared. Replaced by `team_name` in 3.2.
       team_name: The team that owns the variable in multi-team mode; NULL means shared by all. From 3.2.
 
@@ -98,12 +99,12 @@ tables:
         `pending` until dispatched, then `queued` and `running`, and finally `success` or `failed`.
       result_message: What the hook, or a timeout, reported. It can hold secrets, so Diagnostics never shows it.
       created_at: When the test was requested; an old row still `pending` has not been dispatched by any scheduler.
-      updated_at: Moves at each change of state, so on a finished test it is the time of the result.
+      updated_at: Updated at each change of state, so on a finished test it is the time of the result.
       executor: The executor asked to run the test; NULL means the default one.
       queue: The worker queue to test from, which matters when workers reach different networks; NULL means the default.
       conn_type: The kind of system, such as `postgres`, which selects the hook that performs the test.
-      host: Server name or URL to try, stored in clear. It can hold secrets, so Diagnostics never shows it.
-      login: The user name or key id to try, stored in clear. Diagnostics never shows it.
+      host: Server name or URL to try, stored as plain text. It can hold secrets, so Diagnostics never shows it.
+      login: The user name or key id to try, stored as plain text. Diagnostics never shows it.
       schema: Usually the database name to try, though each hook reads it its own way.
       port: The TCP port to try; NULL leaves the choice to the hook or its driver.
       password: The secret to try, encrypted when `is_encrypted` is true. Diagnostics never shows it.

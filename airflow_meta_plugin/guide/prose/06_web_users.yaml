@@ -27,7 +27,8 @@ tables:
         account.
       last_login: When the person last signed in successfully, in the server's local time; NULL if they never have.
       login_count: Total of successful sign-ins; NULL or 0 for an account never used.
-      fail_login_count: Unsuccessful sign-ins since the last good one. Airflow does not lock the account over it.
+      fail_login_count: >-
+        Unsuccessful sign-ins since the last good one. Airflow does not lock the account because of them.
       created_on: When the account was added, in the server's local time, which need not be UTC.
       changed_on: >-
         When the account was last edited. It is stored without a time zone, and may be in the server's local time.
@@ -103,7 +104,7 @@ tables:
   ab_permission_view:
     purpose: The permissions that can be granted, each one an action paired with a resource.
     written_by: Airflow adds pairs when it syncs permissions, including those of plugins and of each DAG.
-    look_when: A permission you want to grant is not on offer.
+    look_when: A permission that you want to grant is not in the list.
     traps:
       - Never edit this table by hand; `airflow sync-perm` restores what is missing.
       - A row grants nothing until `ab_permission_view_role` gives it to a role.
@@ -210,21 +211,21 @@ tables:
     traps:
       - These are web logins, not database sessions. Deleting a row logs that person out.
     when_absent: >-
-      Always on Airflow 2. On Airflow 3 it comes with the FAB auth manager; otherwise logins rest on signed tokens that
-      are not stored.
+      Always on Airflow 2. On Airflow 3 it comes with the FAB auth manager; otherwise logins use signed tokens that are
+      not stored.
     columns:
-      id: Internal row number; each new visitor without a cookie can use one up.
+      id: Internal row number; it can rise with each new visitor who has no cookie.
       session_id: The secret that ties a browser's cookie to this row. Diagnostics never shows it.
       data: The serialized contents, including who is logged in and their CSRF token. Diagnostics never shows it.
       expiry: When the session stops being accepted; the row can remain long afterwards.
 
   revoked_token:
-    purpose: Login tokens that were withdrawn before their time ran out.
+    purpose: Login tokens that were revoked before they expired.
     written_by: >-
       The API server adds a row at logout and removes expired ones from time to time, as does `airflow db clean`.
     look_when: A token that has not expired is being refused.
     when_absent: From Airflow 3.2. In 3.0 and 3.1 a token stays valid until it expires; Airflow 2 uses `session`.
     replaced_by: [session]
     columns:
-      jti: The unique identifier inside the withdrawn token, not the token itself; requests that carry it are refused.
-      exp: When the token would have lapsed anyway, after which the row is no longer needed.
+      jti: The unique identifier inside the revoked token, not the token itself; requests that carry it are refused.
+      exp: When the token would have expired anyway, after which the row is no longer needed.

@@ -8,7 +8,7 @@ tables:
       `airflow db migrate` (`airflow db upgrade` before 2.7) and `airflow db downgrade`.
     look_when: Airflow refuses to start and asks for a migration, or an upgrade stopped partway.
     traps:
-      - Changing the value by hand migrates nothing; it only makes Airflow believe in a schema that it does not have.
+      - Changing the value by hand migrates nothing; Airflow then assumes a schema that the database does not have.
       - Several releases can share one revision, so it does not tell exactly which Airflow is running.
     columns:
       version_num: >-
@@ -19,7 +19,7 @@ tables:
     purpose: A single row naming the last migration applied to the FAB auth manager's tables.
     written_by: >-
       `airflow fab-db migrate`, or `airflow db migrate` when it manages the provider's tables too.
-    look_when: Logging in fails over a missing table or column after the FAB provider was upgraded.
+    look_when: Logging in fails because of a missing table or column after the FAB provider was upgraded.
     traps:
       - Changing the value by hand migrates nothing.
     when_absent: >-

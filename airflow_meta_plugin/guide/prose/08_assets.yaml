@@ -19,8 +19,8 @@ tables:
       id: The number by which events, schedules and outlets refer to this data, in their `asset_id` columns.
       name: The label authors refer to it by, which defaults to the URI. Name and URI together are unique.
       uri: >-
-        The address that identifies the data, such as a storage path; scheduling never opens it. Stored in clear, so
-        keep credentials out of it.
+        The address that identifies the data, such as a storage path; scheduling never opens it. Stored as plain text,
+        so keep credentials out of it.
       group: A category for arranging the UI, `asset` by default; it has no effect on scheduling.
       extra: >-
         JSON that the author attached to the definition, unencrypted. It can hold secrets, so Diagnostics never shows
@@ -33,7 +33,7 @@ tables:
     written_by: >-
       Airflow adds a row when a DAG refers to the asset and nothing clashes with it; the scheduler removes rows that no
       DAG refers to.
-    look_when: A task fails over an inactive asset, or a DAG has an `asset conflict` warning.
+    look_when: A task fails because of an inactive asset, or a DAG has an `asset conflict` warning.
     when_absent: From Airflow 3.0. Airflow 2.5 to 2.11 flag unused datasets with `dataset.is_orphaned`.
     replaced_by: [dataset]
     columns:
@@ -41,13 +41,13 @@ tables:
       uri: With `name`, joins to `asset`. A second asset with this URI and another name cannot become active.
 
   asset_event:
-    purpose: One row for each announcement that an asset was updated.
+    purpose: One row for each recorded update of an asset.
     written_by: >-
       Airflow adds a row when a task with the asset as an outlet succeeds, when a watcher fires, or on request through
       the UI or REST API. `airflow db clean` removes old rows.
     look_when: You need to know whether, when and by which task an asset was updated.
     traps:
-      - A failed or skipped task announces nothing, and a successful one announces an update even if it changed no data.
+      - A failed or skipped task adds no event, and a successful one adds an event even if it changed no data.
     when_absent: From Airflow 3.0. Airflow 2.4 to 2.11 call it `dataset_event`.
     replaced_by: [dataset_event]
     columns:
@@ -56,7 +56,7 @@ tables:
       extra: >-
         JSON that the producer attached to this update, such as a row count. It can hold secrets, so Diagnostics never
         shows it.
-      source_task_id: The task whose success announced the update; NULL when it came from the UI, the API or a watcher.
+      source_task_id: The task whose success created the event; NULL when it came from the UI, the API or a watcher.
       source_dag_id: The DAG of the producing task; NULL when no task was involved.
       source_run_id: The producing run, which may have been deleted since; NULL when no task was involved.
       source_map_index: The producer's position within a mapped task; -1 for an ordinary task or none.
@@ -82,7 +82,7 @@ tables:
 
   dagrun_asset_event:
     purpose: Which asset events each asset-triggered run consumed.
-    written_by: The scheduler adds the rows when it creates the run. They go when the run or the event is deleted.
+    written_by: The scheduler adds the rows when it creates the run. They are deleted with the run or the event.
     look_when: You want to trace a run back to the upstream task that caused it.
     when_absent: From Airflow 3.0. Airflow 2.4 to 2.11 call it `dagrun_dataset_event`.
     replaced_by: [dagrun_dataset_event]
@@ -106,7 +106,7 @@ tables:
         3.3.
       allow_global_producers: >-
         True, the default, lets updates from DAGs that belong to no team start this one in multi-team mode. From 3.3.
-      created_at: When parsing first found this dependency; earlier updates queued nothing through it.
+      created_at: When parsing first found this dependency; updates before that time did not trigger this DAG.
       updated_at: When the link itself was last changed, which says nothing about the data.
 
   dag_schedule_asset_name_reference:
@@ -146,9 +146,9 @@ tables:
     when_absent: From Airflow 3.0. Airflow 2.4 to 2.11 call it `task_outlet_dataset_reference`.
     replaced_by: [task_outlet_dataset_reference]
     columns:
-      asset_id: The data that the producer promises to update; joins to `asset.id`.
+      asset_id: The data that the producing task declares it updates; joins to `asset.id`.
       dag_id: The producing DAG; check whether it is paused when updates stop arriving.
-      task_id: The producer, each success of which adds a row to `asset_event`.
+      task_id: The producing task. Each time it succeeds, it adds a row to `asset_event`.
       allow_consumer_teams: >-
         JSON list of the teams whose DAGs these updates may start in multi-team mode; NULL sets no restriction from the
         producer's side. From 3.3.
@@ -172,7 +172,7 @@ tables:
       updated_at: When the link itself was last changed, which says nothing about the data.
 
   asset_alias:
-    purpose: Stand-in names for assets that a task chooses only when it runs.
+    purpose: Aliases for assets that a task chooses only when it runs.
     written_by: The DAG processor adds the aliases it finds in outlets and schedules.
     look_when: A DAG scheduled on an alias does not start.
     when_absent: From Airflow 3.0. Airflow 2.10 and 2.11 call it `dataset_alias`.
@@ -183,24 +183,24 @@ tables:
       group: A category for arranging the UI; it has no effect on scheduling.
 
   asset_alias_asset:
-    purpose: The assets that each alias has turned out to stand for.
-    written_by: Airflow adds a row when a task announces an update of an asset through the alias.
+    purpose: The assets that each alias has resolved to.
+    written_by: Airflow adds a row when a task reports an update of an asset through the alias.
     look_when: You need to know what an alias resolves to. With no row, it has not been resolved yet.
     when_absent: From Airflow 3.0. Airflow 2.10 and 2.11 call it `dataset_alias_dataset`.
     replaced_by: [dataset_alias_dataset]
     columns:
-      alias_id: The stand-in name that the task used; joins to `asset_alias.id`.
+      alias_id: The alias that the task used; joins to `asset_alias.id`.
       asset_id: The real data that the task chose while running; joins to `asset.id`.
 
   asset_alias_asset_event:
-    purpose: Which asset events were announced through which alias.
-    written_by: Airflow adds a row together with the event, and it goes when the event is deleted.
+    purpose: Which asset events were sent through which alias.
+    written_by: Airflow adds a row together with the event, and deletes it with the event.
     look_when: You want to know why an event started a DAG that does not name its asset.
     when_absent: From Airflow 3.0. Airflow 2.10 and 2.11 call it `dataset_alias_dataset_event`.
     replaced_by: [dataset_alias_dataset_event]
     columns:
-      alias_id: The stand-in name that the update passed through; joins to `asset_alias.id`.
-      event_id: The update that was announced under that name; joins to `asset_event.id`.
+      alias_id: The alias that the update passed through; joins to `asset_alias.id`.
+      event_id: The update that was sent through that alias; joins to `asset_event.id`.
 
   dag_schedule_asset_alias_reference:
     purpose: Which DAGs are scheduled on which asset aliases.
@@ -209,7 +209,7 @@ tables:
     when_absent: From Airflow 3.0. Airflow 2.10 and 2.11 call it `dag_schedule_dataset_alias_reference`.
     replaced_by: [dag_schedule_dataset_alias_reference]
     columns:
-      alias_id: The stand-in name whose updates the consumer waits for; joins to `asset_alias.id`.
+      alias_id: The alias whose updates the consumer waits for; joins to `asset_alias.id`.
       dag_id: The consumer, which names the alias in its `schedule` argument and gets runs from updates made through it.
       created_at: When parsing first found this dependency, whether or not the alias was resolved.
       updated_at: When the link itself was last changed, which says nothing about the data.
@@ -237,10 +237,11 @@ tables:
 
   asset_partition_dag_run:
     purpose: >-
-      Runs in the making: one row for each partition of a consuming DAG that has begun to receive asset updates.
+      Runs that are waiting to be created: one row for each partition of a consuming DAG that has begun to receive asset
+      updates.
     written_by: >-
       The first contributing event adds the row, and the scheduler fills in the run once everything needed has arrived.
-      Fulfilled rows stay, and `airflow db clean` does not target the table.
+      Rows stay after the run is created, and `airflow db clean` does not clean the table.
     look_when: A partitioned DAG does not start for some partition.
     when_absent: From Airflow 3.2. Earlier releases have no partitioned assets.
     columns:
@@ -252,9 +253,9 @@ tables:
       partition_date: The moment that this slice stands for, passed on to the run; NULL when it has none. From 3.3.
       rollup_fingerprint: >-
         JSON snapshot of the key mapping and window when the row was made; the scheduler discards a waiting row if the
-        DAG's have changed. From 3.3.
+        DAG's mapping or window has changed. From 3.3.
       created_at: When the first contributing update arrived, and so when the wait began.
-      updated_at: Moves when the row itself changes, as when the run is attached.
+      updated_at: When the row itself last changed, for example when its run was created.
 
   partitioned_asset_key_log:
     purpose: Which asset events count towards which partition of a consuming DAG.
@@ -288,12 +289,12 @@ tables:
       updated_at: When the entry was last written; earlier contents are not kept.
       last_updated_by_kind: >-
         What made the latest write: `task`, `watcher` or `api`. NULL when that was not recorded.
-      last_updated_by_dag_id: The DAG of the task that made the latest write; NULL when the writer was no task.
+      last_updated_by_dag_id: The DAG of the task that made the latest write; NULL when it was not written by a task.
       last_updated_by_run_id: >-
-        The run that made the latest write, kept even after that run is deleted; NULL when the writer was no task.
+        The run that made the latest write, kept even after that run is deleted; NULL when it was not written by a task.
       last_updated_by_task_id: The task that made the latest write; NULL for a watcher or an API call.
       last_updated_by_map_index: >-
-        The writer's position within a mapped task; -1 for an ordinary task, NULL when it was no task.
+        The writer's position within a mapped task; -1 for an ordinary task, NULL when it was not written by a task.
 
   dataset:
     purpose: The pieces of data that Airflow 2 DAGs declare they produce or are scheduled on.
@@ -308,8 +309,8 @@ tables:
     columns:
       id: The number by which events, schedules and outlets refer to this data, in their `dataset_id` columns.
       uri: >-
-        The unique, case-sensitive address that identifies the data; Airflow never opens it. Stored in clear, so keep
-        credentials out of it.
+        The unique, case-sensitive address that identifies the data; Airflow never opens it. Stored as plain text, so
+        keep credentials out of it.
       extra: >-
         JSON that the author attached to the definition, unencrypted. It can hold secrets, so Diagnostics never shows
         it.
@@ -320,13 +321,13 @@ tables:
         2.5.
 
   dataset_event:
-    purpose: One row for each announcement that a dataset was updated.
+    purpose: One row for each recorded update of a dataset.
     written_by: >-
       The worker adds a row when a task with the dataset as an outlet succeeds; from 2.9 the REST API can too. `airflow
       db clean` removes old rows.
     look_when: You need to know whether, when and by which task a dataset was updated.
     traps:
-      - A failed or skipped task announces nothing, and neither does marking a task as successful in the UI.
+      - A failed or skipped task adds no event, and neither does marking a task as successful in the UI.
     when_absent: Airflow 2.4 to 2.11. Airflow 3 renames it `asset_event`.
     replaced_by: [asset_event]
     columns:
@@ -335,7 +336,7 @@ tables:
       extra: >-
         JSON that the producer attached to this update, such as a row count. It can hold secrets, so Diagnostics never
         shows it.
-      source_task_id: The task whose success announced the update; NULL when it came from the UI or the API.
+      source_task_id: The task whose success created the event; NULL when it came from the UI or the API.
       source_dag_id: The DAG of the producing task; NULL when no task was involved.
       source_run_id: The producing run, which may have been deleted since; NULL when no task was involved.
       source_map_index: The producer's position within a mapped task; -1 for an ordinary task or none.
@@ -359,7 +360,7 @@ tables:
 
   dagrun_dataset_event:
     purpose: Which dataset events each dataset-triggered run consumed.
-    written_by: The scheduler adds the rows when it creates the run. They go when the run or the event is deleted.
+    written_by: The scheduler adds the rows when it creates the run. They are deleted with the run or the event.
     look_when: You want to trace a run back to the upstream task that caused it.
     when_absent: Airflow 2.4 to 2.11. Airflow 3 renames it `dagrun_asset_event`.
     replaced_by: [dagrun_asset_event]
@@ -378,7 +379,7 @@ tables:
     columns:
       dataset_id: The data whose updates the consumer waits for; joins to `dataset.id`.
       dag_id: The consumer, which names the dataset in its `schedule` argument and gets runs when it is updated.
-      created_at: When parsing first found this dependency; earlier updates queued nothing through it.
+      created_at: When parsing first found this dependency; updates before that time did not trigger this DAG.
       updated_at: When the link itself was last changed, which says nothing about the data.
 
   task_outlet_dataset_reference:
@@ -388,14 +389,14 @@ tables:
     when_absent: Airflow 2.4 to 2.11. Airflow 3 renames it `task_outlet_asset_reference`.
     replaced_by: [task_outlet_asset_reference]
     columns:
-      dataset_id: The data that the producer promises to update; joins to `dataset.id`.
+      dataset_id: The data that the producing task declares it updates; joins to `dataset.id`.
       dag_id: The producing DAG; check whether it is paused when updates stop arriving.
-      task_id: The producer, each success of which adds a row to `dataset_event`.
+      task_id: The producing task. Each time it succeeds, it adds a row to `dataset_event`.
       created_at: When parsing first found this declaration, not when the task ran.
       updated_at: When the link itself was last changed, which says nothing about the data.
 
   dataset_alias:
-    purpose: Stand-in names for datasets that a task chooses only when it runs.
+    purpose: Aliases for datasets that a task chooses only when it runs.
     written_by: The DAG processor adds the aliases it finds in outlets and schedules.
     look_when: A DAG scheduled on an alias does not start.
     when_absent: Airflow 2.10 and 2.11. Airflow 3 renames it `asset_alias`.
@@ -405,24 +406,24 @@ tables:
       name: The label that producer and consumer must both spell the same way.
 
   dataset_alias_dataset:
-    purpose: The datasets that each alias has turned out to stand for.
-    written_by: The worker adds a row when a task announces an update of a dataset through the alias.
+    purpose: The datasets that each alias has resolved to.
+    written_by: The worker adds a row when a task reports an update of a dataset through the alias.
     look_when: You need to know what an alias resolves to. With no row, it has not been resolved yet.
     when_absent: Airflow 2.10 and 2.11. Airflow 3 renames it `asset_alias_asset`.
     replaced_by: [asset_alias_asset]
     columns:
-      alias_id: The stand-in name that the task used; joins to `dataset_alias.id`.
+      alias_id: The alias that the task used; joins to `dataset_alias.id`.
       dataset_id: The real data that the task chose while running; joins to `dataset.id`.
 
   dataset_alias_dataset_event:
-    purpose: Which dataset events were announced through which alias.
-    written_by: The worker adds a row together with the event, and it goes when the event is deleted.
+    purpose: Which dataset events were sent through which alias.
+    written_by: The worker adds a row together with the event, and deletes it with the event.
     look_when: You want to know why an event started a DAG that does not name its dataset.
     when_absent: Airflow 2.10 and 2.11. Airflow 3 renames it `asset_alias_asset_event`.
     replaced_by: [asset_alias_asset_event]
     columns:
-      alias_id: The stand-in name that the update passed through; joins to `dataset_alias.id`.
-      event_id: The update that was announced under that name; joins to `dataset_event.id`.
+      alias_id: The alias that the update passed through; joins to `dataset_alias.id`.
+      event_id: The update that was sent through that alias; joins to `dataset_event.id`.
 
   dag_schedule_dataset_alias_reference:
     purpose: Which DAGs are scheduled on which dataset aliases.
@@ -431,7 +432,7 @@ tables:
     when_absent: Airflow 2.10 and 2.11. Airflow 3 renames it `dag_schedule_asset_alias_reference`.
     replaced_by: [dag_schedule_asset_alias_reference]
     columns:
-      alias_id: The stand-in name whose updates the consumer waits for; joins to `dataset_alias.id`.
+      alias_id: The alias whose updates the consumer waits for; joins to `dataset_alias.id`.
       dag_id: The consumer, which names the alias in its `schedule` argument and gets runs from updates made through it.
       created_at: When parsing first found this dependency, whether or not the alias was resolved.
       updated_at: When the link itself was last changed, which says nothing about the data.

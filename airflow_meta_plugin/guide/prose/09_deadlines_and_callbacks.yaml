@@ -14,7 +14,7 @@ tables:
     when_absent: From Airflow 3.0, and in use from 3.1. Airflow 2 has SLAs instead.
     replaced_by: [sla_miss]
     columns:
-      id: A UUID for this one run's limit, also passed to the callback.
+      id: A UUID for this run's deadline, also passed to the callback.
       dagrun_id: The run being timed, by its internal number; joins to `dag_run.id`.
       deadline_time: >-
         The moment after which the run counts as late: the alert's reference point plus its interval.
@@ -23,9 +23,9 @@ tables:
         worked. From 3.2.
       callback_id: What to execute when the time passes; joins to `callback.id`, which has the outcome. From 3.2.
       deadline_alert_id: >-
-        The definition this limit was computed from; joins to `deadline_alert.id`. NULL if that is gone. From 3.2.
-      created_at: When the limit was computed, normally together with its run. From 3.2.
-      last_updated_at: Moves when the limit is recomputed after a clear, or flagged as missed. From 3.2.
+        The definition this deadline was computed from; joins to `deadline_alert.id`. NULL if that is gone. From 3.2.
+      created_at: When the deadline was computed, normally together with its run. From 3.2.
+      last_updated_at: Changes when the deadline is recomputed after a clear, or flagged as missed. From 3.2.
       callback: >-
         The code to call when the time passes, with its arguments; moved to the `callback` table in 3.2. It can hold
         secrets, so Diagnostics never shows it.
@@ -50,7 +50,7 @@ tables:
       description: Optional free text about the rule; it has no effect on timing.
       reference: JSON naming the point to count from, such as the run's logical date, its queued time or a fixed moment.
       interval: >-
-        How long after the reference point the limit falls: seconds in 3.2, JSON from 3.3, when it can also come from a
+        How long after the reference point the deadline is: seconds in 3.2, JSON from 3.3, when it can also come from a
         variable.
       callback_def: >-
         JSON with the import path and arguments of the code to call on a miss. It can hold secrets, so Diagnostics never
@@ -61,7 +61,7 @@ tables:
       Callbacks to be run outside any task: deadline alerts, and success or failure handlers for the DAG processor.
     written_by: >-
       Deadline callbacks are added with their deadline and updated as they run. The scheduler adds those for the DAG
-      processor, which deletes them on taking them.
+      processor, which deletes them when it picks them up.
     look_when: A notification never arrived, or rows of type `dag_processor` are piling up.
     traps:
       - Callbacks that a task runs on its own worker never pass through this table.

@@ -9,9 +9,7 @@ tables:
       The scheduler says that the executor reported a task finished while its state says otherwise, or the table has
       grown large.
     traps:
-      - >-
-        The status is that of Celery's command, which can differ from the task's state. `task_instance` is the
-        authority.
+      - The status is that of Celery's command, which can differ from the task's state. Trust `task_instance`.
     when_absent: >-
       Not part of Airflow's own schema. Celery creates it when its result backend is this database, as `CeleryExecutor`
       installations often have it.
@@ -55,8 +53,8 @@ tables:
   kombu_message:
     purpose: Messages on their way to Celery workers, when the database serves as the broker.
     written_by: >-
-      The executor adds a row for each command, and a worker hides it on taking it. Delivered rows stay, and `airflow db
-      clean` leaves them.
+      The executor adds a row for each command, and a worker hides the row when it takes the message. Delivered rows
+      stay, and `airflow db clean` leaves them.
     look_when: Tasks stay `queued` with a database broker, or the table has grown large.
     traps:
       - >-
