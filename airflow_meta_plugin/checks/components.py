@@ -21,9 +21,9 @@ SILENCE = Gauge("component_silence_seconds", "Time since the newest sign of life
 @check(
     Message("Scheduler"),
     Message(
-        "Fails if no scheduler has a heartbeat within Airflow's own threshold, or if one has but no run that is ready "
-        "gets a scheduling decision. Warns of a crash loop, and for a day after one of several has died with none "
-        "started in its place."
+        "Fails if no scheduler has a heartbeat within Airflow's own threshold, or if one has a heartbeat but has "
+        "stopped scheduling. Warns of a crash loop. Also warns, for a day, if one of several schedulers has died "
+        "and was not replaced."
     ),
     cost=Cost.QUICK,
     needs=(Resource.JOBS,),
@@ -83,7 +83,7 @@ def _with_lost_schedulers(context: CheckContext, component: Component, healthy: 
     Message("DAG processor"),
     Message(
         "Fails if no DAG processor has a heartbeat within Airflow's own threshold. Where it runs inside the "
-        "scheduler and has no heartbeat, as is usual on Airflow 2, the newest parse of any DAG stands in."
+        "scheduler and has no heartbeat, as is usual on Airflow 2, the time of the latest parse is used."
     ),
     cost=Cost.QUICK,
     needs=(Resource.JOBS,),

@@ -112,7 +112,7 @@ def _tasks_in(context: CheckContext, *states: str) -> list[Task]:
     Message("Lost tasks"),
     Message(
         "Warns if a task is running or restarting but its process has ended, or is silent past Airflow's threshold. "
-        "Fails if no scheduler is about to end that task."
+        "Fails if the scheduler will not clean that task up by itself."
     ),
     cost=Cost.QUICK,
     needs=(Resource.RUNS, Resource.TASKS),

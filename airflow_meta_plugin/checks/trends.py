@@ -75,8 +75,8 @@ def _doubled(setting: str, length: timedelta) -> Code:
 @check(
     Message("Failure spike"),
     Message(
-        "Warns if far more tries failed in the last hour than usual. Usual is the hourly mean of the day before, or "
-        "what this same hour reached on both of the last two days if that is more."
+        "Warns if far more tries failed in the last hour than usual. Usual is the hourly mean of the day before. "
+        "A peak at this hour on both of the last two days also counts as usual."
     ),
     cost=Cost.SCAN,
     needs=(Resource.TASKS,),

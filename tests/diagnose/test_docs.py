@@ -12,8 +12,8 @@ Neither applies a fix: [Fixes](fixes.md) says what the suggested ones do.
 
 | field | holds |
 | --- | --- |
-| `reasons` | all that holds the subject, the most decisive first; `later` marks one that will hold the subject next |
-| `chain` | the first reason, then its culprit's, and so on to the root cause |
+| `reasons` | everything that holds the subject back, the most decisive first; `later` marks one that will do so next |
+| `chain` | the first reason, then the reason of what it waits for (its culprit), and so on to the root cause |
 | `chain_left_out` | how many links are cut from the middle of a chain of over 200; pages show 10 at each end |
 | `outlook` | `fine`, `clears_itself`, `needs_action` or `unknown` |
 | `inferred` | the reason rests on an assumption, which its summary names |
@@ -26,15 +26,15 @@ Neither applies a fix: [Fixes](fixes.md) says what the suggested ones do.
 
 - A chain stops at a culprit that is simply running, and at one that you may not read, which it only counts.
 - A task or run that is held by its run, its DAG or a component carries that reason.
-- A DAG answers for its runs. Unless the DAG itself needs action, a live run that does comes first, and then its latest
-  finished run if that failed.
+- The answer for a DAG covers its runs. Unless the DAG itself needs action, a live run that does comes first,
+  and then its latest finished run if that failed.
 - A task that has run for over `long_running_seconds` keeps the code `running`, with the outlook `unknown`.
 - A row with a value that Airflow never writes, such as a NULL state, makes its subject `unexplained`.
 - A wait that nothing explains counts as normal for {grace}. So do `overdue` and `heartbeat_lost`, which a live
   scheduler ends by itself. `queued_not_started` needs action after `stuck_queued_seconds`, which is
   `[scheduler] task_queued_timeout` by default.
-- After a minute in the queue, a task gets `queue_unserved`, `workers_busy` or `broker_down` where that
-  [can be told](workers.md). Each needs action after `stuck_queued_seconds` at the latest.
+- After a minute in the queue, a task gets `queue_unserved`, `workers_busy` or `broker_down` where
+  [the evidence allows](workers.md). Each needs action after `stuck_queued_seconds` at the latest.
 - The overview lists what needs action or has an unknown outlook, and waits for capacity. It leaves out retries,
   sensors, paused DAGs with no active run, and failures that block nothing.
 - The overview counts in `not_examined` what it had no time to judge. A gap or a failing check makes
@@ -58,7 +58,7 @@ def test_the_page_of_reason_codes_is_up_to_date():
             (
                 f"`{code.name}`",
                 plain(code.meaning),
-                f"`{code.outlook.value}`" if code.outlook else "its culprit's",
+                f"`{code.outlook.value}`" if code.outlook else "as for what it waits for",
                 plain(code.advice),
             )
             for code in family

@@ -87,7 +87,7 @@ def _leftover_advice(names: list[str]) -> Message:
 
 @check(
     Message("Orphan rows"),
-    Message("Warns about rows whose run, task or other owner is gone. A migration that adds a key fails on them."),
+    Message("Warns about rows whose run, task or other parent row is gone. They make some migrations fail."),
     cost=Cost.SCAN,
     needs_every_dag=True,
 )

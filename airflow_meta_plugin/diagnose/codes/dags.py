@@ -82,7 +82,7 @@ RUNS = (
     ReasonCode(
         "max_active_runs",
         None,
-        Message("The DAG, or the backfill, has as many active runs as it allows."),
+        Message("The DAG, or the backfill, has reached its limit of active runs."),
         Message("Wait for an active run to end, or raise `max_active_runs`."),
         notable=True,
     ),

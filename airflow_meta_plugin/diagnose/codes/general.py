@@ -20,7 +20,7 @@ COMPONENTS = (
     ReasonCode(
         "scheduler_stalled",
         NEEDS_ACTION,
-        Message("A scheduler has a heartbeat, but decides nothing, so nothing starts."),
+        Message("A scheduler has a heartbeat, but has stopped scheduling, so nothing starts."),
         Message(
             "Run the check `blocking_locks` first, since a scheduler skips rows that another session has locked. "
             "If that is clear, read the scheduler's log and restart it."

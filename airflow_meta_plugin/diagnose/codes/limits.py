@@ -43,14 +43,14 @@ LIMITS = (
     ReasonCode(
         "max_active_tis_per_dag",
         None,
-        Message("As many instances of the task are active, over all runs, as it allows."),
+        Message("The task has reached its limit of active instances across all runs."),
         Message("Wait for them, or raise the task's `max_active_tis_per_dag`."),
         notable=True,
     ),
     ReasonCode(
         "max_active_tis_per_dagrun",
         None,
-        Message("As many instances of the task are active in this run as it allows."),
+        Message("The task has reached its limit of active instances in this run."),
         Message("Wait for them, or raise the task's `max_active_tis_per_dagrun`."),
         notable=True,
     ),

@@ -39,7 +39,7 @@ ORDER = (
     ReasonCode(
         "depends_on_past",
         None,
-        Message("The task waits for itself to succeed in the previous run."),
+        Message("The same task has not yet succeeded in the previous run (`depends_on_past`)."),
         Message("It starts once the same task has succeeded in the previous run."),
     ),
     ReasonCode(
@@ -92,7 +92,7 @@ WAITS = (
         NEEDS_ACTION,
         Message("What a sensor waits for has ended in a state that the sensor does not accept."),
         Message(
-            "Get what it waits for to succeed; the sensor then passes by itself. To fail early next time, set "
+            "Fix and rerun the task or run that it watches. The sensor then passes. To fail early next time, set "
             '`failed_states=["failed"]` on it. To accept a skip, add `"skipped"` to its `allowed_states`.'
         ),
     ),
