@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.samples import ago
-from tests.timing.scenes import DAY, STEP, Run, bash, daily
+from tests.timing.scenes import DAY, STEP, Run, bash, daily, with_history
 
 
 def test_it_names_what_most_often_made_runs_late_and_agrees_with_each_run(stage, ask):
@@ -25,6 +25,14 @@ def test_it_names_what_most_often_made_runs_late_and_agrees_with_each_run(stage,
         assert all(own[key] == each[key] for key in ("due", "end", "seconds", "usual_seconds", "late"))
     assert ask.html("timing", dag_id="etl").count('<i data-end="late" ') == 3
     assert "day7" in ask.command("timing", "etl").out
+
+
+@pytest.mark.once
+def test_runs_that_failed_early_are_not_just_called_on_time(stage, ask):
+    with daily("etl") as dag:
+        bash("load")
+    with_history(stage, dag).end(10, "failed")
+    assert ask("timing", dag_id="etl")["summary"].endswith("None of the last 4 was late. 1 of the last 4 failed.")
 
 
 @pytest.mark.once

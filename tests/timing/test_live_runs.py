@@ -140,6 +140,16 @@ def test_a_run_that_will_miss_a_deadline(stage, ask):
     assert late(ask) == {"doomed": "deadline"}
 
 
+def test_old_dates_that_were_cleared_together_are_not_late_while_they_take_turns(stage, ask):
+    live(stage, etl(dagrun_timeout=timedelta(hours=2)), age=2000)
+    cleared = 20 * 86400 - 3 * USUAL
+    Run(stage, "etl", "its_turn", ago(days=20)).set(queued_at=cleared, start_date=20 * 86400 - 59)
+    Run(stage, "etl", "next", ago(days=19)).set(state="queued", queued_at=cleared - 86400, start_date=None)
+    assert late(ask) == {}
+    stage.update("dag_run", {"run_id": "its_turn"}, start_date=ago(seconds=3 * USUAL))
+    assert list(late(ask)) == ["etl"]
+
+
 def test_nobody_expects_old_dates_backfills_paused_dags_and_uneven_dags_at_the_usual_time(stage, ask):
     live(stage, etl(), age=2000)
     Run(stage, "etl", "rerun", ago(days=20)).set(queued_at=20 * 86400 - 60, start_date=20 * 86400 - 59)

@@ -123,6 +123,16 @@ def test_a_pool_that_had_room_is_not_blamed_and_one_that_was_enlarged_since_is(s
     for until, culprits in ((300, []), (STEP + 602, ["other"])):
         other.end(other.task("b", 86400, 86401, 86400 + until, try_number=1))
         assert [ref["run_id"] for each in timing(ask, run)["parts"] for ref in each["culprits"]] == culprits
+    assert "a guess" in part(timing(ask, run), "slot_wait")["summary"]
+
+
+@pytest.mark.once
+def test_a_pool_that_has_room_is_not_blamed_for_a_task_that_still_waits(stage, ask):
+    stage.pool("wh", 5)
+    run = only_run(stage, line(pool="wh"))
+    Run(stage, "d", "other", run.due - DAY).task("b", 86400, 86401, None, "running")
+    run.task("b", None, None, None, "scheduled", scheduled=run.chain("a") + 2)
+    assert [(each["pool"], each["culprits"]) for each in timing(ask, run)["parts"] if each["pool"]] == []
 
 
 @pytest.mark.airflow(min="2.10")
@@ -244,7 +254,8 @@ def test_neither_one_very_late_run_nor_a_catch_up_spoils_what_is_usual(stage, as
         old = Run(stage, "d", f"day{day}", run.due - day * DAY).set(queued_at=created, start_date=created + 1)
         old.end(old.chain("a", ready=created + 1) + 1)
     run.end(run.step("a", 1, work=660) + 1)
-    assert timing(ask, run)["summary"] == "10 min later than usual: 10 min running `a`."
+    # A catch-up counts without its wait to start, which is one second in this run.
+    assert timing(ask, run)["summary"] == "10 min 1 s later than usual: 10 min running `a`."
 
 
 @pytest.mark.once

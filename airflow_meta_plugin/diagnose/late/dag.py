@@ -46,7 +46,7 @@ def dag_timing(diagnosis: Diagnosis, dag: DagRef) -> DagTiming:
         gaps.append(Message("Only the latest {count} late runs were examined for their cause.", count=_MOST_EXPLAINED))
     return DagTiming(
         dag,
-        _summary(runs, usual, causes),
+        sentences(_summary(runs, usual, causes), _failures(runs)),
         usual.length.total_seconds() if usual else None,
         runs,
         causes,
@@ -80,6 +80,12 @@ def _common(runs: list[RecentRun]) -> list[CommonCause]:
         for each in alike.values()
     )
     return sorted(causes, key=lambda cause: (-len(cause.runs), -cause.seconds))
+
+
+def _failures(runs: list[RecentRun]) -> Message | None:
+    """A run that fails early is not late."""
+    failed = sum(run.state == "failed" for run in runs)
+    return Message("{count} of the last {total} failed.", count=failed, total=len(runs)) if failed else None
 
 
 def _summary(runs: list[RecentRun], usual: Usual | None, causes: list[CommonCause]) -> Message:

@@ -33,7 +33,8 @@ def spent_on(run: Run, span: Span, limit: Ref | str | None, culprits: Sequence[R
         }.get(span.kind, Message("that the database does not account for"))
     task = span.of.task.ref
     if span.kind is Kind.SLOT_WAIT:
-        return _for_a_slot(task, limit, culprits)
+        wait = _for_a_slot(task, limit, culprits)
+        return Message("{wait} (a guess: at today's size, the pool had room)", wait=wait) if span.had_room else wait
     if span.kind is Kind.RETRIES:
         failures = sum(each.has_failed and each.end is not None for each in span.of.tries)
         return Message.counted("in a failed try of {task}", "in {count} failed tries of {task}", failures, task=task)

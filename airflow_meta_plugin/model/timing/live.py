@@ -92,6 +92,7 @@ def _comparison(reader: Reader, margin: int) -> Any:
         sa.select(kind.label("kind"), (age - usual.c.usual).label("delay"), run.c.id, counted_from(run).label("since"))
         .add_columns(usual.c.usual, usual.c.example, deadline.label("deadline"), due(run).label("due"))
         .where(run.c.dag_id == usual.c.dag_id, is_live(run), run.c.run_type != word("backfill"))
+        .where(counted_from(run).isnot(None))
         .subquery("compared")
     )
     place = sa.func.row_number().over(partition_by=compared.c.kind, order_by=[compared.c.delay.desc(), compared.c.id])

@@ -102,13 +102,14 @@ def due(run: Table) -> Any:
 def counted_from(run: Table) -> Any:
     """As `due`, without the waits that say nothing about how long a DAG takes.
 
-    Those are a backfill's wait for its own turn, and the age of a date that is caught up on or run again: one that
-    was queued only after the next interval had ended, or a day late if the schedule has no intervals.
+    Those are the waits of a backfill, and of a date that is caught up on or run again: one that was queued only after
+    the next interval had ended, or a day late if the schedule has no intervals. Such runs take turns, so they count
+    from their start, and this is NULL until then.
     """
     interval = sa.func.nullif(seconds_between(run.c.data_interval_start, run.c.data_interval_end), number(0))
     created = sa.func.coalesce(run.c.queued_at, run.c.start_date)
     is_old_date = seconds_between(due(run), created) > sa.func.coalesce(interval, number(86400))
-    return sa.case((run.c.run_type == word("backfill"), run.c.start_date), (is_old_date, created), else_=due(run))
+    return sa.case(((run.c.run_type == word("backfill")) | is_old_date, run.c.start_date), else_=due(run))
 
 
 def latest_runs(run: Table, statement: Any, dag_id: Any, count: int) -> list[Any]:

@@ -42,14 +42,15 @@ def with_task_holders(facts: Facts, span: Span, overlaps: Sequence[Overlap]) -> 
     limits = list(_limits(facts, span.of, others))
     limit, full = max(((each, _times_full(each, span)) for each in limits), key=lambda pair: _total(pair[1]))
     pool = limits[0]
-    if not full and task.pool != _DEFAULT_POOL and any(each.end >= span.end - _HANDOVER for each in pool.holders):
-        # People often enlarge the pool that held a task back.
+    # People often enlarge the pool that held a task back. But that would have ended the wait.
+    is_a_guess = not full and task.pool != _DEFAULT_POOL and span.end < facts.now
+    if is_a_guess and any(each.end >= span.end - _HANDOVER for each in pool.holders):
         limit = pool._replace(room=0)
         full = _times_full(limit, span)
         full = full if _total(full) >= span.length - _HANDOVER else []
     if span.of.is_open and task.state == "scheduled" and span.end >= facts.now and pool.room < 0:
         return [replace(span, kind=Kind.SLOT_WAIT, inferred=True, limit=pool.name)]
-    return list(_cut_at(span, limit, full))
+    return [replace(each, had_room=is_a_guess and bool(each.limit)) for each in _cut_at(span, limit, full)]
 
 
 def with_run_holders(span: Span, most_runs: int, runs: Sequence[Run]) -> Span:

@@ -63,6 +63,8 @@ class Span:
     # The pool, or the name of the limit, and who held it or was waited for.
     limit: Ref | str | None = None
     culprits: Sequence[Ref] = ()
+    # At today's size, the pool was not full.
+    had_room: bool = False
     # What it waited for had already ended.
     overslept: bool = False
 
