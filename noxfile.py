@@ -25,12 +25,15 @@ AIRFLOW = {
     ],
     "3.3": ["--group=af3", "--group=browser", "--group=celery"],
 }
-# The slowest first, so that two at a time end together.
 MAIN_DATABASE = {"2.11": "postgres", "3.3": "postgres", "2.3": "mysql"}
 SELECTIONS = {
     "main": "not slow and not once and not installs",
-    # `make test` runs the tests marked `once`, except those that need a browser.
-    "main and installation": "not slow and (not once or browser)",
+    "main, not live": "not slow and not once and not installs and not live",
+    "main, live": "not slow and not once and not installs and live",
+    # `make test` has the other tests on this Airflow, with SQLite.
+    "live, installation and PostgreSQL": (
+        "not slow and (not once or browser) and (live or browser or installs or database)"
+    ),
     "the rest": "slow or once or installs",
     "database": "not live and not slow",
     "live": "live and not slow and not browser and not installs",
@@ -44,9 +47,12 @@ def leg(name, airflow, *settings):
     return nox.param("3.8" if airflow == "2.3" else PYTHON, airflow, *settings, id=f"{airflow}-{name}")
 
 
+# In this order, so that two at a time end together.
 MAIN_LEGS = [
-    leg(database, airflow, database, "main and installation" if airflow == "2.11" else "main")
-    for airflow, database in MAIN_DATABASE.items()
+    leg("postgres", "3.3", "postgres", "main, not live"),
+    leg("postgres", "2.11", "postgres", "live, installation and PostgreSQL"),
+    leg("live", "3.3", "postgres", "main, live"),
+    leg("mysql", "2.3", "mysql", "main"),
 ]
 FULL_LEGS = [
     *(
@@ -56,6 +62,7 @@ FULL_LEGS = [
         # `make test` has the database tests on 2.11 and SQLite.
         if database != main and (airflow, database) != ("2.11", "sqlite")
     ),
+    leg("postgres", "2.11", "postgres", "database"),
     leg("sqlite", "2.11", "sqlite", "live"),
     *(leg("slow", airflow, database, "the rest") for airflow, database in MAIN_DATABASE.items()),
     leg("postgres", "3.1", "postgres", "all"),

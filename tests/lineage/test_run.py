@@ -39,6 +39,7 @@ def test_one_timeline_holds_every_kind_of_record_with_its_table(stage, ask):
     stage.event("heartbeat timeout", "d", "r", "a", dttm=start + timedelta(minutes=2))
     stage.xcom("d", "r", "a", "rows", [1, 2], timestamp=start + timedelta(minutes=3))
     key = {**RUN, "task_id": "a", "map_index": -1}
+    stage.delete("rendered_task_instance_fields")
     stage.insert("rendered_task_instance_fields", **key, rendered_fields={"sql": "x", "env": None})
     stage.insert("task_map", **key, length=2)
     (task,) = ask("run", **RUN)["tasks"]

@@ -186,6 +186,7 @@ def test_in_a_browser_no_script_turns_stored_text_into_markup(stage, ask):
             page.goto(f"http://127.0.0.1:{port}{Links().page(path, **parameters)}")
             assert f"<{ELEMENT}>" in page.inner_text("body") and page.locator(f"{ELEMENT}, [onx]").count() == 0, path
         page.wait_for_selector("[data-diagram][data-drawn]")
-        page.get_by_role("combobox").fill(f"<{ELEMENT}>")
+        # Text that begins with `<` is taken for a pasted task instance, and gets no suggestions.
+        page.get_by_role("combobox").fill(f"{ELEMENT}>")
         assert f"<{ELEMENT}>" in page.get_by_role("option").first.inner_text()
         assert (page.locator(f"{ELEMENT}, [onx]").count(), errors) == (0, [])

@@ -140,8 +140,8 @@ def _other_interval() -> Message:
             "as both `--start-date` and `--end-date`."
         )
     return Message(
-        "On this Airflow a run from `airflow dags trigger` gets the data interval of now, whatever its logical "
-        "date. If its tasks use the interval, choose Backfill in the form."
+        "On this Airflow a run that is triggered from a shell gets the data interval of now, whatever its "
+        "logical date. If its tasks use the interval, choose Backfill in the form."
     )
 
 
