@@ -30,7 +30,9 @@ def take_screenshots(page: Page, url: str, password: str) -> None:
     page.fill("[name=password]", password)
     page.press("[name=password]", "Enter")
     page.wait_for_selector(".diag [data-failure]")
-    page.screenshot(path=IMAGES / "overview.png")
+    # Folded, so that an error and its group fit into the picture too.
+    page.locator(".diag details[open]").evaluate_all("all => all.forEach((each) => (each.open = false))")
+    page.screenshot(path=IMAGES / "overview.png", full_page=True, clip={"x": 0, "y": 0, "width": 1280, "height": 860})
     page.goto(f"{url}run?dag_id=flaky_api")
     page.locator(".data a[href*='run_id=']").first.click()
     page.wait_for_selector("[data-diagram][data-drawn]")
