@@ -22,7 +22,7 @@ _ON_MYSQL = os.environ["AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"].startswith("mysql"
 _HELD_TO_THEIR_READ = (
     "slower_tasks",
     *("latest_tasks",) * (AIRFLOW_3 or _ON_MYSQL),
-    *("overview", "why", "lineage", "guide: all") * AIRFLOW_3,
+    *("overview", "why", "timing", "lineage", "guide: all") * AIRFLOW_3,
     *("recent_runs", "failed_tasks", "failure_ranking", "sensor_reschedules") * AIRFLOW_3,
 )
 
