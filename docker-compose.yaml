@@ -1,4 +1,4 @@
-# Airflow with the plugin and the example DAGs. For a try-out, not for production. docs/compose.md has the switches.
+# Airflow with the plugin and the example DAGs. For a try-out, not for production. docs/compose.md has the options.
 name: airflow-meta
 
 x-airflow: &airflow

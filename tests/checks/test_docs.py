@@ -19,16 +19,16 @@ Prometheus, and [Settings](settings.md) the thresholds.
 | status | meaning |
 | --- | --- |
 | `ok` | It was measured, and is within its threshold. |
-| `warn` | It will hurt if left alone, or deserves a look. |
+| `warn` | It will cause trouble if left alone, or deserves a look. |
 | `fail` | Something is broken now, or is about to be. |
 | `unknown` | It could not run, and says why, such as a timeout, a missing privilege or a bad setting. |
 | `not_applicable` | This Airflow or this database has no such thing. |
 
-A check's **cost** says when it runs. `quick` ones read only live work; they run on the overview and before the
-Checks page appears. `moderate` and `scan` ones fill in afterwards, and a `scan` reads whole tables of history.
+A check's **cost** says when it runs. `quick` checks read only live work, and also run on the overview. `moderate` and
+`scan` checks load after the Checks page has appeared. A `scan` reads whole tables of history.
 
-**Needs** names the Airflow resources that a user must be able to read. A user who may read only some DAGs gets a
-verdict on those DAGs, and a figure about a whole table shows only to those who may read all of its rows.
+**Needs** lists the [permissions](access.md) that a user must have. A user who may read only some DAGs gets a result for
+those DAGs.
 """
 SETTINGS_INTRO = """# Settings
 
@@ -40,8 +40,7 @@ long_running_seconds = 21600
 ```
 
 The environment works too: `AIRFLOW__META_PLUGIN__LONG_RUNNING_SECONDS=21600`. A bad value makes the checks that use it
-`unknown`, with a message that names the key. Heartbeats are judged by Airflow's own settings, as the webserver or the
-command sees them, so give both the scheduler's values.
+`unknown`, with a message that names the key. Heartbeats are judged by [Airflow's own settings](stuck.md#reading-the-answer).
 """
 
 
