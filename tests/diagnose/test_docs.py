@@ -9,7 +9,7 @@ INTRODUCTION = """\
 Every reason that [`why` and the overview](stuck.md) give has one of these codes. A task or run that is held back by its
 run, its DAG or one of Airflow's processes gets the code of that cause. The outlook can differ from the usual one:
 
-- `unexplained`, `overdue` and `heartbeat_lost` count as normal for {grace}, because a live scheduler ends them by itself.
+- `unexplained`, `overdue` and `heartbeat_lost` count as normal for {grace}, because a live scheduler usually ends them.
 - A task that has run for over `long_running_seconds` keeps the code `running`, with the outlook `unknown`.
 - For a [queued task](stuck.md#queued-tasks), it depends on how long the task has waited.
 
