@@ -40,7 +40,8 @@ long_running_seconds = 21600
 ```
 
 The environment works too: `AIRFLOW__META_PLUGIN__LONG_RUNNING_SECONDS=21600`. A bad value makes the checks that use it
-`unknown`, with a message that names the key. Heartbeats are judged by [Airflow's own settings](stuck.md#reading-the-answer).
+`unknown`, with a message that names the key.
+Heartbeats are judged by [Airflow's own settings](stuck.md#reading-the-answer).
 """
 
 
