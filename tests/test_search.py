@@ -1,3 +1,6 @@
+import json
+from urllib.parse import quote
+
 import pytest
 
 from airflow_meta_plugin.core.viewer import Resource
@@ -53,7 +56,9 @@ def test_it_finds_a_task_a_file_a_title_in_chinese_and_a_run_id_with_a_slash(sta
     stage.import_error("/opt/dags/never_loaded.py")
     (task,) = ask("search", q="load_region")["matches"]
     assert (task["kind"], task["ref"]["run_id"], task["ref"]["task_id"]) == ("task", RUN_ID, "group.load_region")
-    for text in ("revenue_jobs.py", "Revenue", "emea/revenue_jobs.py"):
+    for text in ("eu.sales.group.load_region", "load_region[3]", "load_region [3]", "`group.load_region`"):
+        assert found(ask, text) == [("task", "group.load_region")], text
+    for text in ("revenue_jobs.py", "Revenue", "emea/revenue_jobs.py", "'eu.sales'"):
         assert found(ask, text) == [("dag", "eu.sales")], text
     assert found(ask, "emea") == []
     assert found(ask, "never_loaded.py") == [("file", stage.row("import_error").filename)]
@@ -73,12 +78,21 @@ def test_tasks_and_files_are_found_only_with_their_permissions(stage, ask, sales
 def test_a_name_from_an_alert_a_log_or_our_own_answer_goes_to_why(stage, ask, sales):
     run = {"kind": "run", "dag_id": "eu.sales", "run_id": RUN_ID}
     task = {**run, "kind": "task", "task_id": "group.load_region", "map_index": 3}
+    log_file = f"dag_id=eu.sales/run_id={RUN_ID}/task_id=group.load_region/map_index=3/attempt=1.log"
+    command = ["airflow", "tasks", "run", "eu.sales", "group.load_region", RUN_ID]
     meant = {
         f"eu.sales / {RUN_ID}": run,
         f"`eu.sales / {RUN_ID} / group.load_region[3]`": task,
         f"Airflow alert: <TaskInstance: eu.sales.group.load_region {RUN_ID} map_index=3 [failed]>": task,
         f"<DagRun eu.sales @ 2024-01-02 00:00:00+00:00: {RUN_ID}, state:running, queued_at: None>": run,
         f"TaskInstanceKey(dag_id='eu.sales', task_id='group.load_region', run_id='{RUN_ID}', map_index=3)": task,
+        f"/opt/logs/{log_file}": task,
+        f"s3://bucket/logs/{log_file}": task,
+        f"http://worker:8793/log/{quote(log_file)}": task,
+        json.dumps({"event": "Task failed", **task}): task,
+        f"Exporting env vars: AIRFLOW_CTX_DAG_ID='eu.sales' AIRFLOW_CTX_DAG_RUN_ID='{RUN_ID}'": run,
+        f"Adding to queue: {[*command, '--local', '--map-index', '3']}": task,
+        " ".join([*command, "--local", "--map-index", "3"]): task,
     }
     for text, subject in meant.items():
         assert ask("search", q=text)["subject"] == ask("why", q=text)["subject"] == subject, text

@@ -24,6 +24,8 @@ from airflow_meta_plugin.model.failures.recent import rows_of_runs
 from airflow_meta_plugin.queries.catalogue import QUERIES, may_run
 
 _MAX_WORDS = 8
+# Quotes, and a mapped task's index.
+_AROUND_A_NAME = re.compile(r"[`'\"]|\[\d+\]")
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class SearchResults:
 
 def search(request: RequestContext, text: str, limit: int) -> SearchResults:
     """Up to `limit` matches of each kind, whose names contain every word. Exact matches come first."""
-    words = text.lower().split()[:_MAX_WORDS]
+    words = _AROUND_A_NAME.sub(" ", text).lower().split()[:_MAX_WORDS]
     if not words:
         return SearchResults(text, [], False)
     with request.db.read() as reader:
@@ -100,7 +102,9 @@ def _tasks(reader: Reader, request: RequestContext, words: list[str], count: int
     ids = newest.subquery("newest")
     runs = sa.select(run.c.dag_id, run.c.run_id).join_from(ids, run, run.c.id == ids.c.id).subquery("runs")
     ti = rows_of_runs(reader, runs, reader.tables.task_instance, ())
-    in_task_id = [contains_text(ti.c.task_id, word) for word in words]
+    # Airflow writes a task as `dag_id.task_id`.
+    full_name = sa.func.lower(ti.c.dag_id + "." + ti.c.task_id)
+    in_task_id = [contains_text(ti.c.task_id, word) | (full_name == word if "." in word else False) for word in words]
     key = (ti.c.dag_id, ti.c.run_id, ti.c.task_id)
     named = (
         sa.select(*key)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check
 from airflow_meta_plugin.checks.results import OK, WARN, CheckOutcome, Finding
-from airflow_meta_plugin.core.messages import Message
+from airflow_meta_plugin.core.messages import Code, Message, PageOrCommand
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.diagnose.late import live
 from airflow_meta_plugin.model.timing.live import BEHIND_BY
+
+TIMING = PageOrCommand(Message("the run's Timing page"), Code("airflow-meta timing DAG RUN"))
 
 
 @check(
@@ -28,6 +30,6 @@ def late_runs(context: CheckContext) -> CheckOutcome:
         WARN if found.late else OK,
         found.summary,
         [Finding(WARN, each.run, each.summary) for each in found.late],
-        Message("`airflow-meta timing DAG RUN`, or the run's Timing page, shows where its time went."),
+        Message("To see where the time went, use {timing}.", timing=TIMING),
         count=len(found.late) + found.more_late,
     )

@@ -9,8 +9,9 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Row
 
 from airflow_meta_plugin.checks.declaration import CheckContext, Cost, check
+from airflow_meta_plugin.checks.lateness import TIMING
 from airflow_meta_plugin.checks.results import NOT_APPLICABLE, OK, WARN, CheckOutcome, Finding
-from airflow_meta_plugin.core.messages import Code, Message, sentences
+from airflow_meta_plugin.core.messages import Code, Message, PageOrCommand, sentences
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.settings import Setting, seconds
 from airflow_meta_plugin.core.viewer import Resource
@@ -107,8 +108,9 @@ def failure_spike(context: CheckContext) -> CheckOutcome:
         summary,
         list(map(_often_failing, rows, history.patterns_in_ranking(context.reader, rows))),
         Message(
-            "Look for what the tasks share, such as a connection, a host or a deployment. The Failures page, or "
-            "`airflow-meta failures --since 1h`, groups them by cause."
+            "Look for what the tasks share, such as a connection, a host or a deployment. To group them by cause, "
+            "use {failures}.",
+            failures=PageOrCommand(Message("the Failures page"), Code("airflow-meta failures --since 1h")),
         ),
         count=count,
     )
@@ -165,9 +167,9 @@ def _for_a_missed_sla(context: CheckContext, miss: Row) -> Message:
         if isinstance(structure, DagStructure) and miss.task_id in structure.tasks:
             sla = structure.tasks[miss.task_id].sla
     advice = Message(
-        "Start with {task} of {dag}: the Timing page of its run, or `airflow-meta timing DAG RUN`, shows whether it "
-        "started late or ran long. If that time is normal, raise the task's `sla`, which counts from the end of the "
-        "run's data interval and not from the task's start.",
+        "Start with {task} of {dag}: {timing} shows whether it started late or ran long. If that time is normal, "
+        "raise the task's `sla`, which counts from the end of the run's data interval and not from the task's start.",
+        timing=TIMING,
         task=Code(miss.task_id),
         dag=dag,
     )
@@ -176,8 +178,9 @@ def _for_a_missed_sla(context: CheckContext, miss: Row) -> Message:
 
 def _for_a_missed_deadline(miss: Row) -> Message:
     advice = Message(
-        "Start with {run} of {dag}: its Timing page, or `airflow-meta timing DAG RUN`, shows whether it started late "
-        "or ran long. If that time is normal, lengthen the `interval` of the `DeadlineAlert` in the DAG's `deadline`.",
+        "Start with {run} of {dag}: {timing} shows whether it started late or ran long. If that time is normal, "
+        "lengthen the `interval` of the `DeadlineAlert` in the DAG's `deadline`.",
+        timing=TIMING,
         run=Ref.run(miss.dag_id, miss.run_id),
         dag=Ref.dag(miss.dag_id),
     )

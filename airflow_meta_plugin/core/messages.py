@@ -46,6 +46,14 @@ class Code:
         return cls(shlex.join(str(word) for word in words))
 
 
+@dataclass(frozen=True)
+class PageOrCommand:
+    """One of our pages, and the command with the same answer. The report holds no page, and names only the command."""
+
+    page: Message
+    command: Code
+
+
 def sentences(*parts: object) -> Any:
     """Joins the sentences into one message, skipping any that is empty or None."""
     first, *rest = [part for part in parts if part]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from datetime import datetime, time, timedelta, timezone, tzinfo
+from functools import partial
 from typing import NamedTuple
 
 import pendulum
@@ -20,9 +21,10 @@ _UNITS = {
     timedelta(weeks=1): ("w", "week", "weeks", "周"),
 }
 _UNIT_BY_NAME = {name: unit for unit, names in _UNITS.items() for name in names}
-_AMOUNT = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*([^\W\d_]+)\s*")
-_AROUND_AN_AGE = re.compile(r"^(the )?(last|past|最近|过去|近)\s*|\s*(ago|以?[前内])$")
-_DAYS_FROM_TODAY = {"today": 0, "yesterday": -1, "tomorrow": 1, "今天": 0, "昨天": -1, "前天": -2, "明天": 1}
+_AMOUNT = re.compile(r"(\d{1,9}(?:\.\d+)?)\s*([^\W\d_]+)\.?\s*")
+_AROUND_AN_AGE = re.compile(r"^an? (?=\w+ ago$)|^(the )?(last|past|最近|过去|近)\s*|\s*(ago|以?[前内])$")
+_DAYS = {0: "today 今天 今日", -1: "yesterday 昨天 昨日", -2: "前天", 1: "tomorrow 明天 明日"}
+_DAYS_FROM_TODAY = {name: days for days, names in _DAYS.items() for name in names.split()}
 _NAMED_DAY = re.compile(f"^({'|'.join(_DAYS_FROM_TODAY)})")
 _ZONE_NAME = re.compile(r"\s([A-Za-z]+(?:/[A-Za-z][\w+-]*){1,2})\s*$", re.ASCII)
 _OFFSET = re.compile(r"\s*(?:utc|gmt)\s*(?:([+ -])\s*(\d\d?)(?::([0-5]\d))?)?$")
@@ -56,10 +58,11 @@ def parse_instant(text: str, now: datetime, *, end_of_day: bool = False) -> date
     today = now.astimezone(zone).date()
     text = _NAMED_DAY.sub(lambda day: f"{today + timedelta(days=_DAYS_FROM_TODAY[day[0]])} ", text)
     text = re.sub(r"[年月]", "-", text).replace("日", " ").upper()
+    text = re.sub(r"(?<=\d)点(?:(\d\d?)分?)?", lambda hour: f":{hour[1] or 0:0>2}", text)
     # dateutil reads UTC+8 the POSIX way, as eight hours west; and a URL turns an offset's + into a space.
     text = re.sub(r"(UTC|GMT)\s*(?=[+-])", "", text)
     text = re.sub(r"(\d:\d\d(?::\d\d(?:\.\d+)?)?) (\d\d:?\d\d)$", _restore_plus, text)
-    instant = _date_and_time(text, time.max if end_of_day else time.min)
+    instant = _date_and_time(text, time.max if end_of_day else time.min, _abbreviations(zone, now))
     return instant.replace(tzinfo=instant.tzinfo or zone).astimezone(timezone.utc)
 
 
@@ -86,6 +89,8 @@ def second_of(instant: datetime) -> Period:
 
 def split_zone(text: str) -> tuple[str, tzinfo]:
     """The text in lower case without a last `Asia/Shanghai` or `UTC+8`, and that zone. UTC if there is none."""
+    # A log has its times in brackets.
+    text = re.sub(r"^\s*\[(.*)\]", r"\1", text)
     named = _ZONE_NAME.search(text)
     if named:
         try:
@@ -129,12 +134,18 @@ def _duration(text: str) -> timedelta | None:
     return timedelta(seconds=seconds)
 
 
-def _date_and_time(text: str, time_of_bare_date: time) -> datetime:
+def _abbreviations(zone: tzinfo, now: datetime) -> dict[str | None, timedelta | None]:
+    """The zone's short names in winter and summer, such as EST and EDT, with their offsets."""
+    seasons = (datetime(now.year, month, 1, tzinfo=timezone.utc).astimezone(zone) for month in (1, 7))
+    return {each.tzname(): each.utcoffset() for each in seasons}
+
+
+def _date_and_time(text: str, time_of_bare_date: time, abbreviations: dict[str | None, timedelta | None]) -> datetime:
     unreadable = ValueError(Message("Give a time such as `24h`, `yesterday`, `2026-03-01` or `2026-03-01 08:00`."))
 
     def parse(default: datetime, day_first: bool = False) -> datetime:
         try:
-            parsed = parser.parse(text, default=default, dayfirst=day_first, tzinfos=_numeric_offset)
+            parsed = parser.parse(text, default=default, dayfirst=day_first, tzinfos=partial(_offset, abbreviations))
             parsed.utcoffset()
         except (ValueError, ArithmeticError):
             raise unreadable from None
@@ -151,8 +162,11 @@ def _date_and_time(text: str, time_of_bare_date: time) -> datetime:
     return instant
 
 
-def _numeric_offset(name: str | None, offset: int | None) -> timezone | None:
-    # Abbreviations such as CST name several zones.
+def _offset(
+    abbreviations: dict[str | None, timedelta | None], name: str | None, seconds: int | None
+) -> timezone | None:
+    offset = abbreviations.get(name) if seconds is None else timedelta(seconds=seconds)
+    # Abbreviations such as CST name several zones, so only those of the zone that was given count.
     if name and offset is None:
         raise ValueError(name)
-    return None if offset is None else timezone(timedelta(seconds=offset))
+    return None if offset is None else timezone(offset)

@@ -15,16 +15,28 @@ from airflow_meta_plugin.core.times import parse_instant
 
 # Whatever comes before is Airflow's base path, which may itself hold a `/dags`.
 _RUN_PATH = re.compile(
-    r"/dags/(?P<dag_id>[^/]+)/runs/(?P<run_id>[^/]+)(?:/tasks/(?!group/.)(?P<task_id>[^/]+)(?:/mapped/(?P<map_index>\d+))?)?"
+    r"/dags/(?P<dag_id>[^/]+)/(?:runs|dagRuns)/(?P<run_id>[^/]+)"
+    r"(?:/(?:tasks|taskInstances)/(?!group/.)(?P<task_id>[^/]+)(?:(?:/mapped)?/(?P<map_index>\d+))?)?"
 )
+# As Slack, Markdown and HTML write a link.
+_IN_A_LINK = re.compile(r'<(https?://[^|>]+)|\]\((https?://\S+)\)|href="([^"]+)"')
 _DAG_PATH = re.compile(r".*/dags/(?P<dag_id>[^/]+)")
 _PASTED = (
     re.compile(r"<?TaskInstance: (?P<dotted>[\w.-]+) (?P<run_id>.+?)(?: map_index=(?P<map_index>\d{1,9}))? \[\w+\]"),
     re.compile(r"<?DagRun (?P<dag_id>[\w.-]+) @ .*?: (?P<run_id>.+?), state:"),
     re.compile(r"^(?P<dag_id>[\w.-]+) / (?P<run_id>.+?)(?: / (?P<task_id>[\w.-]+)(?: ?\[(?P<map_index>\d{1,9})\])?)?$"),
+    # The command that Airflow 2 logs as it starts a task, with or without the quotes of a list.
+    re.compile(
+        r"\btasks[', ]+run[', ]+(?P<dag_id>\w[\w.-]*)[', ]+(?P<task_id>\w[\w.-]*)[', ]+(?P<run_id>[^\s,']+)"
+        r"(?:.*--map-index[', ]+(?P<map_index>\d{1,9}))?"
+    ),
 )
-# As in a log line, or in a TaskInstanceKey.
-_NAMED_ID = re.compile(r"\b(dag_id|run_id|task_id|map_index)=['\"]?([^\s,'\")]{1,250})")
+# As in a log line, plain or JSON, a TaskInstanceKey, or a task's environment.
+_NAMED_ID = re.compile(
+    r"\b(?:airflow_ctx_)?(?:dag_(?=run))?(dag_id|run_id|task_id|map_index)(?:=|['\"]?: ?)['\"]?([^\s,'\")}]{1,250})",
+    re.IGNORECASE,
+)
+_IN_A_LOGS_PATH = re.compile(r"/(?=(?:run_id|task_id|map_index|attempt)=)")
 _MOST_MEANINGS = 5
 _DATE = Parameter("execution_date", Message("The run's logical date"), parse_instant)
 
@@ -45,11 +57,16 @@ def is_url(text: str) -> bool:
 
 
 def read_url(url: str, now: datetime) -> Address:
+    link = _IN_A_LINK.search(url)
     try:
-        parts = urlsplit(url.strip("<>\"'"))
+        parts = urlsplit(next(filter(None, link.groups())) if link else url.strip("<>\"'"))
     except ValueError:
         raise _names_no_dag() from None
-    query = dict(parse_qsl(parts.query.replace("&amp;", "&")))
+    # Inside Airflow 3, our own page is in the fragment.
+    if parts.fragment.startswith("diagnostics=") and "dag_id=" in parts.fragment:
+        return read_url(parts.fragment, now)
+    # The lists under Browse filter by `_flt_3_dag_id`.
+    query = {re.sub("^_flt_3_", "", name): value for name, value in parse_qsl(parts.query.replace("&amp;", "&"))}
     if "next" in query and "dag_id" not in query:
         return read_url(query["next"], now)
     in_path = _RUN_PATH.search(parts.path) or (None if "dag_id" in query else _DAG_PATH.match(parts.path))
@@ -75,7 +92,7 @@ def read_pasted(text: str) -> list[Address]:
     """
     text = text.replace("`", "").strip()
     found = next(filter(None, (pattern.search(text) for pattern in _PASTED)), None)
-    ids = found.groupdict() if found else dict(reversed(_NAMED_ID.findall(text)))
+    ids = found.groupdict() if found else _named_ids(text)
     if not found and ("dag_id" not in ids or "?" in text):
         return []
     index = ids.get("map_index") or ""
@@ -88,3 +105,9 @@ def read_pasted(text: str) -> list[Address]:
         splits = range(1, min(len(words), _MOST_MEANINGS + 1))
         return [Address(".".join(words[:at]), task_id=".".join(words[at:]), **rest) for at in splits]
     return [Address(ids["dag_id"], task_id=ids.get("task_id"), **rest) if rest["run_id"] else Address(ids["dag_id"])]
+
+
+def _named_ids(text: str) -> dict[str, str]:
+    """The first value of each."""
+    apart = _IN_A_LOGS_PATH.sub(" ", unquote(text) if text.startswith("http") else text)
+    return {name.lower(): value for name, value in reversed(_NAMED_ID.findall(apart))}

@@ -71,6 +71,12 @@ def event_log(context: QueryContext) -> Any:
     if context.values[ONLY_PEOPLE.name] == "yes":
         # What a task or the scheduler logs about a task has a map index. A request has none.
         named += [log.c.map_index.is_(None), log.c.owner != "scheduler", log.c.event.notin_(_NOT_ACTIONS)]
+    if named and context.values["dag_id"] and not BEHAVIOUR.react_ui:
+        unnamed = Message(
+            "Clears and marks made in the lists under Browse are logged with no DAG, so `dag_id` leaves them out. "
+            "A run's lineage shows them."
+        )
+        context.notes.append(unnamed)
     if owner:
         # Airflow 2.6 logs "login (full name)".
         logged = sa.func.lower(log.c.owner)
@@ -102,12 +108,14 @@ def _event_names(context: QueryContext) -> list[str]:
 
 def _events_meant(context: QueryContext, typed: str, known: list[str]) -> list[str]:
     """A known name means itself. Any other text also means the names that contain it."""
-    if typed in known:
-        return [typed]
     # The API logs a pause under a name that does not say so.
     similar = [name for name in known if typed in name or ("pause" in typed and name in pauses.EITHER_WAY)]
+    names = [Code(each) for each in similar if each != typed]
+    if typed in known:
+        if names and typed not in _TASK_EVENTS:
+            context.notes.append(Message("Airflow logs similar actions under other names: {names}.", names=names))
+        return [typed]
     if similar:
-        names = [Code(each) for each in similar]
         context.notes.append(Message("For {typed}, this looks for the events {names}.", typed=Code(typed), names=names))
     else:
         unknown = Message("No recent event is named {typed}.", typed=Code(typed))

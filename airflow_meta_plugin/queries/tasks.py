@@ -15,6 +15,7 @@ from airflow_meta_plugin.db.records import run_date
 from airflow_meta_plugin.db.sql.conditions import instant, latest_first, same_run, seconds_between, task_key
 from airflow_meta_plugin.model.facts.progress import RUNNING, running_since_in_sql
 from airflow_meta_plugin.queries.declaration import BY_TASK, BY_TIME, QueryContext, columns, query
+from airflow_meta_plugin.queries.marks import marked_failed_in_period
 
 TASK_STATE = Parameter("state", Message("A task state, such as failed"), one_of(*states.FINISHED, *states.UNFINISHED))
 LONGER_THAN = Parameter(
@@ -95,17 +96,14 @@ def _choose_latest_run(context: QueryContext) -> None:
 def failed_tasks(context: QueryContext) -> Any:
     ti = context.tables.task_instance
     times = columns(ti, "end_date updated_at" if ti.has("updated_at") else "end_date")
+    in_period = [sa.and_(sa.true(), *context.between(time)) for time in times]
     if context.values["since"] and not ti.has("updated_at"):
-        unseen = Message(
-            "This Airflow does not record when a finished task was marked as failed. See {query} for those.",
-            query=Ref.named("query", "event_log"),
-        )
-        context.notes.append(unseen)
+        in_period.append(marked_failed_in_period(context))
     return (
         sa.select(*task_key(ti), *columns(ti, "state try_number start_date end_date duration operator hostname"))
         .add_columns(logical_date_of(context, ti), ti.optional("updated_at"))
         .where(ti.c.state == "failed", *context.task_filters(ti))
-        .where(sa.or_(*(sa.and_(sa.true(), *context.between(time)) for time in times)))
+        .where(sa.or_(*in_period))
         .order_by(*latest_first(ti.c.end_date), *task_key(ti))
     )
 

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta, timezone
 from functools import lru_cache
 from typing import Iterator, Optional, Tuple, Union
 
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, PageOrCommand
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.units import Bytes
 from airflow_meta_plugin.render.languages import ENGLISH, translations
@@ -49,6 +49,8 @@ class Formatter:
             yield Code("NULL")
         elif isinstance(value, (Code, Ref, datetime)):
             yield value
+        elif isinstance(value, PageOrCommand):
+            yield from self._message(Message("{page} (or {command})", page=value.page, command=value.command))
         elif value is not None:
             yield str(value)
 

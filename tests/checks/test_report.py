@@ -6,8 +6,11 @@ from airflow_meta_plugin.checks.catalogue import CHECKS
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.release.installed import VERSION
 from tests.support.asking import viewer
+from tests.support.environment import ROOT
 from tests.support.samples import ago, chain
 from tests.support.sweep import SECRET, plant_secrets
+
+OUR_PAGE = re.compile(r"(Overview|Failures|Why\?|Timing|Lineage|Checks|Queries|Triage|Tables|Schema) (page|tab)\b")
 
 
 @pytest.fixture
@@ -62,3 +65,17 @@ def test_a_run_must_be_whole_and_readable(ask, incident):
 def test_a_part_that_may_not_be_read_is_left_out_and_said_to_be(ask, incident):
     html = ask.html("report", dag_id="sales", run_id="nightly", who=viewer(without=[Resource.TASKS, Resource.RUNS]))
     assert "Lineage: left out" in html and "extract" not in html
+
+
+def test_a_fix_names_our_pages_only_where_they_can_be_opened(stage, ask):
+    """A check's words name one of our pages only through `PageOrCommand`."""
+    stage.dag(chain("d", *(f"t{number}" for number in range(12))))
+    stage.run("d", "r")
+    for number in range(12):
+        stage.failed_try("d", "r", f"t{number}", start=ago(minutes=6), end=ago(minutes=5), retry=False)
+    assert "Failures page" in ask.html("checks/failure_spike")
+    report = ask.html("report")
+    assert "<code>airflow-meta failures --since 1h</code>" in report and not OUR_PAGE.search(report)
+    for file in (ROOT / "airflow_meta_plugin" / "checks").rglob("*.py"):
+        text = re.sub(r'"\s+"', "", file.read_text(encoding="utf-8"))
+        assert not OUR_PAGE.search(re.sub(r'PageOrCommand\(\s*Message\(".*?"', "", text)), file

@@ -49,6 +49,19 @@ NOW = datetime(2026, 3, 10, 12, tzinfo=timezone.utc)
         ("today America/New_York", "2026-03-10T04:00:00"),
         ("today Pacific/Auckland", "2026-03-10T11:00:00"),
         ("24h Asia/Shanghai", "2026-03-09T12:00:00"),
+        # As our pages, Airflow 2's grid and its logs show a time. A form adds the zone.
+        ("5 min. ago", "2026-03-10T11:55:00"),
+        ("2 hr. ago", "2026-03-10T10:00:00"),
+        ("2026-03-01, 08:00:00 CST Asia/Shanghai", "2026-03-01T00:00:00"),
+        ("2026-03-01, 08:00:00 CST America/Chicago", "2026-03-01T14:00:00"),
+        ("2026-11-01, 01:30:00 EST America/New_York", "2026-11-01T06:30:00"),
+        ("2026-11-01, 01:30:00 EDT America/New_York", "2026-11-01T05:30:00"),
+        ("[2026-03-01, 08:00:00 UTC]", "2026-03-01T08:00:00"),
+        ("[2026-03-01T08:00:00.000+0100] Asia/Shanghai", "2026-03-01T07:00:00"),
+        ("an hour ago", "2026-03-10T11:00:00"),
+        ("昨日", "2026-03-09T00:00:00"),
+        ("昨天8点", "2026-03-09T08:00:00"),
+        ("今天 8点30分", "2026-03-10T08:30:00"),
     ],
 )
 def test_reads_a_time_as_people_write_it(typed, meant):
@@ -67,6 +80,11 @@ def test_refuses_to_guess_day_and_month(typed):
 def test_refuses_what_is_not_a_whole_time(typed):
     with pytest.raises(ValueError, match="Give a time"):
         parse_instant(typed, NOW)
+
+
+def test_refuses_an_abbreviation_that_is_not_the_zones_own():
+    with pytest.raises(ValueError, match="Give a time"):
+        parse_instant("2026-03-01 08:00 EST Asia/Shanghai", NOW)
 
 
 @pytest.mark.parametrize("zone", ["Mars/Olympus", "America/Argentina"])

@@ -36,10 +36,23 @@ TASK = {"kind": "task", "dag_id": "d", "run_id": RUN, "task_id": "t", "map_index
         ("/dags/d/runs/a%2Fb", Address("d", "a/b")),
         (f"/diagnostics/run?dag_id=d&run_id={ENCODED}", Address("d", RUN)),
         ("/login/?next=http%3A%2F%2Fhost%2Fdags%2Fd%2Fgrid", Address("d")),
+        (f"/api/v1/dags/d/dagRuns/{ENCODED}/taskInstances/t/3", Address("d", RUN, "t", 3)),
+        (f"/api/v2/dags/d/dagRuns/{ENCODED}/taskInstances/t/logs/2", Address("d", RUN, "t")),
+        (f"/taskinstance/list/?_flt_3_dag_id=d&_flt_3_run_id={ENCODED}&_flt_3_task_id=t", Address("d", RUN, "t")),
+        # What Copy link gives inside Airflow 3.
+        (f"/plugin/diagnostics#diagnostics=/diagnostics/why?dag_id=d&run_id={ENCODED}", Address("d", RUN)),
+        ("/dags/first/plugin/diagnostics_dag#diagnostics=/diagnostics/why?dag_id=d", Address("d")),
+        ("/dags/d/plugin/diagnostics_dag#diagnostics=/diagnostics/checks", Address("d")),
     ],
 )
 def test_an_airflow_address_names_its_dag_run_and_task(base, path, address):
     assert read_url(base + path, utcnow()) == address
+
+
+@pytest.mark.parametrize("link", ["<{}>", "Failed: <{}|Log>", "See [the log]({}).", '<a href="{}">Link</a>'])
+def test_an_address_is_found_inside_a_link_from_a_chat_or_a_mail(link):
+    url = f"https://host/dags/d/grid?dag_run_id={ENCODED}&task_id=t"
+    assert read_url(link.format(url), utcnow()) == Address("d", RUN, "t")
 
 
 def test_an_address_works_in_the_search_box_as_the_dag_and_as_the_first_argument(scene):

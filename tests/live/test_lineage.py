@@ -7,7 +7,7 @@ import re
 import pytest
 
 from tests.support.environment import AIRFLOW_3, AIRFLOW_VERSION
-from tests.support.samples import column
+from tests.support.samples import ago, column
 
 
 @pytest.fixture(scope="module")
@@ -95,12 +95,12 @@ class AirflowUi:
             return self.airflow.api("PATCH", f"/dags/{self.dag_id}/dagRuns/{self.run_id}", {"state": "failed"})
         return self._post("/dagrun_failed", confirmed="true")
 
-    def clear_under_browse(self, task_id):
+    def under_browse(self, action, task_id):
         listing = self.client.get(
             "/taskinstance/list/", params={"_flt_3_run_id": self.run_id, "_flt_3_task_id": task_id}
         )
         row = html.unescape(re.search(r'name="rowid"\s+value="([^"]+)"', listing.text)[1])
-        self._send("/taskinstance/action_post", action="clear", rowid=row)
+        self._send("/taskinstance/action_post", action=action, rowid=row)
 
     def _post(self, path, **form):
         self._send(path, dag_id=self.dag_id, dag_run_id=self.run_id, **form)
@@ -149,13 +149,21 @@ def test_a_clear_under_browse_is_told_and_the_event_log_has_no_preview(airflow, 
         ui.clear("second", confirmed)
     airflow.wait_for_run(dag_id, run_id)
     assert len(page(admin, "queries/event_log", dag_id=dag_id, task_id="second", event="clear")["rows"]) == 1
-    ui.clear_under_browse("apart")
+    ui.under_browse("clear", "apart")
     airflow.wait_for_run(dag_id, run_id)
     cleared = {
         task["task_id"]: column(task["events"], "event").count("action_clear")
         for task in tasks_of(admin, dag_id, run_id)
     }
     assert cleared == {"apart": 1, "first": 0, "second": 0}
+
+    run = {"dag_id": dag_id, "run_id": run_id}
+    for task_id in cleared:
+        airflow.db.update("task_instance", {**run, "task_id": task_id}, start_date=ago(days=3), end_date=ago(days=3))
+    ui.mark_failed("second")
+    ui.under_browse("set_failed", "apart")
+    just_marked = page(admin, "queries/failed_tasks", since="10m", **run)["rows"]
+    assert sorted(column(just_marked, "task_id")) == ["apart", "second"]
 
 
 @pytest.mark.airflow(below="3")

@@ -70,6 +70,33 @@ def test_a_backend_that_admits_everybody_opens_nothing(airflow):
     assert response.status_code == 401
 
 
+@pytest.mark.airflow(below="3")
+@pytest.mark.parametrize("scheme", ["Token", "Proxy"])
+def test_a_sites_own_backend_names_the_user_whose_permissions_apply(airflow, scheme):
+    """The harness lists it last, after `deny_all`."""
+    airflow.add_user(f"retired_{scheme}", "Admin")
+    airflow.db.update("ab_user", {"username": f"retired_{scheme}"}, active=False)
+    sessions, path = len(airflow.db.rows("session")), "queries/dag_status?format=json"
+    names = ("admin", "limited", "op", "nobody", f"retired_{scheme}")
+    answers = [get(airflow, f"{scheme} {name}", path) for name in names]
+    assert [each.status_code for each in answers] == [200, 200, 403, 401, 401]
+    assert [row["dag_id"] for row in answers[1].json()["rows"]] == ["mine"]
+    assert len(airflow.db.rows("session")) == sessions and not any("Set-Cookie" in each.headers for each in answers)
+    assert get(airflow, "Revoked admin", path).status_code == 401
+    assert get(airflow, f"{scheme} admin", "tables/dag").status_code == 302
+
+
+@pytest.mark.slow
+@pytest.mark.airflow(below="3")
+@pytest.mark.parametrize("backend", ["session", "deny_all", "default"])
+def test_with_a_backend_that_takes_no_password_only_a_login_opens_the_data(airflow, backend):
+    path = "tables/dag?format=json"
+    with airflow.second_webserver({"AIRFLOW__API__AUTH_BACKENDS": f"airflow.api.auth.backend.{backend}"}) as web:
+        assert web.anonymous().get(f"/diagnostics/{path}").status_code == 401
+        assert get(web, basic("admin"), path).status_code == 401
+        assert [web.login(name).get(f"/diagnostics/{path}").status_code for name in ("admin", "op")] == [200, 403]
+
+
 @pytest.mark.needs("prometheus")
 @pytest.mark.airflow(min="2.11")
 def test_prometheus_scrapes_with_the_role_and_the_job_that_the_manual_shows(airflow, tmp_path):

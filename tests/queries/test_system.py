@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.asking import viewer
+from tests.support.environment import AIRFLOW_3
 from tests.support.samples import ago, chain, column
 
 
@@ -55,6 +56,20 @@ def test_part_of_an_events_name_finds_it_and_the_form_offers_the_names(stage, as
     assert "<code>paused</code>" in mistyped and "notice good" not in mistyped
     assert '<option value="cli_dag_unpause">' in mistyped
     assert "cli_dag_unpause" not in ask.html("queries/event_log", who=viewer(["other"]))
+
+
+def test_a_filter_that_leaves_out_other_ways_of_doing_the_same_says_so(stage, ask):
+    stage.dag(chain("d", "a"))
+    for event in ("paused", "api.patch_dag", "clear", "action_clear", "trigger"):
+        stage.event(event, extra='{"confirmed": "true"}')
+
+    def notes(**filters):
+        return " ".join(ask("queries/event_log", **filters)["notes"])
+
+    assert "`action_clear`" in notes(event="clear") and "`api.patch_dag`" in notes(event="paused")
+    assert notes(event="running") == notes(dag_id="d") == ""
+    assert ("Browse" in notes(dag_id="d", only_people="yes")) == ("Browse" in notes(dag_id="d", event="clear"))
+    assert ("Browse" in notes(dag_id="d", event="clear")) != AIRFLOW_3
 
 
 def test_only_peoples_actions_leaves_out_what_tasks_and_airflow_log(stage, ask):

@@ -1,3 +1,9 @@
+import json
+
+import pytest
+
+from airflow_meta_plugin.core.viewer import Resource
+from tests.support.asking import viewer
 from tests.support.samples import ago, chain, column, ran
 
 
@@ -34,6 +40,33 @@ def test_failed_tasks_come_latest_first_and_those_without_dates_last(stage, ask)
     stage.task("d", "r", "later", **ran(ago(hours=1), 5, "failed"))
     stage.failed_try("d", "r", "retried")
     assert column(ask.rows("failed_tasks"), "task_id") == ["later", "earlier", "dateless"]
+
+
+@pytest.mark.airflow(below="2.5")
+def test_without_updated_at_the_event_log_says_which_old_tasks_were_just_marked_failed(stage, ask):
+    def logged(event, fields, minutes=1, **columns):
+        stage.insert("log", event=event, dttm=ago(minutes=minutes), extra=str(list(fields.items())), **columns)
+
+    tasks = ("in_the_grid", "under_browse", "long_ago", "untouched")
+    stage.dag(chain("d", *tasks))
+    for run_id in ("r", "other"):
+        stage.run("d", run_id)
+        for task_id in tasks:
+            stage.task("d", run_id, task_id, **ran(ago(days=3), 5, "failed"))
+    logged("failed", {"dag_run_id": "r"}, minutes=30, dag_id="d", task_id="long_ago")
+    for run_id in ("r", "typed_by_anyone", "\0"):
+        logged("failed", {"dag_run_id": run_id}, dag_id="d", task_id="in_the_grid")
+    logged("action_set_failed", {"rowid": json.dumps(["under_browse", "d", "r", -1])})
+
+    def recent(**asking):
+        answer = ask("queries/failed_tasks", since="10m", **asking)
+        assert "event log" in answer["notes"][0] and "typed_by_anyone" not in answer["sql"]
+        return sorted((row["run_id"], row["task_id"]) for row in answer["rows"])
+
+    assert recent() == [("r", "in_the_grid"), ("r", "under_browse")]
+    # What is done under Browse is an event of no DAG.
+    assert recent(who=viewer(["d"])) == [("r", "in_the_grid")]
+    assert recent(who=viewer(without=[Resource.EVENTS])) == recent(who=viewer(["another"])) == []
 
 
 def test_queued_tasks_come_longest_wait_first(stage, ask):

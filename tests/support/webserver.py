@@ -10,7 +10,8 @@ from tests.support.processes import Daemon, free_port, wait_for
 
 SIMPLE_AUTH_MANAGER = "airflow.api_fastapi.auth.managers.simple.simple_auth_manager.SimpleAuthManager"
 # The first admits everybody, so every test of an anonymous request also shows that it opens nothing.
-API_BACKENDS = ",".join(f"airflow.api.auth.backend.{each}" for each in ("default", "basic_auth", "session"))
+STOCK_BACKENDS = [f"airflow.api.auth.backend.{each}" for each in ("default", "deny_all", "basic_auth", "session")]
+API_BACKENDS = ",".join([*STOCK_BACKENDS, "tests.live.api_backend"])
 CSRF_FIELD = re.compile(r'name="csrf_token"[^>]*value="([^"]+)"')
 
 

@@ -23,6 +23,10 @@
     }
   }
 
+  function exactly(format, instant) {
+    return format.format(instant).replace("GMT", "UTC").replace(/UTC\+0$/, "UTC").replace("\u2212", "-");
+  }
+
   function age(instant) {
     const seconds = (instant - Date.now()) / 1000;
     // "90 minutes" tells more than "2 hours".
@@ -34,22 +38,40 @@
     const format = clock();
     for (const element of page.querySelectorAll(selector)) {
       const instant = new Date(element.dataset.time);
-      const exact = format.format(instant).replace("GMT", "UTC").replace(/UTC\+0$/, "UTC").replace("\u2212", "-");
+      const exact = exactly(format, instant);
       const showsAge = "alone" in element.dataset && !element.closest(".timeline, [data-exact]");
       [element.textContent, element.title] = showsAge ? [age(instant), exact] : [exact, age(instant)];
     }
   }
 
+  // The fields whose meaning depends on a zone that they do not name. As a `date`, even "3 days ago" is a calendar day.
+  function fieldsWithoutZone(within) {
+    return [...within.querySelectorAll("input:is([name=since], [name=until], [name=date])")].filter((field) => {
+      const text = field.value.normalize("NFKC").trim();
+      const namesADay = /\d{4}|today|yesterday|tomorrow|[今昨前明][天日]/i.test(text) && !/^\d+ *[a-z]$/i.test(text);
+      const namesAZone = /utc|gmt|[a-z]\/[a-z]|:\d\d(\.\d+)? *(z|[+-][\d:]+)]?$/i.test(text);
+      return text && (namesADay || field.name === "date") && !namesAZone;
+    });
+  }
+
+  // The server takes a name such as Asia/Shanghai. For one such as Singapore or UTC, its present offset has to do.
+  function shownZone() {
+    const { timeZone } = clock().resolvedOptions();
+    return timeZone.includes("/") ? timeZone : exactly(clock(), new Date()).split(" ").at(-1);
+  }
+
   // The server reads a time as UTC unless it names its zone. So add the zone that the page shows to what was typed.
   function addZone({ target: form }) {
-    const zone = clock().resolvedOptions().timeZone;
-    for (const field of form.querySelectorAll("[name=since], [name=until], [name=date]")) {
-      const text = field.value.trim();
-      const namesADay = /\d{4}|today|yesterday|tomorrow|[今昨前明]天/i.test(text) && !/^\d+ *[a-z]$/i.test(text);
-      const namesAZone = /utc|gmt|[a-z]\/[a-z]|:\d\d(\.\d+)? *(z|[+-][\d:]+)$/i.test(text);
-      // A value that came with the URL and was left alone keeps its meaning.
-      if (namesADay && !namesAZone && zone.includes("/") && text !== field.defaultValue.trim()) field.value = `${text} ${zone}`;
+    if (shownZone() === "UTC") return;
+    for (const field of fieldsWithoutZone(form)) {
+      field.value = `${field.value.trim()} ${field.value === field.defaultValue ? "UTC" : shownZone()}`;
     }
+  }
+
+  // A time that came with the URL is UTC, whatever zone the form says.
+  function labelTimesFromTheUrl() {
+    if (shownZone() === "UTC") return;
+    for (const field of fieldsWithoutZone(page)) if (field.value === field.defaultValue) field.defaultValue += " UTC";
   }
 
   function rewriteAll() {
@@ -58,6 +80,7 @@
   }
 
   page.addEventListener("submit", addZone);
+  labelTimesFromTheUrl();
   rewriteAll();
   setInterval(rewriteAll, 30000);
   // Airflow 2 announces a change of zone; Airflow 3's shows as a change in storage.

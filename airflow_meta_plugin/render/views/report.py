@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Iterator
 
 from airflow_meta_plugin.api.report import Report
-from airflow_meta_plugin.core.messages import Code, Message
+from airflow_meta_plugin.core.messages import Code, Message, PageOrCommand
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.render.formatter import Formatter, Piece
 from airflow_meta_plugin.render.html import Html
@@ -20,12 +20,12 @@ class _NoLinks(Links):
 
 
 class _Offline(Formatter):
-    """The file holds no query's page, so it names the command that runs the query."""
+    """The file holds no other page, so it names the command that gives the same answer."""
 
     def pieces(self, value: object, spec: str = "") -> Iterator[Piece]:
         if isinstance(value, Ref) and value.kind == "query":
             value = Code.command("airflow-meta", "query", value.name)
-        return super().pieces(value, spec)
+        return super().pieces(value.command if isinstance(value, PageOrCommand) else value, spec)
 
 
 def _document(report: Report, formatter: Formatter) -> str:
