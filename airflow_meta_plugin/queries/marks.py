@@ -45,8 +45,8 @@ def marked_failed_in_period(context: QueryContext) -> Any:
     return sa.or_(sa.false(), *of_runs)
 
 
-def _requests(context: QueryContext) -> set[tuple[str, str, str, int | None]]:
-    """The tasks of the period's latest requests. A map index of None means all of them."""
+def _requests(context: QueryContext) -> set[tuple[Any, ...]]:
+    """The keys of the tasks in the period's latest requests. A map index of None means all of them."""
     reader, log = context.reader, context.tables.log
     rows = reader.rows(
         sa.select(log.c.id, log.c.dag_id, log.c.task_id)
