@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.records import run_date
-from airflow_meta_plugin.db.sql.reuse import built_once, of_given_run
+from airflow_meta_plugin.db.sql.reuse import built_once, given, given_list, of_given_run
 from airflow_meta_plugin.db.tables import Table
 
 # How far times may be out of id order: clocks differ, and a row is written a little after its time.
@@ -28,15 +28,17 @@ def written_since(reader: Reader, table: Table, column: str, since: datetime | N
 
     It keeps some older rows too, so the caller still needs a condition on the time.
     """
-    return after_id(table, _id_before(reader, table, column, since))
-
-
-def after_id(table: Table, last_left_out: Any) -> Any:
+    last_left_out = id_before(reader, table, column, since)
     return sa.true() if last_left_out is None else table.c.id > last_left_out
 
 
-def _id_before(reader: Reader, table: Table, column: str, since: datetime | None) -> int | None:
-    newest = since and reader.value(sa.select(sa.func.max(table.c.id)))
+def after_given_id(table: Table, has_one: bool) -> Any:
+    """The same for a `built_once` statement. `after` is the id, if `id_before` has found one."""
+    return table.c.id > given("after") if has_one else sa.true()
+
+
+def id_before(reader: Reader, table: Table, column: str, since: datetime | None) -> int | None:
+    newest = since and reader.value(_newest_id(reader, table.name))
     marks = [newest - step for step in STEPS_BACK if step < newest] if newest else []
     # Most periods are recent, and finding those should not cost more as history grows.
     for start in range(0, len(marks), _STEPS_AT_ONCE):
@@ -49,14 +51,19 @@ def _id_before(reader: Reader, table: Table, column: str, since: datetime | None
 
 def _written_before(reader: Reader, table: Table, column: str, ids: list[int], since: Any) -> list[int]:
     """The sampled ids, lowest first, whose rows are clearly older than `since`. Stops at the first that is not."""
-    time = table.c[column]
-    probes = reader.rows(sa.select(table.c.id, time).where(table.c.id.in_(ids), time.isnot(None)).order_by(table.c.id))
+    probes = reader.rows(_times_by_id(reader, table.name, column), ids=ids)
     return [row[0] for row in takewhile(lambda row: since - row[1] >= _OUT_OF_ORDER, probes)]
 
 
-def logged_since_creation(reader: Reader, dag_id: str, run_id: str) -> Any:
-    """A condition on `log.id` that keeps all events of a run, and skips most of its DAG's earlier ones."""
-    return after_id(reader.tables.log, log_id_before_creation(reader, dag_id, run_id))
+@built_once
+def _newest_id(reader: Reader, table: str) -> Any:
+    return sa.select(sa.func.max(reader.tables[table].c.id))
+
+
+@built_once
+def _times_by_id(reader: Reader, table: str, column: str) -> Any:
+    key, time = reader.tables[table].c.id, reader.tables[table].c[column]
+    return sa.select(key, time).where(key.in_(given_list("ids")), time.isnot(None)).order_by(key)
 
 
 def log_id_before_creation(reader: Reader, dag_id: str, run_id: str) -> int | None:
@@ -72,7 +79,7 @@ def log_id_before_creation(reader: Reader, dag_id: str, run_id: str) -> int | No
     own = runs[0]
     by_date = max(filter(None, (own.date, own.scheduled)), default=None)
     times = [by_date, own.start_date, *(each.queued_at for each in runs)]
-    return _id_before(reader, reader.tables.log, "dttm", min(filter(None, times), default=None))
+    return id_before(reader, reader.tables.log, "dttm", min(filter(None, times), default=None))
 
 
 @built_once

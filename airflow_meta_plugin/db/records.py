@@ -123,9 +123,9 @@ def is_pending_requeue(log: Table, ti: Table) -> Any:
     return sa.and_(*conditions)
 
 
-def logged_for_run(log: Table, run_id: str, logical_date: Any) -> list[Any]:
+def logged_for_run(log: Table, run_id: Any, logical_date: Any) -> list[Any]:
     """Mutually exclusive conditions for a run's `log` rows: by run id, or by logical date where a row has no run id."""
-    by_date = sa.false() if logical_date is None else log.c.logical_date == logical_date
+    by_date = log.c.logical_date == logical_date
     if not log.has("run_id"):
         return [by_date]
     return [log.c.run_id == run_id, sa.and_(log.c.run_id.is_(None), by_date)]

@@ -10,7 +10,7 @@ from airflow_meta_plugin.core.messages import Code, Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.database import Reader
-from airflow_meta_plugin.db.recency import logged_since_creation
+from airflow_meta_plugin.db.recency import log_id_before_creation
 from airflow_meta_plugin.diagnose.causes import Access, Evidence
 from airflow_meta_plugin.diagnose.diagnosis import Diagnosis
 from airflow_meta_plugin.diagnose.redaction import Reason
@@ -42,9 +42,9 @@ class History:
         return replace(reason, history=_last_request(self._actions[run.id], run, subject))
 
     def _actions_on(self, reader: Reader, run: Run) -> list[Action]:
-        recent = logged_since_creation(reader, run.dag_id, run.run_id)
+        after = log_id_before_creation(reader, run.dag_id, run.run_id)
         everything = self._diagnosis.request.viewer.scope(Resource.EVENTS).everything
-        return actions_on_run(reader, *run.key, run.logical_date, run.end_date, recent, reads_every_event=everything)
+        return actions_on_run(reader, *run.key, run.logical_date, run.end_date, after, reads_every_event=everything)
 
 
 def _with_pause(reader: Reader, reason: Reason) -> Reason:

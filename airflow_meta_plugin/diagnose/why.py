@@ -152,7 +152,7 @@ def _load_subject(diagnosis: Diagnosis, asked: Ref) -> _Subject:
     load.live_runs([dag_id])
     if not isinstance(asked, (RunRef, TaskRef)):
         dag = facts.dags[dag_id]
-        state = "inactive" if not (dag and dag.is_active) else "paused" if dag.is_paused else "active"
+        state = dag.state if dag else "inactive"
         return _Subject(
             asked, state, None, {run.ref: run.state for run in facts.live_runs[dag_id] if may_read(run.ref)}
         )

@@ -87,7 +87,7 @@ def _after_a_manual_run(diagnosis: Diagnosis, of_run: Why, taken: Reason) -> Why
     dag = diagnosis.facts.dags[taken.subject.dag_id or ""]
     first = replace(taken, outlook=of_run.outlook)
     chain = [first] if of_run.outlook is FINE else [first, *of_run.chain]
-    state = "paused" if dag and dag.is_paused else "active"
+    state = dag.state if dag else "inactive"
     return replace(of_run, subject=taken.subject, state=state, reasons=[first], chain=chain, parts=[], late=None)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Mapping
@@ -11,9 +12,11 @@ import sqlalchemy as sa
 from airflow_meta_plugin.core.refs import Ref, RunRef, TaskRef
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.payloads.requests import RequestFacts, request_facts, request_says
+from airflow_meta_plugin.db.recency import after_given_id
 from airflow_meta_plugin.db.records import logged_for_run
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.db.sql.hints import by_one_index
+from airflow_meta_plugin.db.sql.reuse import built_once, given, of_given_run
 from airflow_meta_plugin.db.tables import Table
 
 MAX_ACTIONS = 200
@@ -120,35 +123,24 @@ def actions_on_run(
     run_id: str,
     logical_date: datetime | None,
     ended: datetime | None,
-    recent: Any,
+    logged_after: int | None,
     *,
     reads_every_event: bool = False,
 ) -> list[Action]:
-    """The latest MAX_ACTIONS clears and marks, oldest first. `recent` is from `logged_since_creation`.
+    """The latest MAX_ACTIONS clears and marks, oldest first. `logged_after` is from `log_id_before_creation`.
 
     Those made under Browse are events of no DAG, and so only for a viewer who `reads_every_event`.
     """
-    log = reader.tables.log
-    of_run = sa.or_(*logged_for_run(log, run_id, logical_date))
-    names_no_run = sa.and_(log.c.logical_date.is_(None), log.optional("run_id").is_(None))
-    mentions_run = log.secret("extra").contains(run_id, autoescape=True) & log.c.event.notin_(list(_COMMANDS))
-    # A clear that touched this run came after its first event and, since a clear reopens a run, before its end.
-    may_be_for_run = log.c.event.in_(_MAY_NAME_NO_RUN) & (log.c.dttm <= ended if ended else sa.true())
+    skips_old = logged_after is not None
+    values = {"dag_id": dag_id, "run_id": run_id, "logical_date": logical_date, "after": logged_after, "ended": ended}
     rows = reader.rows(
-        by_one_index(sa.select(log.c.id, log.c.dttm, log.c.event, log.c.owner, log.c.task_id), log)
-        .add_columns(sa.case((of_run, 1)).label("of_run"), sa.case((of_run | mentions_run, 1)).label("is_tied"))
-        # A task's own `success` and `failed` events have a map index; requests have none.
-        .where(log.c.dag_id == dag_id, log.c.event.in_(list(_REQUESTS)), log.c.map_index.is_(None))
-        .where(recent, log.c.dttm.isnot(None), of_run | (names_no_run & (mentions_run | may_be_for_run)))
-        .where(was_carried_out(log))
-        .order_by(log.c.id.desc())
-        .limit(MAX_ACTIONS)
+        _requests(reader, skips_old, ended is not None), **values, mention=re.sub("[/%_]", r"/\g<0>", run_id)
     )
     if not all(row.is_tied for row in rows):
-        first = by_one_index(sa.select(sa.func.min(log.c.dttm)), log)
-        began = reader.value(first.where(log.c.dag_id == dag_id, of_run, recent))
+        began = reader.value(_first_event(reader, skips_old), **values)
         rows = [row for row in rows if row.is_tied or (began and row.dttm >= began)]
-    browsed = _browse_rows(reader, dag_id, run_id, recent) if reads_every_event and not BEHAVIOUR.react_ui else []
+    has_browse_menu = reads_every_event and not BEHAVIOUR.react_ui
+    browsed = reader.rows(_browse_requests(reader, skips_old), **values) if has_browse_menu else []
     facts = request_facts(reader, [row.id for row in (*rows, *browsed) if row.event not in _COMMANDS])
     actions = [
         *(_action(row, facts.get(row.id, _NO_FACTS), run_id, of_run=bool(row.of_run)) for row in reversed(rows)),
@@ -157,16 +149,49 @@ def actions_on_run(
     return sorted(filter(None, actions), key=lambda action: action.time)
 
 
-def _browse_rows(reader: Reader, dag_id: str, run_id: str, recent: Any) -> list[Any]:
-    log, run = reader.tables.log, reader.tables.dag_run
-    run_key = sa.select(run.c.id).where(run.c.dag_id == dag_id, run.c.run_id == run_id).scalar_subquery()
-    return reader.rows(
+def _of_given_run(log: Table) -> Any:
+    return sa.or_(*logged_for_run(log, given("run_id"), given("logical_date")))
+
+
+def _latest_requests(log: Table, skips_old_events: bool) -> Any:
+    return (
         by_one_index(sa.select(log.c.id, log.c.dttm, log.c.event, log.c.owner, log.c.task_id), log)
-        .add_columns(run_key.label("run_key"))
-        .where(log.c.dag_id.is_(None), log.c.event.in_(list(_BROWSE_REQUESTS)), log.c.dttm.isnot(None), recent)
+        .where(after_given_id(log, skips_old_events), log.c.dttm.isnot(None))
         .order_by(log.c.id.desc())
         .limit(MAX_ACTIONS)
     )
+
+
+@built_once
+def _requests(reader: Reader, skips_old_events: bool, has_ended: bool) -> Any:
+    log = reader.tables.log
+    of_run = _of_given_run(log)
+    names_no_run = sa.and_(log.c.logical_date.is_(None), log.optional("run_id").is_(None))
+    mentions_run = log.secret("extra").contains(given("mention"), escape="/") & log.c.event.notin_(list(_COMMANDS))
+    # A clear that touched this run came after its first event and, since a clear reopens a run, before its end.
+    may_be_for_run = log.c.event.in_(_MAY_NAME_NO_RUN) & (log.c.dttm <= given("ended") if has_ended else sa.true())
+    return (
+        _latest_requests(log, skips_old_events)
+        .add_columns(sa.case((of_run, 1)).label("of_run"), sa.case((of_run | mentions_run, 1)).label("is_tied"))
+        # A task's own `success` and `failed` events have a map index; requests have none.
+        .where(log.c.dag_id == given("dag_id"), log.c.event.in_(list(_REQUESTS)), log.c.map_index.is_(None))
+        .where(of_run | (names_no_run & (mentions_run | may_be_for_run)), was_carried_out(log))
+    )
+
+
+@built_once
+def _first_event(reader: Reader, skips_old_events: bool) -> Any:
+    log = reader.tables.log
+    first = by_one_index(sa.select(sa.func.min(log.c.dttm)), log)
+    return first.where(log.c.dag_id == given("dag_id"), _of_given_run(log), after_given_id(log, skips_old_events))
+
+
+@built_once
+def _browse_requests(reader: Reader, skips_old_events: bool) -> Any:
+    log, run = reader.tables.log, reader.tables.dag_run
+    run_key = sa.select(run.c.id).where(of_given_run(run)).scalar_subquery()
+    requests = _latest_requests(log, skips_old_events).add_columns(run_key.label("run_key"))
+    return requests.where(log.c.dag_id.is_(None), log.c.event.in_(list(_BROWSE_REQUESTS)))
 
 
 def _browse_action(row: Any, facts: RequestFacts, dag_id: str, run_id: str) -> Action | None:

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
-from airflow_meta_plugin.db.recency import logged_since_creation
+from airflow_meta_plugin.db.recency import log_id_before_creation
 from tests.support.asking import viewer
 from tests.support.random_history import DAG_IDS, OLDEST_RUN, TASKS, write_history
 from tests.support.samples import ago, chain
@@ -124,7 +124,9 @@ def test_a_backfill_reads_events_from_its_creation_even_if_every_run_was_cleared
     stage.update("dag_run", {}, queued_at=history, start_date=history)
     with database.read() as reader:
         log = reader.tables.log
-        kept = reader.values(sa.select(log.c.id).where(logged_since_creation(reader, backfill.dag_id, "run_10")))
+        kept = reader.values(
+            sa.select(log.c.id).where(log.c.id > log_id_before_creation(reader, backfill.dag_id, "run_10"))
+        )
     events = stage.rows("log", dag_id=backfill.dag_id)
     own = {event.id for event in events if event.logical_date == backfill.logical_date}
     assert own and own <= set(kept) and events[0].id not in kept

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from datetime import datetime
-from typing import Any, Iterable
+from typing import Any
 
 import sqlalchemy as sa
 from airflow.utils.sqlalchemy import UtcDateTime
@@ -13,7 +12,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 from airflow_meta_plugin.core.viewer import Scope
-from airflow_meta_plugin.db.tables import IGNORES_CASE, Table
+from airflow_meta_plugin.db.tables import IGNORES_CASE
 
 TASK_KEY = ("dag_id", "run_id", "task_id", "map_index")
 
@@ -45,19 +44,6 @@ def same_run(one: Any, other: Any) -> Any:
 
 def same_task(one: Any, other: Any) -> Any:
     return sa.and_(*(one.c[column] == other.c[column] for column in TASK_KEY))
-
-
-def among_tasks(table: Table, tasks: Iterable[tuple[str, int]]) -> Any:
-    """Keeps the rows of these (task id, map index) pairs."""
-    indexes_by_task = defaultdict(list)
-    for task_id, map_index in tasks:
-        indexes_by_task[task_id].append(map_index)
-    # Tasks with the same indexes share a term, as SQLite limits the depth of an expression.
-    tasks_by_indexes = defaultdict(list)
-    for task_id, indexes in indexes_by_task.items():
-        tasks_by_indexes[tuple(sorted(indexes))].append(task_id)
-    terms = (table.c.task_id.in_(ids) & table.c.map_index.in_(indexes) for indexes, ids in tasks_by_indexes.items())
-    return sa.or_(sa.false(), *terms)
 
 
 def contains_text(column: Any, text: str) -> Any:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, Callable, Collection, Hashable
+from collections import defaultdict
+from typing import Any, Callable, Collection, Hashable, Iterable
 
 import sqlalchemy as sa
 
@@ -13,7 +14,7 @@ from airflow_meta_plugin.db.sql.conditions import TASK_KEY
 
 
 def built_once(build: Callable[..., Any]) -> Callable[..., Any]:
-    """For a function of a reader, and of a few options, that returns a whole statement.
+    """For a function of a reader, and of a few options, that returns a statement or a subquery.
 
     What differs between requests must be a `given` value, which is passed by name when the statement is run.
     """
@@ -45,3 +46,26 @@ def among_given_tasks(table: Any) -> list[Any]:
 def ids_of(tasks: Collection[TaskRef]) -> dict[str, list[Any]]:
     """The values for `among_given_tasks`."""
     return {name: list({getattr(task, name) for task in tasks}) for name in TASK_KEY}
+
+
+class GivenIndexes:
+    """Pairs of a task id and a map index, as the `values` for `among_given_indexes` with so many `terms`."""
+
+    def __init__(self, tasks: Iterable[tuple[str, int]]) -> None:
+        indexes_by_task = defaultdict(list)
+        for task_id, map_index in tasks:
+            indexes_by_task[task_id].append(map_index)
+        # Tasks with the same indexes share a term, as SQLite limits the depth of an expression.
+        tasks_by_indexes = defaultdict(list)
+        for task_id, indexes in indexes_by_task.items():
+            tasks_by_indexes[tuple(sorted(indexes))].append(task_id)
+        self.terms = len(tasks_by_indexes)
+        self.values: dict[str, Any] = {}
+        for term, (alike, task_ids) in enumerate(tasks_by_indexes.items()):
+            self.values.update({f"tasks_{term}": task_ids, f"indexes_{term}": list(alike)})
+
+
+def among_given_indexes(table: Any, terms: int) -> Any:
+    task_id, index = table.c.task_id, table.c.map_index
+    each = (task_id.in_(given_list(f"tasks_{n}")) & index.in_(given_list(f"indexes_{n}")) for n in range(terms))
+    return sa.or_(sa.false(), *each)

@@ -7,6 +7,7 @@ from typing import Any, Callable, Iterable
 import sqlalchemy as sa
 
 from airflow_meta_plugin.db.database import Reader
+from airflow_meta_plugin.db.sql.reuse import built_once
 
 EXACT_UP_TO = 10_000
 
@@ -38,18 +39,24 @@ def estimated_rows(reader: Reader) -> dict[str, int]:
     if reader.dialect in _ESTIMATES:
         return _by_table(reader, _ESTIMATES[reader.dialect])
     # SQLite keeps none. Its highest row id is exact until rows are deleted.
-    highest = sa.func.coalesce(sa.func.max(sa.column("_rowid_")), 0)
-    return _each_table(reader, reader.schema.table_names(), lambda table: sa.select(highest).select_from(table))
+    return _each_table(reader, reader.schema.table_names(), _highest_row_id)
 
 
 def counted_rows(reader: Reader, names: Iterable[str]) -> dict[str, int]:
     """Row counts, exact up to EXACT_UP_TO. Any larger table is given as EXACT_UP_TO + 1."""
+    return _each_table(reader, names, _capped_count)
 
-    def count(table: Any) -> Any:
-        first_rows = sa.select(sa.literal_column("1")).select_from(table).limit(EXACT_UP_TO + 1)
-        return sa.select(sa.func.count()).select_from(first_rows.subquery())
 
-    return _each_table(reader, names, count)
+@built_once
+def _highest_row_id(reader: Reader, name: str) -> Any:
+    highest = sa.func.coalesce(sa.func.max(sa.column("_rowid_")), 0)
+    return sa.select(highest).select_from(sa.table(name, schema=reader.schema.name)).scalar_subquery()
+
+
+@built_once
+def _capped_count(reader: Reader, name: str) -> Any:
+    rows = sa.select(sa.literal_column("1")).select_from(sa.table(name, schema=reader.schema.name))
+    return sa.select(sa.func.count()).select_from(rows.limit(EXACT_UP_TO + 1).subquery()).scalar_subquery()
 
 
 def bytes_on_disk(reader: Reader) -> dict[str, int]:
@@ -66,9 +73,8 @@ def _by_table(reader: Reader, sql: str) -> dict[str, int]:
     return {name: int(number) for name, number in reader.rows(statement) if number is not None}
 
 
-def _each_table(reader: Reader, names: Iterable[str], measure: Callable[[Any], Any]) -> dict[str, int]:
+def _each_table(reader: Reader, names: Iterable[str], measure: Callable[[Reader, str], Any]) -> dict[str, int]:
     ordered = sorted(names)
     if not ordered:
         return {}
-    measures = [measure(sa.table(name, schema=reader.schema.name)).scalar_subquery() for name in ordered]
-    return dict(zip(ordered, reader.rows(sa.select(*measures))[0]))
+    return dict(zip(ordered, reader.rows(sa.select(*(measure(reader, name) for name in ordered)))[0]))

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from airflow_meta_plugin.core.refs import RunRef
 from airflow_meta_plugin.core.viewer import DENIED, EVERYTHING
 from airflow_meta_plugin.db.database import Reader
-from airflow_meta_plugin.db.recency import after_id
+from airflow_meta_plugin.db.recency import after_given_id
 from airflow_meta_plugin.db.records import reschedules_by_task, xcoms_of_run
 from airflow_meta_plugin.db.sql.reuse import built_once, given
 from airflow_meta_plugin.lineage.graph.nodes import Badges
@@ -40,7 +40,7 @@ def _of_given_run() -> TaskFilter:
 
 @built_once
 def _failed_tries(reader: Reader, with_events: bool, skips_old_events: bool) -> Any:
-    logged = after_id(reader.tables.log, given("after") if skips_old_events else None)
+    logged = after_given_id(reader.tables.log, skips_old_events)
     tries = failed_tries(reader, _of_given_run(), EVERYTHING if with_events else DENIED, logged)
     return sa.select(tries.c.task_id, sa.func.sum(tries.c.failures)).group_by(tries.c.task_id)
 

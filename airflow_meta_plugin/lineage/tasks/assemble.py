@@ -10,7 +10,7 @@ from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.payloads.rendered import rendered_field_names
-from airflow_meta_plugin.db.recency import after_id, log_id_before_creation
+from airflow_meta_plugin.db.recency import log_id_before_creation
 from airflow_meta_plugin.db.records import numbers_each_poke
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.lineage import gaps
@@ -67,12 +67,11 @@ def read_records(sections: Sections, page: Selection, structure: DagStructure | 
 
     def event_log(reader: Reader) -> tuple[dict[TaskKey, list[LogRow]], list[Action], int | None]:
         logged_after = log_id_before_creation(reader, run.dag_id, run.run_id)
-        recent = after_id(reader.tables.log, logged_after)
         everything = sections.request.viewer.scope(Resource.EVENTS).everything
         actions = actions_on_run(
-            reader, run.dag_id, run.run_id, run.logical_date, run.end, recent, reads_every_event=everything
+            reader, run.dag_id, run.run_id, run.logical_date, run.end, logged_after, reads_every_event=everything
         )
-        return records.load_events(reader, page, recent), actions, logged_after
+        return records.load_events(reader, page, logged_after), actions, logged_after
 
     def section(name: str, load: Callable[[Reader, Selection], dict[TaskKey, T]]) -> dict[TaskKey, T]:
         return sections.read(name, lambda reader: load(reader, page)) or {}

@@ -63,6 +63,10 @@ class Dag(NamedTuple):
         return bool(self.is_subdag) or (self.timetable_description or "").startswith("Never, external triggers only")
 
     @property
+    def state(self) -> str:
+        return "inactive" if not self.is_active else "paused" if self.is_paused else "active"
+
+    @property
     def is_held(self) -> bool:
         """Whether it gets no runs until somebody acts."""
         return self.is_paused or self.is_broken or not self.is_active
@@ -249,11 +253,11 @@ def oldest_runs_first(reader: Reader, *conditions: Any) -> Any:
 
 
 def read_tasks(reader: Reader, *conditions: Any) -> list[Task]:
-    return _by_key(tasks_from(reader, select_tasks(reader).where(*conditions)))
+    return by_key(tasks_from(reader, select_tasks(reader).where(*conditions)))
 
 
 def read_tasks_of_runs(reader: Reader, run_ids: list[int]) -> list[Task]:
-    return _by_key(tasks_from(reader, _tasks_of_runs(reader), runs=run_ids))
+    return by_key(tasks_from(reader, _tasks_of_runs(reader), runs=run_ids))
 
 
 @built_once
@@ -265,7 +269,7 @@ def _tasks_of_runs(reader: Reader) -> Any:
 
 
 def tasks_in_states(reader: Reader, states: tuple[str, ...]) -> list[Task]:
-    return _by_key(tasks_from(reader, _tasks_in_states(reader, states)))
+    return by_key(tasks_from(reader, _tasks_in_states(reader, states)))
 
 
 @built_once
@@ -285,7 +289,7 @@ def tasks_from(reader: Reader, statement: Any, **values: Any) -> list[Task]:
     return [Task._make((*row, row[:4], TaskRef("task", *row[:4]))) for row in rows]
 
 
-def _by_key(tasks: list[Task]) -> list[Task]:
+def by_key(tasks: list[Task]) -> list[Task]:
     return sorted(tasks, key=attrgetter("key"))
 
 

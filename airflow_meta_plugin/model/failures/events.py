@@ -12,9 +12,10 @@ from airflow_meta_plugin.core.refs import Ref, TaskRef
 from airflow_meta_plugin.core.times import is_plausible
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.payloads import executor
-from airflow_meta_plugin.db.recency import written_since
+from airflow_meta_plugin.db.recency import after_given_id, id_before
 from airflow_meta_plugin.db.release.thresholds import thresholds
 from airflow_meta_plugin.db.sql.hints import by_one_index
+from airflow_meta_plugin.db.sql.reuse import built_once, given, given_list
 from airflow_meta_plugin.model.actions import MAY_MARK_AS_FAILED, Action, marks_as_failed, was_carried_out
 from airflow_meta_plugin.model.failures.recent import HEARTBEAT_TIMEOUT, SCHEDULER_EVENTS, STUCK_IN_THE_QUEUE
 from airflow_meta_plugin.model.failures.rows import MOST_TRIES, Try
@@ -64,15 +65,21 @@ def events_of(reader: Reader, tries: Sequence[Try]) -> dict[Try, TryEvents]:
 def _logged_since(reader: Reader, dag_ids: set[str], since: datetime) -> list[Any]:
     """The scheduler's events, and people's requests, the latest first."""
     log = reader.tables.log
-    names = ("dag_id", "run_id", "task_id", "map_index", "try_number", "id", "event", "dttm", "owner", "logical_date")
     # A log that names tries also has an index on its time.
-    recent = sa.true() if log.has("try_number") else written_since(reader, log, "dttm", since)
-    return reader.rows(
+    after = None if log.has("try_number") else id_before(reader, log, "dttm", since)
+    return reader.rows(_events(reader, after is not None), dags=list(dag_ids), since=since, after=after)
+
+
+@built_once
+def _events(reader: Reader, skips_old_events: bool) -> Any:
+    log = reader.tables.log
+    names = ("dag_id", "run_id", "task_id", "map_index", "try_number", "id", "event", "dttm", "owner", "logical_date")
+    return (
         by_one_index(sa.select(*map(log.optional, names), executor.executor_report(log)), log)
-        .where(log.c.event.in_([*SCHEDULER_EVENTS, *MAY_MARK_AS_FAILED]), log.c.dttm >= since, recent)
+        .where(log.c.event.in_([*SCHEDULER_EVENTS, *MAY_MARK_AS_FAILED]), was_carried_out(log))
+        .where(log.c.dttm >= given("since"), after_given_id(log, skips_old_events))
         # A task's own `failed` event has a map index; a request has none.
-        .where(log.c.dag_id.in_(dag_ids), log.c.map_index.is_(None) | (log.c.event != "failed"))
-        .where(was_carried_out(log))
+        .where(log.c.dag_id.in_(given_list("dags")), log.c.map_index.is_(None) | (log.c.event != "failed"))
         .order_by(log.c.dttm.desc())
         .limit(2 * MOST_TRIES)
     )

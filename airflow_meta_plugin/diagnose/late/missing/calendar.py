@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from datetime import datetime
+from functools import cached_property
 from itertools import takewhile
 from typing import TYPE_CHECKING, Iterator, Sequence
 
@@ -22,7 +23,7 @@ class Calendar:
     def __init__(self, diagnosis: Diagnosis, dag: Dag, structure: DagStructure, timetable: Timetable) -> None:
         self._diagnosis, self.dag, self.structure, self.timetable = diagnosis, dag, structure, timetable
 
-    @property
+    @cached_property
     def planned(self) -> Occurrence | None:
         """The next run, as the scheduler has worked it out."""
         date, due = self.dag.next_dagrun, self.dag.next_dagrun_create_after

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from operator import attrgetter
 from typing import Any, Collection
 
 import sqlalchemy as sa
@@ -13,7 +12,7 @@ from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.sql.conditions import same_task
 from airflow_meta_plugin.db.sql.reuse import built_once, given_list, of_given_run
 from airflow_meta_plugin.db.tables import Table
-from airflow_meta_plugin.model.facts.rows import Task, read_tasks, select_tasks, tasks_from
+from airflow_meta_plugin.model.facts.rows import Task, by_key, read_tasks, select_tasks, tasks_from
 from airflow_meta_plugin.model.serialized import load_structures
 from airflow_meta_plugin.model.structure import DagStructure
 
@@ -56,10 +55,7 @@ def trigger_tasks(reader: Reader, run: RunRef) -> list[Task]:
     spellings |= {json.dumps(each) for each in spellings}
     is_text = isinstance(reader.tables.xcom.secret("value").type, sa.String)
     values = [each if is_text else each.encode() for each in spellings]
-    return sorted(
-        tasks_from(reader, _triggering(reader), dag_id=run.dag_id, run_id=run.run_id, spellings=values),
-        key=attrgetter("key"),
-    )
+    return by_key(tasks_from(reader, _triggering(reader), dag_id=run.dag_id, run_id=run.run_id, spellings=values))
 
 
 @built_once
