@@ -13,6 +13,7 @@ from airflow_meta_plugin.core.refs import Ref, TaskRef
 from airflow_meta_plugin.core.viewer import Scope
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.sql.conditions import in_scope
+from airflow_meta_plugin.db.sql.reuse import built_once, given, given_list, of_given_run
 
 _RUNS_TO_SUGGEST_FROM = 200
 
@@ -26,7 +27,11 @@ def find_ref(
     map_index: int | None = None,
 ) -> Ref:
     """The DAG, run or task that these ids name. A task's `map_index` stays None unless it is given."""
-    dag_id = find_dag(reader, dags, dag_id)
+    return find_in_dag(reader, find_dag(reader, dags, dag_id), run_id, task_id, map_index)
+
+
+def find_in_dag(reader: Reader, dag_id: str, run_id: str | None, task_id: str | None, map_index: int | None) -> Ref:
+    """As `find_ref`, for a DAG that has been found."""
     if run_id is None:
         return Ref.dag(dag_id)
     run_id = find_run(reader, dag_id, run_id)
@@ -39,15 +44,20 @@ def find_ref(
 
 
 def find_dag(reader: Reader, dags: Scope, typed: str) -> str:
-    dag, run = reader.tables.dag, reader.tables.dag_run
     # Runs can outlive their DAG's row, which `airflow db clean` removes.
-    for table in (dag, run):
-        if typed in dags and reader.value(sa.select(table.c.dag_id).where(table.c.dag_id == typed).limit(1)) == typed:
+    for table in ("dag", "dag_run"):
+        if typed in dags and reader.value(_dag_id_in(reader, table), dag_id=typed) == typed:
             return typed
-    readable = [dag_id for dag_id in reader.values(sa.select(dag.c.dag_id)) if dag_id in dags]
+    readable = [dag_id for dag_id in reader.values(sa.select(reader.tables.dag.c.dag_id)) if dag_id in dags]
     return require_name(
         typed, readable, Message("DAG {id} does not exist, or you have no access to it.", id=Code(typed)), Ref.dag
     )
+
+
+@built_once
+def _dag_id_in(reader: Reader, table: str) -> Any:
+    dag_id = reader.tables[table].c.dag_id
+    return sa.select(dag_id).where(dag_id == given("dag_id")).limit(1)
 
 
 def find_dags(reader: Reader, dags: Scope, dag_id: str | None, tag: str | None, owner: str | None) -> list[str]:
@@ -79,26 +89,41 @@ def _labelled(labels: Sequence[Any], typed: str, missing: Message) -> set[str]:
 
 
 def find_run(reader: Reader, dag_id: str, typed: str) -> str:
+    found = match_name(
+        typed, reader.values(_run_ids(reader), dag_id=dag_id, spellings=[typed, typed.replace(" ", "+")])
+    )
+    if found is not None:
+        return found
     run = reader.tables.dag_run
     run_ids = sa.select(run.c.run_id).where(run.c.dag_id == dag_id)
-    for condition in (run.c.run_id.in_([typed, typed.replace(" ", "+")]), resembles(run.c.run_id, typed)):
-        found = match_name(typed, reader.values(run_ids.where(condition)))
-        if found is not None:
-            return found
+    found = match_name(typed, reader.values(run_ids.where(resembles(run.c.run_id, typed))))
+    if found is not None:
+        return found
     recent = reader.values(run_ids.order_by(run.c.id.desc()).limit(_RUNS_TO_SUGGEST_FROM))
     missing = Message("DAG {dag} has no run {id}.", dag=Ref.dag(dag_id), id=Code(typed))
     suggesting = not_found(missing, typed, recent, lambda run_id: Ref.run(dag_id, run_id))
     raise NoSuchRun(suggesting.message, missing, dag_id, typed)
 
 
+@built_once
+def _run_ids(reader: Reader) -> Any:
+    run = reader.tables.dag_run
+    return sa.select(run.c.run_id).where(run.c.dag_id == given("dag_id"), run.c.run_id.in_(given_list("spellings")))
+
+
 def find_task(reader: Reader, dag_id: str, run_id: str, typed: str) -> str:
-    ti = reader.tables.task_instance
-    in_run = sa.select(ti.c.task_id).where(ti.c.dag_id == dag_id, ti.c.run_id == run_id)
-    if reader.value(in_run.where(ti.c.task_id == typed).limit(1)) == typed:
+    if reader.value(_task_id(reader), dag_id=dag_id, run_id=run_id, task_id=typed) == typed:
         return typed
-    task_ids = reader.values(in_run.distinct())
+    ti = reader.tables.task_instance
+    task_ids = reader.values(sa.select(ti.c.task_id).where(of_given_run(ti)).distinct(), dag_id=dag_id, run_id=run_id)
     missing = Message("Run {run} has no task {id}.", run=Ref.run(dag_id, run_id), id=Code(typed))
     return require_name(typed, task_ids, missing, lambda task_id: Ref.task(dag_id, run_id, task_id, None))
+
+
+@built_once
+def _task_id(reader: Reader) -> Any:
+    ti = reader.tables.task_instance
+    return sa.select(ti.c.task_id).where(of_given_run(ti), ti.c.task_id == given("task_id")).limit(1)
 
 
 def resembles(column: Any, typed: str) -> Any:

@@ -14,7 +14,7 @@ from airflow_meta_plugin.core.names import folded
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.core.viewer import Resource, Viewer
 from airflow_meta_plugin.db.database import Reader, RequestContext
-from airflow_meta_plugin.db.lookup import find_dag, find_ref
+from airflow_meta_plugin.db.lookup import find_dag, find_in_dag
 from airflow_meta_plugin.db.records import error_is_about
 from airflow_meta_plugin.db.sql.conditions import contains_text, in_scope
 from airflow_meta_plugin.diagnose.urls import Address
@@ -36,7 +36,7 @@ def find_subject(reader: Reader, viewer: Viewer, address: Address, also_needs: S
             Message("{unknown} {hint}", unknown=error.message, hint=hint) if hint else error.message
         ) from None
     run_id = address.run_id or (_run_dated(reader, dag_id, address.logical_date) if address.logical_date else None)
-    return find_ref(reader, scope, dag_id, run_id, address.task_id, address.map_index)
+    return find_in_dag(reader, dag_id, run_id, address.task_id, address.map_index)
 
 
 def _run_dated(reader: Reader, dag_id: str, date: datetime) -> str:

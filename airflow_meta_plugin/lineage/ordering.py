@@ -51,8 +51,8 @@ def neighbours(task_id: str, structure: DagStructure | None) -> tuple[Sequence[s
 
 
 def mapping_length(indexes: list[Instance]) -> int | None:
-    mapped = [each for each in indexes if each.map_index >= 0]
-    return sum(each.state != "removed" for each in mapped) if mapped else None
+    states = [each.state for each in indexes if each.map_index >= 0]
+    return len(states) - states.count("removed") if states else None
 
 
 def listing_order(tasks: dict[str, list[Instance]]) -> list[Instance]:

@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -16,6 +17,7 @@ from airflow_meta_plugin.db.database import Reader, RequestContext
 from airflow_meta_plugin.db.lookup import find_ref
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.db.shared_read import SharedRead
+from airflow_meta_plugin.db.sql.reuse import built_once, of_given_run
 from airflow_meta_plugin.diagnose.failed.examining import Examiner
 from airflow_meta_plugin.lineage import gaps, ordering
 from airflow_meta_plugin.lineage.chart.plan import RunPlan, task_chart
@@ -124,19 +126,24 @@ def _assembled(sections: Sections, subject: Ref, run: _Run, limit: int, offset: 
 
 
 def _load_run(reader: Reader, subject: Ref) -> _Run:
-    run, ti = reader.tables.dag_run, reader.tables.task_instance
+    ids = {"dag_id": subject.dag_id, "run_id": subject.run_id}
+    *facts, dag_hash = reader.rows(_run_facts(reader), **ids)[0]
+    return _Run(RunFacts(*facts), dag_hash, list(map(Instance._make, reader.each(_instances(reader), **ids))))
+
+
+@built_once
+def _run_facts(reader: Reader) -> Any:
+    run = reader.tables.dag_run
     names = ("dag_id", "run_id", "state", "run_type", "logical_date", "queued_at", "start_date", "end_date")
-    *facts, dag_hash = reader.rows(
-        sa.select(*(run.c[name] for name in names), run.optional("clear_number"), run.optional("dag_hash")).where(
-            run.c.dag_id == subject.dag_id, run.c.run_id == subject.run_id
-        )
-    )[0]
-    instances = reader.rows(
-        sa.select(*(ti.c[name] for name in Instance._fields))
-        .where(ti.c.dag_id == subject.dag_id, ti.c.run_id == subject.run_id)
-        .order_by(ti.c.start_date.is_(None), ti.c.start_date, ti.c.task_id)
-    )
-    return _Run(RunFacts(*facts), dag_hash, list(map(Instance._make, instances)))
+    columns = (*(run.c[name] for name in names), run.optional("clear_number"), run.optional("dag_hash"))
+    return sa.select(*columns).where(of_given_run(run))
+
+
+@built_once
+def _instances(reader: Reader) -> Any:
+    ti = reader.tables.task_instance
+    instances = sa.select(*(ti.c[name] for name in Instance._fields)).where(of_given_run(ti))
+    return instances.order_by(ti.c.start_date.is_(None), ti.c.start_date, ti.c.task_id)
 
 
 def _load_structure(reader: Reader, run: _Run) -> tuple[DagStructure | None, bool]:

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from airflow_meta_plugin.db.database import Reader
-from airflow_meta_plugin.db.release.thresholds import Threshold, thresholds
+from airflow_meta_plugin.db.release.thresholds import Threshold, Thresholds
 from airflow_meta_plugin.db.sql.reuse import built_once
 from airflow_meta_plugin.db.tables import Tables
 
@@ -89,9 +89,8 @@ class Component:
         return lost
 
 
-def components(reader: Reader, now: datetime) -> dict[str, Component]:
+def components(reader: Reader, now: datetime, limits: Thresholds) -> dict[str, Component]:
     """The scheduler, the DAG processor and the triggerer, by name."""
-    limits = thresholds()
     signs = [row for row in reader.rows(_signs_of_life(reader)) if row.latest_heartbeat]
     rows = sorted(signs, key=lambda row: row.latest_heartbeat, reverse=True)
     found = {}

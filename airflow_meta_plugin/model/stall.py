@@ -14,6 +14,7 @@ from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.records import in_run_state, run_date
 from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.db.sql.hints import starting_from
+from airflow_meta_plugin.db.sql.reuse import built_once, given
 from airflow_meta_plugin.db.tables import Table, Tables
 from airflow_meta_plugin.model.liveness import Component
 
@@ -29,21 +30,27 @@ def neglected_runs(reader: Reader, scheduler: Component, cutoff: datetime) -> di
     # One that has only just started has had no time yet.
     if not any(job.start_date and job.start_date < cutoff for job in scheduler.live_jobs):
         return {}
-    run, decided = reader.tables.dag_run, reader.tables.dag_run.alias("decided")
-    at_work = _decided_since(decided, cutoff).where(in_run_state(decided, "running")).exists()
-    ready = reader.rows(starting_from(_ready_runs(reader.tables), run).where(~at_work))
+    ready = reader.rows(_ready_unless_any_was_decided(reader), cutoff=cutoff)
     if any(each.state == "running" and each.start_date and each.start_date >= cutoff for each in ready):
         return {}
     waiting = {Ref.run(each.dag_id, each.run_id): max(filter(None, each[3:]), default=cutoff) for each in ready}
     neglected = {ref: since for ref, since in waiting.items() if since < cutoff}
     dag_ids = sorted({ref.dag_id for ref in neglected})[:_MOST_DAGS_SEARCHED]
     # A run that has just ended counts too: the next one of its DAG starts a moment later.
+    run = reader.tables.dag_run
     if not neglected or reader.first(_decided_since(run, cutoff).where(run.c.dag_id.in_(dag_ids))):
         return {}
     return neglected
 
 
-def _decided_since(run: Table, cutoff: datetime) -> Any:
+@built_once
+def _ready_unless_any_was_decided(reader: Reader) -> Any:
+    decided = reader.tables.dag_run.alias("decided")
+    at_work = _decided_since(decided, given("cutoff")).where(in_run_state(decided, "running")).exists()
+    return starting_from(_ready_runs(reader.tables), reader.tables.dag_run).where(~at_work)
+
+
+def _decided_since(run: Table, cutoff: Any) -> Any:
     decided = sa.select(run.c.id).where(run.c.last_scheduling_decision >= cutoff)
     # On Airflow 2 a backfill's own process writes that column.
     return decided if RULES.drives_backfills else decided.where(run.c.run_type != "backfill")

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import groupby
+from functools import partial
+from itertools import accumulate, groupby
 from typing import TYPE_CHECKING, Sequence
 
 from airflow_meta_plugin.core.errors import Unreadable
@@ -14,7 +15,7 @@ from airflow_meta_plugin.diagnose.advice.plan import Plan
 from airflow_meta_plugin.diagnose.advice.reruns import Rerun
 from airflow_meta_plugin.diagnose.stuck.judging import DAMAGE
 from airflow_meta_plugin.diagnose.stuck.rules.runs import timed_out
-from airflow_meta_plugin.model.facts.rows import Run, RunKey, Task
+from airflow_meta_plugin.model.facts.rows import Run, RunKey, Task, count_tasks_of_runs
 from airflow_meta_plugin.model.failures.rows import Try
 
 if TYPE_CHECKING:
@@ -24,13 +25,12 @@ if TYPE_CHECKING:
 _MOST_RUNS, _MOST_TASKS = 100, 20_000
 
 
-def for_groups(diagnosis: Diagnosis, groups: Sequence[Sequence[Try]], sizes: dict[str, int]) -> list[Plan]:
-    """A plan for each group's unresolved tasks. `sizes` says how many tasks each DAG has."""
+def for_groups(diagnosis: Diagnosis, groups: Sequence[Sequence[Try]]) -> list[Plan]:
+    """A plan for each group's unresolved tasks."""
     wanted = [_by_run(group) for group in groups]
-    # The smallest first, so that one large outage leaves the other groups their scripts.
-    chosen = _within_budget([key for each in sorted(wanted, key=len) for key in each], sizes)
     try:
-        _load(diagnosis, chosen)
+        # The smallest first, so that one large outage leaves the other groups their scripts.
+        chosen = _load(diagnosis, [key for each in sorted(wanted, key=len) for key in each])
         plans = [_script(diagnosis, each, chosen) + _passed_since(group) for each, group in zip(wanted, groups)]
     except (Unreadable, *DAMAGE):
         plans = [Plan(effects=[reruns.NOT_WORKED_OUT]) for _ in groups]
@@ -46,26 +46,23 @@ def _by_run(tries: Sequence[Try]) -> dict[RunKey, list[TaskRef]]:
     return found
 
 
-def _within_budget(keys: list[RunKey], sizes: dict[str, int]) -> set[RunKey]:
-    chosen: set[RunKey] = set()
-    tasks = 0
-    for key in dict.fromkeys(keys):
-        if len(chosen) >= _MOST_RUNS or tasks >= _MOST_TASKS:
-            break
-        chosen.add(key)
-        tasks += sizes.get(key[0], 1)
-    return chosen
-
-
-def _load(diagnosis: Diagnosis, keys: set[RunKey]) -> None:
+def _load(diagnosis: Diagnosis, wanted: list[RunKey]) -> set[RunKey]:
+    """As many of the first runs as one page may load. Returns their keys."""
     load, facts = diagnosis.load, diagnosis.facts
     diagnosis.renew_time()
+    keys = list(dict.fromkeys(wanted))[:_MOST_RUNS]
     load.dags(dag_id for dag_id, _ in keys)
     load.live_runs(dag_id for dag_id, _ in keys)
     load.runs(keys)
     runs = [run for run in map(facts.runs.get, keys) if run]
+    count = partial(count_tasks_of_runs, run_ids=[run.id for run in runs])
+    sizes = load.reads.needed("task_instance", count) if len(runs) > 1 else {}
+    loaded_before = accumulate((sizes.get(run.id, 0) for run in runs), initial=0)
+    too_many = {run.key for run, tasks in zip(runs, loaded_before) if tasks >= _MOST_TASKS}
+    runs = [run for run in runs if run.key not in too_many]
     load.tasks(runs)
     load.structures(map(facts.structure_key, runs))
+    return set(keys) - too_many
 
 
 def _script(diagnosis: Diagnosis, wanted: dict[RunKey, list[TaskRef]], loaded: set[RunKey]) -> Plan:

@@ -149,8 +149,13 @@ def count_of(cleared: list[Task]) -> Message:
 def effects_of(facts: Facts, found: Sequence[Rerun]) -> list[Message]:
     cleared = [(task, facts.task_structure(each.run, task.task_id)) for each in found for task in each.cleared]
     keys = {task.key for task, _ in cleared}
-    in_runs = ((each.run, task) for each in found if each.cleared for task in every_task(facts.tasks[each.run.id]))
-    untouched = [(run, task) for run, task in in_runs if task.key not in keys]
+    untouched = [
+        (each.run, task)
+        for each in found
+        if each.cleared
+        for task in every_task(facts.tasks[each.run.id])
+        if task.state != "success" and task.key not in keys
+    ]
     good = [task.ref for task, _ in cleared if task.state == "success"]
     kept = [task.ref for each in found for task in each.kept]
     parents = [task.ref for task, own in cleared if own and own.link == "trigger" and runs.was_under_way(task)]

@@ -8,7 +8,7 @@ from airflow_meta_plugin.core.messages import Code
 from airflow_meta_plugin.core.states import FINISHED
 from airflow_meta_plugin.db.release.commands import COMMANDS
 from airflow_meta_plugin.diagnose.advice import fix_commands
-from airflow_meta_plugin.model.facts.rows import Run, RunTasks, Task, every_task
+from airflow_meta_plugin.model.facts.rows import Run, RunTasks, Task
 from airflow_meta_plugin.model.structure import DagStructure
 
 # What `--only-failed` clears.
@@ -97,7 +97,7 @@ def _command(run: Run, dag: DagStructure, rows: RunTasks, selection: Selection) 
     wanted = {task.key for task in cleared}
 
     def clears_just_these(task_ids: Collection[str]) -> bool:
-        hit = (task for task in every_task(rows) if task.task_id in task_ids)
+        hit = (task for task_id in task_ids for task in rows.get(task_id, {}).values())
         return wanted == {task.key for task in hit if task.state in FAILED or not only_failed}
 
     alike = [task_id for task_id in dag.tasks if any(top in task_id for top in tops)]

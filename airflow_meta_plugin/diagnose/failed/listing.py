@@ -37,8 +37,7 @@ def failures(request: RequestContext, dag_id: str | None, since: datetime, limit
         groups = grouped(tries)
         shown = groups[offset : offset + limit]
         past = load_past(examiner.reads, [group[0].failed for group in shown])
-        sizes = {each.failed.task.dag_id: len(each.dag.tasks) for each in tries if each.dag}
-        plans = for_groups(diagnosis, [[each.failed for each in group] for group in shown], sizes)
+        plans = for_groups(diagnosis, [[each.failed for each in group] for group in shown])
     page = [summed_up(describe(group[0], past), group, since, request.now, plan) for group, plan in zip(shown, plans)]
     gaps = [*examiner.gaps, *_unread(tries)]
     if listing.truncated:

@@ -53,14 +53,16 @@ class Preparer:
         self._runs([run.key for run in runs])
         runs = self._with_earlier_runs(runs)
         self._tasks_and_structures(runs)
-        tasks = [(run, task) for run in runs for task in every_task(facts.tasks[run.id]) if task.state]
         started = [
             (run, task, facts.task_structure(run, task.task_id))
-            for run, task in tasks
+            for run in runs
+            for task in every_task(facts.tasks[run.id])
             if task.state not in _NEVER_WAITS
         ]
         linked = [links.Link(run, task, structure) for run, task, structure in started if structure and structure.link]
-        load.decisions(run.id for run, task in tasks if task.state in FINISHED)
+        load.decisions(
+            run.id for run in runs if any(task.state in FINISHED for task in every_task(facts.tasks[run.id]))
+        )
         load.pokes(
             task
             for _, task, structure in started

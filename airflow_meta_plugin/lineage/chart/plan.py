@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime, timedelta
 from operator import itemgetter
-from typing import Mapping
+from typing import Iterator, Mapping
 
 from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.states import FINISHED
@@ -34,7 +34,7 @@ class RunPlan:
             chart_row(
                 tasks[task_id, map_index],
                 self._until,
-                state=worst_state(each.state for each in self._by_task[task_id]),
+                state=worst_state({each.state for each in self._by_task[task_id]}),
                 whole=self._all_indexes(task_id),
             )
             for task_id, map_index in self.keys
@@ -51,26 +51,35 @@ class RunPlan:
         return worst.state != "failed", state_rank(worst.state), -took
 
     def _key(self, task_id: str) -> TaskKey:
-        worst, last = self._by_task[task_id][0], max(self._ends(task_id), key=itemgetter(0), default=None)
-        drawn = worst if last is None or worst.state in ("failed", "up_for_retry") else last[1]
-        return task_id, drawn.map_index
+        worst = self._by_task[task_id][0]
+        if worst.state in ("failed", "up_for_retry"):
+            return task_id, worst.map_index
+        return task_id, max(self._ends(task_id), key=itemgetter(0), default=(None, worst))[1].map_index
 
-    def _ends(self, task_id: str) -> list[tuple[datetime, Instance]]:
-        # A cleared task keeps the dates of the try before, and one that never ran is given dates too.
-        ran = (each for each in self._by_task[task_id] if each.state not in (None, "removed", "upstream_failed"))
-        ends = ((each.end_date if each.state in FINISHED else self._until, each) for each in ran)
-        return [(end, each) for end, each in ends if end and is_plausible(end)]
+    def _ends(self, task_id: str) -> Iterator[tuple[datetime, Instance]]:
+        for each in self._by_task[task_id]:
+            # A cleared task keeps the dates of the try before, and one that never ran is given dates too.
+            if each.state not in (None, "removed", "upstream_failed"):
+                end = each.end_date if each.state in FINISHED else self._until
+                if end and is_plausible(end):
+                    yield end, each
 
     def _all_indexes(self, task_id: str) -> Bar | None:
         count = len(self._by_task[task_id])
-        # Likewise, one that waits to start again still has its old start.
-        started = ((each.start_date, end) for end, each in self._ends(task_id) if each.state not in _NOT_STARTED)
-        spans = sorted((min(start, end), end) for start, end in started if start and is_plausible(start))
+        spans = sorted(
+            (min(each.start_date, end), end)
+            for end, each in self._ends(task_id)
+            # Likewise, one that waits to start again still has its old start.
+            if each.state not in _NOT_STARTED and each.start_date and is_plausible(each.start_date)
+        )
         if count < 2 or not spans:
             return None
         start, end, idle = *spans[0], timedelta(0)
-        for since, until in spans[1:]:
-            idle, end = idle + max(since - end, timedelta(0)), max(end, until)
+        for since, until in spans:
+            if since > end:
+                idle += since - end
+            if until > end:
+                end = until
         text = Message(
             "All {count} instances: {time} of running, from {start}.", count=count, time=end - start - idle, start=start
         )

@@ -49,9 +49,9 @@ class Loader:
         self._transaction, self._request, now = transaction, request, request.now
         self.reads = Reads(transaction)
         self._bad_settings: list[Message] = []
-        limit = partial(self._duration, transaction.db.settings)
-        queued = limit(progress.QUEUED) or max(thresholds().task_queued.length, timedelta(0))
-        self.facts = Facts(now, queued or progress.USUAL_QUEUED_LIMIT, limit(progress.RUNNING), limit(STALL))
+        limit, airflows = partial(self._duration, transaction.db.settings), thresholds()
+        queued = limit(progress.QUEUED) or max(airflows.task_queued.length, timedelta(0))
+        self.facts = Facts(now, queued or progress.USUAL_QUEUED_LIMIT, limit(progress.RUNNING), limit(STALL), airflows)
         self._asked: dict[str, set[Hashable]] = {}
         self._import_errors: dict[str, datetime | None] | None = None
         self._has_every_dag = False
@@ -64,7 +64,9 @@ class Loader:
     def components(self) -> None:
         facts = self.facts
         if self._lacks("components"):
-            facts.components = self.reads.needed("job", lambda reader: liveness.components(reader, facts.now))
+            facts.components = self.reads.needed(
+                "job", lambda reader: liveness.components(reader, facts.now, facts.thresholds)
+            )
             scheduler, cutoff = facts.components["scheduler"], facts.now - facts.longest_stall
             facts.neglected_runs = (
                 self.reads.optional(STALL_READ, lambda reader: neglected_runs(reader, scheduler, cutoff)) or {}

@@ -15,8 +15,9 @@ from airflow_meta_plugin.core.viewer import Scope
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.records import in_run_state
 from airflow_meta_plugin.db.release.scheduling import RULES
-from airflow_meta_plugin.db.sql.conditions import in_scope, same_run
+from airflow_meta_plugin.db.sql.conditions import TASK_KEY, in_scope, same_run
 from airflow_meta_plugin.db.sql.hints import starting_from
+from airflow_meta_plugin.db.sql.reuse import built_once, given
 from airflow_meta_plugin.db.tables import Tables
 from airflow_meta_plugin.model.facts import slots
 from airflow_meta_plugin.model.facts.rows import Run, RunKey, Task, TaskKey, select_tasks, tasks_from
@@ -183,11 +184,18 @@ def _consider(result: NextPass, candidate: _Candidate) -> list[LimitKey]:
 
 def count_ahead_in_pool(reader: Reader, run: Run, task: Task) -> int:
     """How many of its pool's tasks the scheduler would take before this one."""
+    own = {"pool": task.pool, "priority": task.priority_weight or 0, "date": run.logical_date}
+    return reader.value(_ahead_in_pool(reader, run.logical_date is not None), **own, **dict(zip(TASK_KEY, task.key)))
+
+
+@built_once
+def _ahead_in_pool(reader: Reader, has_a_date: bool) -> Any:
     ti, date = reader.tables.task_instance, reader.tables.dag_run.c.logical_date
-    priority, own_priority = sa.func.coalesce(ti.c.priority_weight, 0), task.priority_weight or 0
-    earlier = date < run.logical_date if run.logical_date else date.isnot(None)
-    as_early = date == run.logical_date if run.logical_date else date.is_(None)
-    ids = sa.tuple_(ti.c.map_index, ti.c.dag_id, ti.c.run_id, ti.c.task_id) < sa.tuple_(task.map_index, *task[:3])
-    ahead = (priority > own_priority) | ((priority == own_priority) & (earlier | (as_early & ids)))
-    waiting = (ti.c.state == "scheduled", ti.c.pool == task.pool, *_in_line(reader.tables, ti))
-    return reader.value(sa.select(sa.func.count()).select_from(ti).where(*waiting, ahead))
+    priority = sa.func.coalesce(ti.c.priority_weight, 0)
+    earlier = date < given("date") if has_a_date else date.isnot(None)
+    as_early = date == given("date") if has_a_date else date.is_(None)
+    order = ("map_index", "dag_id", "run_id", "task_id")
+    ids = sa.tuple_(*(ti.c[name] for name in order)) < sa.tuple_(*map(given, order))
+    ahead = (priority > given("priority")) | ((priority == given("priority")) & (earlier | (as_early & ids)))
+    waiting = (ti.c.state == "scheduled", ti.c.pool == given("pool"), *_in_line(reader.tables, ti))
+    return sa.select(sa.func.count()).select_from(ti).where(*waiting, ahead)

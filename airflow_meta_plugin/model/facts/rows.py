@@ -142,9 +142,13 @@ class Task(NamedTuple):
     dag_version: str | None
     heartbeat: datetime | None
     job_state: str | None
-    # Made once, as rules look things up by them all the time.
+    # Made once, as rules look things up by them all the time. They seldom name a success, and a run can have thousands.
     key: TaskKey
-    ref: TaskRef
+    ref_unless_succeeded: TaskRef | None
+
+    @property
+    def ref(self) -> TaskRef:
+        return self.ref_unless_succeeded or TaskRef("task", *self.key)
 
 
 _NEWER_TASK_COLUMNS = ("scheduled_dttm", "updated_at", "executor", "retry_delay_override")
@@ -197,9 +201,11 @@ R = TypeVar("R", Dag, Pool, Backfill, BackfillJob, Trigger)
 
 def read_rows(reader: Reader, table: str, kind: type[R], *conditions: Any) -> list[R]:
     """For a row type whose fields, but for those with a default, are named as the table's columns."""
-    return [kind(*row) for row in reader.each(_select_rows(reader, table, kind).where(*conditions))]
+    everything = _select_rows(reader, table, kind)
+    return [kind(*row) for row in reader.each(everything.where(*conditions) if conditions else everything)]
 
 
+@built_once
 def _select_rows(reader: Reader, table: str, kind: type[R]) -> Any:
     names = tuple(name for name in kind._fields if name not in kind._field_defaults)
     if kind is Dag:
@@ -268,6 +274,12 @@ def _tasks_of_runs(reader: Reader) -> Any:
     return through_runs(select_tasks(reader).where(same_run(ti, runs)), runs)
 
 
+def count_tasks_of_runs(reader: Reader, run_ids: list[int]) -> dict[int, int]:
+    ti, run = reader.tables.task_instance, reader.tables.dag_run
+    count = sa.select(sa.func.count()).where(same_run(ti, run)).correlate(run.source).scalar_subquery()
+    return dict(reader.each(sa.select(run.c.id, count).where(run.c.id.in_(run_ids))))
+
+
 def tasks_in_states(reader: Reader, states: tuple[str, ...]) -> list[Task]:
     return by_key(tasks_from(reader, _tasks_in_states(reader, states)))
 
@@ -286,7 +298,7 @@ def select_tasks(reader: Reader) -> Any:
 def tasks_from(reader: Reader, statement: Any, **values: Any) -> list[Task]:
     """For a statement that starts with `select_tasks`."""
     rows = reader.each(statement, **values)
-    return [Task._make((*row, row[:4], TaskRef("task", *row[:4]))) for row in rows]
+    return [Task._make((*row, row[:4], None if row[4] == "success" else TaskRef("task", *row[:4]))) for row in rows]
 
 
 def by_key(tasks: list[Task]) -> list[Task]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from datetime import timedelta
-from typing import Iterator, NamedTuple, Optional, Tuple
+from typing import NamedTuple, Optional, Tuple
 
 from airflow_meta_plugin.db.release.scheduling import RULES
 from airflow_meta_plugin.model.facts import progress
@@ -29,13 +29,9 @@ def dag_limit_key(dag_id: str, run_id: str) -> LimitKey:
     return "max_active_tasks", dag_id, run_id if RULES.limits_tasks_per_run else None
 
 
-def _keys(task: Task) -> dict[str, LimitKey]:
-    return {
-        "pool": ("pool_full", task.pool),
-        "dag": dag_limit_key(task.dag_id, task.run_id),
-        "task": ("max_active_tis_per_dag", task.dag_id, task.task_id),
-        "task_in_run": ("max_active_tis_per_dagrun", task.dag_id, task.run_id, task.task_id),
-    }
+def _task_limit_keys(task: Task) -> tuple[LimitKey, LimitKey]:
+    across_runs = "max_active_tis_per_dag", task.dag_id, task.task_id
+    return across_runs, ("max_active_tis_per_dagrun", task.dag_id, task.run_id, task.task_id)
 
 
 def limits_of(facts: Facts, run: Run, task: Task) -> list[Limit]:
@@ -46,8 +42,8 @@ def limits_of(facts: Facts, run: Run, task: Task) -> list[Limit]:
     own = structure.tasks.get(task.task_id) if structure else None
     if own is None:
         return limits
-    keys, sizes = _keys(task), {"task": own.max_active_tis_per_dag, "task_in_run": own.max_active_tis_per_dagrun}
-    return limits + [Limit(keys[name], size) for name, size in sizes.items() if size is not None]
+    sizes = own.max_active_tis_per_dag, own.max_active_tis_per_dagrun
+    return limits + [Limit(key, size) for key, size in zip(_task_limit_keys(task), sizes) if size is not None]
 
 
 @memoized
@@ -80,21 +76,21 @@ def usage(facts: Facts) -> Usage:
     found = Usage(defaultdict(list), Counter())
     # Running tasks first: if one holder is simply running, the others need no judging.
     for task in sorted(facts.tasks_under_way, key=lambda task: task.state != "running"):
-        keys = _keys(task)
-        for name in _held_by(facts, task):
-            found.holders[keys[name]].append(task)
-            found.used[keys[name]] += (task.pool_slots or 0) if name == "pool" else 1
+        pool = facts.pools.get(task.pool)
+        if task.state in states_holding_slots(pool.include_deferred if pool else None):
+            found.holders["pool_full", task.pool].append(task)
+        for key in _other_limits_held_by(task):
+            found.holders[key].append(task)
+    for key, holders in found.holders.items():
+        found.used[key] = sum(task.pool_slots or 0 for task in holders) if key[0] == "pool_full" else len(holders)
     return found
 
 
-def _held_by(facts: Facts, task: Task) -> Iterator[str]:
-    pool = facts.pools.get(task.pool)
-    if task.state in states_holding_slots(pool.include_deferred if pool else None):
-        yield "pool"
+def _other_limits_held_by(task: Task) -> tuple[LimitKey, ...]:
     if task.state in ("queued", "running"):
-        yield from ("dag", "task", "task_in_run")
-    elif task.state in ("deferred", "awaiting_input") and RULES.waiting_tasks_hold_task_limits:
-        yield from ("task", "task_in_run")
+        return dag_limit_key(task.dag_id, task.run_id), *_task_limit_keys(task)
+    is_held = task.state in ("deferred", "awaiting_input") and RULES.waiting_tasks_hold_task_limits
+    return _task_limit_keys(task) if is_held else ()
 
 
 class Executors(NamedTuple):

@@ -11,7 +11,7 @@ from airflow_meta_plugin.core.refs import RunRef, TaskRef
 from airflow_meta_plugin.db.payloads.sensor_source import Sensors
 from airflow_meta_plugin.db.payloads.waits import Awaited, Decisions
 from airflow_meta_plugin.db.release.scheduling import SchedulerSettings, scheduler_settings
-from airflow_meta_plugin.db.release.thresholds import Thresholds, thresholds
+from airflow_meta_plugin.db.release.thresholds import Thresholds
 from airflow_meta_plugin.model.facts.reading.assets import Condition
 from airflow_meta_plugin.model.facts.reading.queues import Activity
 from airflow_meta_plugin.model.facts.rows import (
@@ -65,8 +65,8 @@ class Facts:
     longest_queued: timedelta
     longest_running: timedelta
     longest_stall: timedelta
+    thresholds: Thresholds
     settings: SchedulerSettings = field(default_factory=scheduler_settings)
-    thresholds: Thresholds = field(default_factory=thresholds)
     memo: dict[Hashable, Any] = field(default_factory=dict)
 
     dags: dict[str, Dag | None] = field(default_factory=dict)
