@@ -34,7 +34,7 @@ _GRACE_SECONDS = 0.5
 # By default, what is left is one statement's timeout.
 _SHARE_FOR_WAITING = 0.75
 _BRIEF_LOCK_SECONDS = 1
-_ROWS_AT_A_TIME = 100
+_ROWS_AT_A_TIME = 200
 
 
 @dataclass
@@ -65,7 +65,8 @@ class Reader:
         """For many rows. The garbage collector ignores plain tuples, and its full passes stop the whole process."""
         for rows in self._execute(statement, given).partitions(_ROWS_AT_A_TIME):
             yield from map(tuple, rows)
-            let_other_threads_run()
+            if len(rows) == _ROWS_AT_A_TIME:
+                let_other_threads_run()
 
     def first(self, statement: Any) -> Row | None:
         return self._execute(statement.limit(1), {}).first()

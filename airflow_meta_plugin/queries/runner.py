@@ -88,7 +88,7 @@ def run_query(request: RequestContext, query: Query, typed: Mapping[str, str]) -
         error.partial = result
         raise
     names = [*statement.selected_columns.keys(), *query.added]
-    rows = [query.finish(dict(zip(names, map(_plain, [*row, *more])))) for row, *more in zip(fetched[:limit], *added)]
+    rows = [query.finish(_named(names, (*row, *more))) for row, *more in zip(fetched[:limit], *added)]
     if not scope.everything and PER_DAG.intersection(query.needs):
         context.notes.append(ONLY_READABLE_DAGS)
     filtered = any(typed.get(each.name, "").strip() not in ("", each.default) for each in query.parameters)
@@ -110,7 +110,11 @@ def _read_values(query: Query, typed: Mapping[str, str], now: datetime) -> dict[
     return values
 
 
-def _plain(value: Any) -> Any:
+def _named(names: list[str], values: tuple[Any, ...]) -> dict[str, Any]:
+    return {name: _rounded(each) if isinstance(each, (Decimal, float)) else each for name, each in zip(names, values)}
+
+
+def _rounded(value: Decimal | float) -> float:
     if isinstance(value, Decimal):
         value = int(value) if value == value.to_integral_value() else float(value)
     return round(value, 3) if isinstance(value, float) else value

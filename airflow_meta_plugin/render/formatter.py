@@ -23,7 +23,6 @@ _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]
 class Formatter:
     def __init__(self, language: str = ENGLISH) -> None:
         self.language = language
-        self._translations = translations(language)
         self._between_items = self.plain(Message(", "))
 
     def pieces(self, value: object, spec: str = "") -> Iterator[Piece]:
@@ -58,7 +57,7 @@ class Formatter:
         return "".join(plain_piece(piece) for piece in self.pieces(value))
 
     def _message(self, message: Message) -> Iterator[Piece]:
-        for position, part in enumerate(_parsed(self._translations.gettext(message.msgid))):
+        for position, part in enumerate(_parsed(message.msgid, self.language)):
             pieces = self._filled(part, message.params)
             if position % 2:
                 yield Code("".join(plain_piece(piece, quote="") for piece in pieces))
@@ -74,8 +73,9 @@ class Formatter:
 
 
 @lru_cache(maxsize=4096)
-def _parsed(template: str) -> list[list[_Field]]:
-    """The template split at backticks, so that every second part is code. Each part is text and placeholders."""
+def _parsed(msgid: str, language: str) -> list[list[_Field]]:
+    """Translated, and split at backticks so that every second part is code. Each part is text and placeholders."""
+    template = translations(language).gettext(msgid)
     return [list(string.Formatter().parse(part)) for part in template.split("`")]
 
 

@@ -31,8 +31,8 @@ _SQL_FORMATTER = HtmlFormatter(nowrap=True, classprefix="sql-")
 class Html:
     formatter: Formatter
     links: Links
-    # A page names the same DAG and run in row after row.
-    _shown_refs: dict[Ref, Markup] = field(default_factory=dict)
+    # A page repeats the same DAG, run and labels in row after row.
+    _shown: dict[Ref | str, Markup] = field(default_factory=dict)
 
     def render(self, template: str, **context: object) -> Markup:
         return Markup(_environment().get_template(template).render(html=self, links=self.links, **context))
@@ -41,7 +41,12 @@ class Html:
         if isinstance(value, datetime):
             return Markup(_time(value, alone=True))
         if isinstance(value, Ref) and value.kind != "hidden":
-            return self._shown_refs.get(value) or self._shown_refs.setdefault(value, Markup(self._piece(value)))
+            return self._shown.get(value) or self._shown.setdefault(value, Markup(self._piece(value)))
+        if isinstance(value, Message) and not value.params:
+            return self._shown.get(value.msgid) or self._shown.setdefault(value.msgid, self._from_pieces(value))
+        return self._from_pieces(value)
+
+    def _from_pieces(self, value: object) -> Markup:
         shown = "".join(map(self._piece, self.formatter.pieces(value)))
         if isinstance(value, (timedelta, Bytes)):
             amount = value.total_seconds() if isinstance(value, timedelta) else int(value)

@@ -128,9 +128,9 @@ def _read(reader: Reader, tasks: list[TaskInRun], depth: int) -> dict[TaskInRun,
 
 
 def _outcome(row: Any) -> Outcome:
-    passed = bool(row.passed and not row.failed and not row.unfinished)
-    retried = passed and bool(row.retried)
-    return Outcome(row.run_id, bool(row.failed), passed, retried, row.max_tries, row.start, row.end, row.dag_hash)
+    run_id, any_failed, any_passed, any_unfinished, any_retried, *rest = row[3:-1]
+    passed = bool(any_passed and not any_failed and not any_unfinished)
+    return Outcome(run_id, bool(any_failed), passed, passed and bool(any_retried), *rest)
 
 
 @built_once
