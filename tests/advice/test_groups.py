@@ -35,3 +35,13 @@ def test_a_script_stops_at_its_budget_and_says_what_is_left(fail, monkeypatch):
         fail(dag_id=dag_id, message="database is down")
     [group] = fail.groups()
     assert len(group["command"].splitlines()) == 2 and "leaves 1 more" in group["fix"]
+
+
+def test_the_budget_counts_every_map_index(fail, monkeypatch):
+    monkeypatch.setattr("airflow_meta_plugin.diagnose.advice.groups._MOST_TASKS", 5)
+    for dag_id in "abc":
+        fail(dag_id=dag_id, message="database is down")
+        for index in range(3):
+            fail.stage.task(dag_id, "r", "each", map_index=index, state="success")
+    [group] = fail.groups()
+    assert len(group["command"].splitlines()) == 2 and "leaves 1 more" in group["fix"]

@@ -23,14 +23,15 @@ OFFSET_ARGUMENTS = ("execution_delta", "execution_date_fn")
 # How far before its own date a sensor looks. "constant" is the same for all its runs, but the source has no figure.
 Offset = Union[timedelta, Literal["constant"], None]
 
+# Task groups put their ids before the task's.
+_IN_ANY_GROUP = r"(.*\.)?"
 # These build no sensor behind the file's back.
 _PLAIN_IMPORTS = ("__future__", "airflow", "datetime", "pendulum", "typing", "os", "json", "logging", "pathlib", "time")
 
 
 class _Call(NamedTuple):
-    # Regular expressions.
-    task_id: str
-    target: str
+    task_id: re.Pattern[str]
+    target: re.Pattern[str]
     offset: Offset
 
 
@@ -40,13 +41,12 @@ class Sensors(NamedTuple):
 
     def offset_of(self, task_id: str, target: str | None) -> Offset:
         """None unless all the calls that could have made this task agree."""
-        # Task groups put their ids before the task's.
         calls = [
             call
             for call in self.calls
-            if re.fullmatch(rf"(.*\.)?{call.task_id}", task_id) and (not target or re.fullmatch(call.target, target))
+            if call.task_id.fullmatch(task_id) and (not target or call.target.fullmatch(target))
         ]
-        if self.imports_helpers and all(call.task_id == ANY_ID for call in calls):
+        if self.imports_helpers and all(call.task_id.pattern == _IN_ANY_GROUP + ANY_ID for call in calls):
             return None
         offsets = {call.offset for call in calls}
         return offsets.pop() if len(offsets) == 1 else None
@@ -98,7 +98,8 @@ def _call(call: ast.Call) -> _Call:
     # The key None stands for `**arguments`.
     elif not given.keys() & {"execution_date_fn", None}:
         offset = timedelta(0)
-    return _Call(id_pattern(given.get("task_id")), id_pattern(given.get("external_dag_id")), offset)
+    task_id, target = _IN_ANY_GROUP + id_pattern(given.get("task_id")), id_pattern(given.get("external_dag_id"))
+    return _Call(re.compile(task_id), re.compile(target), offset)
 
 
 def _duration(node: ast.expr) -> Offset:

@@ -26,7 +26,7 @@ def verdict(facts: Facts, task: Task) -> Verdict | None:
     since = progress.queued_since(task)
     if since is None or not progress.waits_for_a_worker(facts, task):
         return None
-    report = facts.broker if facts.settings.sends_to_celery(task.executor, task.queue) else None
+    report = facts.broker if facts.broker and facts.settings.sends_to_celery(task.executor, task.queue) else None
     if report is None:
         return _by_the_database(facts, task.queue, since)
     queue, lately = _queue(facts, task.queue), facts.now - progress.WORKER_WAIT
