@@ -2,6 +2,7 @@
 
 import re
 
+from tests.support.airflow_api import DAG, BashOperator
 from tests.support.samples import ago
 
 
@@ -40,6 +41,10 @@ def test_a_script_stops_at_its_budget_and_says_what_is_left(fail, monkeypatch):
 def test_the_budget_counts_every_map_index(fail, monkeypatch):
     monkeypatch.setattr("airflow_meta_plugin.diagnose.advice.groups._MOST_TASKS", 5)
     for dag_id in "abc":
+        with DAG(dag_id) as dag:
+            BashOperator(task_id="load", bash_command="true")
+            BashOperator.partial(task_id="each").expand(bash_command=["true"])
+        fail.stage.dag(dag)
         fail(dag_id=dag_id, message="database is down")
         for index in range(3):
             fail.stage.task(dag_id, "r", "each", map_index=index, state="success")

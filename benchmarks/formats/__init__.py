@@ -1,0 +1,1 @@
+"""Every operation as a page, as JSON and as a command, on DAGs of very different shapes."""
