@@ -12,7 +12,7 @@ from airflow_meta_plugin.db.database import RequestContext
 from airflow_meta_plugin.diagnose.why_date import why_no_such_run
 
 # The last part of a path such as tables/<name>, and the NAME of a command.
-NAME = Parameter("name", Message("Which one to show; without it, all are listed"))
+NAME = Parameter("name", Message("The one to show; omit it to list all"))
 
 
 @dataclass(frozen=True, eq=False)

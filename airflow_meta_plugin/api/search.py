@@ -194,7 +194,9 @@ SEARCH_EVERYTHING = Operation(
     results=(SearchResults, *WHY.results),
     parameters=(
         SEARCH,
-        Parameter("limit", Message("Matches of each kind, at most 1,000"), integer(1, MAX_LIMIT), "20"),
+        Parameter(
+            "limit", Message("How many matches of each kind to show, at most 1,000"), integer(1, MAX_LIMIT), "20"
+        ),
     ),
     command=Command(
         "search",

@@ -93,6 +93,6 @@ STATUS = Operation(
     # The rest are one click away, and must not push stuck work off the screen.
     run_for_browser=partial(_status, most_failures=5, most_late=10),
     command=Command(
-        "status", Message("Show all that is stuck, has failed or is late, the most urgent first"), positionals=(DAG_ID,)
+        "status", Message("Show everything that is stuck, failed or late, the most urgent first"), positionals=(DAG_ID,)
     ),
 )

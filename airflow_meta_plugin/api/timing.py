@@ -46,7 +46,8 @@ TIMING = Operation(
     command=Command(
         "timing",
         Message(
-            "Show where a run's time went; for a DAG, when its runs ended; without one, the live runs that are late"
+            "Show where a run's time went. With only a DAG, show when its runs ended; with neither, the runs in "
+            "progress that are late"
         ),
         positionals=(DAG_ID, RUN_ID),
     ),

@@ -35,13 +35,13 @@ def _map_index(text: str, now: datetime) -> int | None:
     return None if index == UNMAPPED else index
 
 
-_DAG = Parameter("dag_id", Message("The DAG's id, or the address of a page in Airflow"))
+_DAG = Parameter("dag_id", Message("The DAG's id, or the URL of a page in Airflow"))
 _DATE = Parameter(
     "date",
     Message("A logical date, such as yesterday or 2026-03-01 08:00; a bare date means its whole day"),
     parse_period,
 )
-_SEARCH = Parameter("q", Message("Part of a DAG's id, or the address of a page in Airflow"))
+_SEARCH = Parameter("q", Message("Part of a DAG's id, or the URL of a page in Airflow"))
 
 
 def explain(
@@ -65,7 +65,7 @@ def explain(
             return _first_that_exists(request, meanings)
         if text and is_url(text):
             if run_id or task_id or map_index is not None:
-                raise BadParameter(Message("Give either an address or ids, not both."))
+                raise BadParameter(Message("Give either a URL or ids, not both."))
             return why(request, read_url(text, request.now))
         check_needs({"dag_id": dag_id, "run_id": run_id, "task_id": task_id, "map_index": map_index}, NESTED_IDS)
         if dag_id:
@@ -101,8 +101,6 @@ WHY = Operation(
         Message("Explain why a DAG, run or task is in its state, down to the root cause"),
         positionals=(_DAG, RUN_ID, TASK_ID),
         page_only=(_SEARCH,),
-        usage_error=Message(
-            "Give a DAG's id, or the address of a page in Airflow: `airflow-meta why DAG [RUN [TASK]]`."
-        ),
+        usage_error=Message("Give a DAG's id, or the URL of a page in Airflow: `airflow-meta why DAG [RUN [TASK]]`."),
     ),
 )

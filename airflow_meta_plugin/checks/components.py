@@ -33,14 +33,19 @@ SILENCE = Gauge("component_silence_seconds", "Time since the newest sign of life
 def scheduler(context: CheckContext) -> CheckOutcome:
     facts = context.diagnosis.facts
     advice = Message(
-        "Nothing is scheduled without it. Read the end of its log, then "
-        "restart the service that runs `airflow scheduler`."
+        "Nothing is scheduled without a scheduler. Read the end of the scheduler's log, then restart the service that "
+        "runs `airflow scheduler`."
     )
     component = _component(context, "scheduler")
     outcome = _by_heartbeat(context, component, advice)
     if facts.scheduler_may_be_busy:
-        busy = Message("Its heartbeat has paused while it runs a task, as it does under `SequentialExecutor`.")
-        wait = Message("Wait for the task to end. Another executor runs tasks beside the scheduler.")
+        busy = Message(
+            "The scheduler is running a task itself, and sends no heartbeat meanwhile. That is normal under "
+            "`SequentialExecutor`."
+        )
+        wait = Message(
+            "Wait for the task to end. To avoid these pauses, use another executor, such as `LocalExecutor`."
+        )
         return replace(outcome, summary=busy, advice=wait)
     if not component.alive:
         return outcome
@@ -49,7 +54,7 @@ def scheduler(context: CheckContext) -> CheckOutcome:
     if not causes:
         return _with_lost_schedulers(context, component, outcome) if outcome.status == OK else outcome
     findings = [
-        Finding(FAIL, run, Message("It has waited for the scheduler since {time}.", time=since))
+        Finding(FAIL, run, Message("This run has waited for the scheduler since {time}.", time=since))
         for run, since in facts.neglected_runs.items()
         if context.diagnosis.redactor.may_read(run)
     ]
@@ -74,7 +79,8 @@ def _with_lost_schedulers(context: CheckContext, component: Component, healthy: 
         summary=sentences(summary, healthy.summary),
         findings=[*(_about_job(WARN, component, job) for job in lost), *healthy.findings],
         advice=Message(
-            "Read the end of its log, and start it again. If it is meant to be gone, this ends after a day."
+            "Read the end of the dead scheduler's log, and start it again. If it was removed on purpose, this warning "
+            "ends after a day."
         ),
     )
 
@@ -92,8 +98,8 @@ def _with_lost_schedulers(context: CheckContext, component: Component, healthy: 
 def dag_processor(context: CheckContext) -> CheckOutcome:
     component = _component(context, "dag_processor")
     advice = Message(
-        "Changes to DAG files are not picked up without it. Read its log and restart {command}. "
-        "If it hangs again at once, look at {locks}.",
+        "Changes to DAG files are not picked up without a DAG processor. Read its log and restart {command}. If it "
+        "hangs again at once, see the check {locks}.",
         command=Code("airflow dag-processor" if component.has_job else "airflow scheduler"),
         locks=Ref.named("check", "blocking_locks"),
     )
@@ -101,7 +107,11 @@ def dag_processor(context: CheckContext) -> CheckOutcome:
         return _by_heartbeat(context, component, advice)
     if component.last_seen is None:
         return CheckOutcome(
-            NOT_APPLICABLE, Message("It has no heartbeat of its own here, and there is no DAG whose parsing shows it.")
+            NOT_APPLICABLE,
+            Message(
+                "Nothing shows whether the DAG processor is alive: it records no heartbeat here, and there is no "
+                "parsed DAG to judge by."
+            ),
         )
     age = context.now - component.last_seen
     summary = Message(
@@ -131,8 +141,8 @@ def dag_processor(context: CheckContext) -> CheckOutcome:
 def triggerer(context: CheckContext) -> CheckOutcome:
     component = _component(context, "triggerer")
     advice = Message(
-        "Deferred tasks do not resume without it. Read the end of its log, then "
-        "restart the service that runs `airflow triggerer`."
+        "Deferred tasks do not resume without a triggerer. Read the end of the triggerer's log, then restart the "
+        "service that runs `airflow triggerer`."
     )
     outcome = _by_heartbeat(context, component, advice)
     if component.alive:

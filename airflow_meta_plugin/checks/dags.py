@@ -53,12 +53,15 @@ def import_errors(context: CheckContext) -> CheckOutcome:
         Message.counted("{count} DAG file does not import.", "{count} DAG files do not import.", count),
         [
             Finding(
-                FAIL, Ref.named("file", row.filename or "?"), Message("It last failed at {time}.", time=row.timestamp)
+                FAIL,
+                Ref.named("file", row.filename or "?"),
+                Message("The file last failed to import at {time}.", time=row.timestamp),
             )
             for row in rows
         ],
         Message(
-            "Read the traceback in {query} and correct the file. Its DAGs get no new runs until then.",
+            "Read the traceback in the query {query}, and correct the file. Until then, the file's DAGs get no new "
+            "runs.",
             query=Ref.named("query", "import_errors"),
         ),
         count=count,
@@ -68,8 +71,8 @@ def import_errors(context: CheckContext) -> CheckOutcome:
 @check(
     Message("Stale DAGs"),
     Message(
-        "Warns if an unpaused DAG has lately vanished without an import error, or if an active DAG has not been "
-        "parsed for a long time. Fails if a DAG has vanished with runs unfinished."
+        "Warns if an unpaused DAG has recently become inactive without an import error, or if an active DAG has not "
+        "been parsed for a long time. Fails if a DAG has become inactive with runs unfinished."
     ),
     cost=Cost.QUICK,
     needs=(Resource.DAGS,),
@@ -92,7 +95,7 @@ def stale_dags(context: CheckContext) -> CheckOutcome:
     limits = {"limit": limit, "window": window}
     if not count:
         fresh = Message(
-            "No active DAG has gone unparsed for {limit}, and none vanished in the last {window}.", **limits
+            "Every active DAG was parsed within {limit}, and no unpaused DAG disappeared within {window}.", **limits
         )
         return CheckOutcome(OK, fresh)
     if vanished:
@@ -110,8 +113,8 @@ def stale_dags(context: CheckContext) -> CheckOutcome:
     return CheckOutcome(
         gravest(findings),
         Message.counted(
-            "{count} DAG has gone unparsed for over {limit}, or vanished in the last {window}.",
-            "{count} DAGs have gone unparsed for over {limit}, or vanished in the last {window}.",
+            "{count} DAG has not been parsed for over {limit}, or disappeared within the last {window}.",
+            "{count} DAGs have not been parsed for over {limit}, or disappeared within the last {window}.",
             count,
             **limits,
         ),
@@ -166,13 +169,13 @@ def slow_parsing(context: CheckContext) -> CheckOutcome:
             Ref.named("file", name),
             Message("It takes {time} to parse.", time=time)
             if time > time_limit
-            else Message("Its last parse is {lag} behind the newest one.", lag=lag),
+            else Message("It was last parsed {lag} before the most recently parsed file.", lag=lag),
         )
         for time, lag, name, _ in measured
         if time > time_limit or lag > lag_limit
     ]
     summary = Message(
-        "The longest wait of a file for its turn is {lag}; the limit is {limit}.",
+        "The longest that a file has waited to be parsed again is {lag}; the limit is {limit}.",
         lag=max(lag for _, lag, _, _ in measured),
         limit=lag_limit,
     )
@@ -202,9 +205,9 @@ def _for_a_long_wait(dag_id: str) -> Message:
     # Both settings moved to another section together.
     section = thresholds().parse_interval.setting.split()[0]
     return Message(
-        "The file of {dag} waits longest for its turn. If the host has spare cores, double {setting}, which is 2 by "
-        "default, and restart the process that parses DAGs. List files without DAGs in `.airflowignore`. "
-        "`airflow dags report` shows which files are slow.",
+        "The file of {dag} waits longest to be parsed. If the host has spare cores, double {setting}, which is 2 by "
+        "default, and restart the process that parses DAGs. List files without DAGs in `.airflowignore`. `airflow "
+        "dags report` shows which files are slow.",
         dag=Ref.dag(dag_id),
         setting=Code(f"{section} parsing_processes"),
     )
@@ -232,7 +235,7 @@ def overdue_dags(context: CheckContext) -> CheckOutcome:
     overdue = (cause for dag in dags for cause in diagnosis.chains.reasons(dag) if cause.code in _OWED)
     reasons = [diagnosis.reason(cause) for cause in overdue if cause.own_outlook is NEEDS_ACTION]
     if not reasons:
-        return CheckOutcome(OK, Message("No DAG has been owed a run for over {limit}.", limit=GRACE))
+        return CheckOutcome(OK, Message("No DAG's next run is overdue by more than {limit}.", limit=GRACE))
     return CheckOutcome(
         FAIL,
         Message.counted(
@@ -241,7 +244,7 @@ def overdue_dags(context: CheckContext) -> CheckOutcome:
         [Finding(FAIL, reason.subject, reason.summary) for reason in reasons],
         sentences(
             any(reason.code == "overdue" for reason in reasons)
-            and Message("See first whether {scheduler} passes.", scheduler=Ref.named("check", "scheduler")),
+            and Message("First see whether the check {scheduler} passes.", scheduler=Ref.named("check", "scheduler")),
             *{reason.advice.msgid: reason.advice for reason in reasons}.values(),
         ),
     )

@@ -82,7 +82,7 @@ class CheckContext:
         return allowed
 
 
-_SOME_TABLES = Message("Tables that you may not read in full are left out.")
+_SOME_TABLES = Message("Tables are left out unless you have access to all of their rows.")
 
 
 @dataclass(frozen=True)

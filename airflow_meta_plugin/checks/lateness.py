@@ -15,8 +15,8 @@ TIMING = PageOrCommand(Message("the run's Timing page"), Code("airflow-meta timi
 @check(
     Message("Late runs"),
     Message(
-        "Warns if a live run is well past its usual end, or will not meet an SLA, a deadline or its `dagrun_timeout`. "
-        "A DAG with too little history is not judged."
+        "Warns if a run in progress is well past its usual end, or will not meet an SLA, a deadline or its "
+        "`dagrun_timeout`. A DAG with too little history is not judged."
     ),
     # The overview has a list of its own.
     cost=Cost.MODERATE,

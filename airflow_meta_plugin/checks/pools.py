@@ -55,8 +55,8 @@ def pool_pressure(context: CheckContext) -> CheckOutcome:
         ),
         findings,
         Message(
-            "Create each missing pool, and raise the slots of one that is closed or too small: ask first, as it may be "
-            "meant to be. If a pool is full, see which tasks hold its slots: sensors in poke mode often do."
+            "Create each missing pool. Raise the slots of a pool that has none or too few, but ask first: the size "
+            "may be deliberate. If a pool is full, see which tasks hold its slots: sensors in poke mode often do."
         ),
         [step for name in missing[:5] for step in _creation(context, name)],
     )
@@ -64,10 +64,10 @@ def pool_pressure(context: CheckContext) -> CheckOutcome:
 
 def _absence(waiting: list[Demand]) -> Message:
     if not waiting:
-        return Message("It does not exist, so no task that names no pool can start.")
+        return Message("The pool does not exist, so tasks that do not set `pool` cannot start.")
     return Message.counted(
-        "It does not exist, and {count} task waits for it.",
-        "It does not exist, and {count} tasks wait for it.",
+        "The pool does not exist, and {count} task waits for it.",
+        "The pool does not exist, and {count} tasks wait for it.",
         sum(group.tasks for group in waiting),
     )
 
@@ -84,7 +84,9 @@ def _pressure(context: CheckContext, name: str, waiting: list[Demand], limit: fl
     enough = Message("Set its slots to {size} or more.", size=str(max(1, *sizes)))
     if "pool_closed" in faults:
         closed = Message.counted(
-            "It has no slots, and {count} task waits.", "It has no slots, and {count} tasks wait.", tasks
+            "The pool has 0 slots, and {count} task waits for it.",
+            "The pool has 0 slots, and {count} tasks wait for it.",
+            tasks,
         )
         return Finding(FAIL, subject, sentences(closed, enough))
     if "pool_too_small" in faults:
@@ -96,7 +98,7 @@ def _pressure(context: CheckContext, name: str, waiting: list[Demand], limit: fl
             ),
         )
     if size is None or "unexplained" in faults:
-        return Finding(WARN, subject, Message("Its size, or that of a task that waits for it, is NULL."))
+        return Finding(WARN, subject, Message("The pool's `slots`, or the `pool_slots` of a waiting task, is NULL."))
     largest, free = slots.pool_limit(facts, name, max(sizes)), slots.free_slots(facts, name)
     used, demand = slots.usage(facts).used[largest.key], sum(each.tasks * (each.pool_slots or 0) for each in waiting)
     status = WARN

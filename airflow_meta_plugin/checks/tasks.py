@@ -65,7 +65,8 @@ def stuck_queued(context: CheckContext) -> CheckOutcome:
     Message("Workers"),
     Message(
         "Fails if tasks wait because no worker serves their queue or the broker is down, and warns where that is only "
-        "likely. Busy workers count only once a task is stuck behind them, or their tasks may never end."
+        "likely. Busy workers are reported only if a task is stuck behind them, or if the tasks that they run may "
+        "never end."
     ),
     cost=Cost.QUICK,
     needs=(Resource.RUNS, Resource.TASKS),
@@ -86,7 +87,9 @@ def workers(context: CheckContext) -> CheckOutcome:
     if not troubles:
         diagnosis.load.reads.require(ACTIVITY_READ)
         busy = Message("Some tasks wait for busy workers, and will go on by themselves.")
-        return CheckOutcome(OK, busy if causes else Message("No task is known to wait for a worker or the broker."))
+        return CheckOutcome(
+            OK, busy if causes else Message("Nothing suggests that a worker is missing or that the broker is down.")
+        )
     findings, worst = findings_for(context, troubles.values()), next(iter(troubles.values()))
     return CheckOutcome(gravest(findings), CODES[worst.code].meaning, findings, diagnosis.reason(worst).advice)
 
@@ -125,7 +128,7 @@ def lost_tasks(context: CheckContext) -> CheckOutcome:
     limit = {"limit": threshold.length, "setting": Code(threshold.setting)}
     if not findings:
         return CheckOutcome(
-            OK, Message("No running task has been silent for {limit}, the limit in {setting}.", **limit)
+            OK, Message("No running task has missed heartbeats for {limit}, the limit in {setting}.", **limit)
         )
     return CheckOutcome(
         gravest(findings),
@@ -199,8 +202,9 @@ def callback_backlog(context: CheckContext) -> CheckOutcome:
         ),
         [Finding(WARN, Ref.table(name), Message("The oldest has waited {age}.", age=context.now - oldest))],
         Message(
-            "Failure alerts may not be going out. The DAG processor runs these: see {processor} and {parsing}, and "
-            "raise `max_callbacks_per_loop` if it merely falls behind. Deadlines need a triggerer or a worker.",
+            "Failure alerts may not be going out. The DAG processor runs callbacks: see the checks {processor} and "
+            "{parsing}. If it is only falling behind, raise `max_callbacks_per_loop`. Deadline callbacks need a "
+            "triggerer or a worker.",
             processor=Ref.named("check", "dag_processor"),
             parsing=Ref.named("check", "slow_parsing"),
         ),

@@ -31,7 +31,10 @@ _HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
 
 @check(
     Message("Suddenly slower tasks"),
-    Message("Warns if a task's latest try takes far longer than its own last successes, of which it needs 3."),
+    Message(
+        "Warns if a task's latest try takes far longer than its recent successful runs. A task with fewer than 3 of "
+        "those is not judged."
+    ),
     cost=Cost.SCAN,
     needs=(Resource.RUNS, Resource.TASKS),
     settings=(SLOWER, SLOWER_BY, RECENT),
@@ -42,13 +45,19 @@ def slower_tasks(context: CheckContext) -> CheckOutcome:
     rows, count = context.first_rows(slow_tasks(context.reader, context.now, recent, threshold))
     limits = {"factor": threshold.percent / 100, "margin": threshold.margin, "window": window}
     if not count:
-        usual = Message("No task of the last {window} took {factor} times its usual time and {margin} more.", **limits)
+        usual = Message(
+            "No task was much slower than usual within the last {window}. That means at least {factor} times the "
+            "usual duration, and at least {margin} longer.",
+            **limits,
+        )
         return CheckOutcome(OK, usual)
     return CheckOutcome(
         WARN,
         Message.counted(
-            "{count} task of the last {window} took at least {factor} times its usual time and {margin} more.",
-            "{count} tasks of the last {window} took at least {factor} times their usual time and {margin} more.",
+            "{count} task took at least {factor} times its usual duration, and at least {margin} longer, within the "
+            "last {window}.",
+            "{count} tasks took at least {factor} times their usual duration, and at least {margin} longer, within "
+            "the last {window}.",
             count,
             **limits,
         ),
@@ -90,12 +99,14 @@ def failure_spike(context: CheckContext) -> CheckOutcome:
         "{count} try failed in the last hour.", "{count} tries failed in the last hour.", failures
     )
     if failures < fewest:
-        return CheckOutcome(OK, Message("{measured} A spike takes at least {limit}.", measured=measured, limit=fewest))
+        return CheckOutcome(
+            OK, Message("{measured} Fewer than {limit} is never a spike.", measured=measured, limit=fewest)
+        )
     same_hour = min(_failures(context, began - days * _DAY, context.now - days * _DAY) for days in (1, 2))
     usual = max(_failures(context, began - _DAY, began) / (_DAY / _HOUR), same_hour)
     limit = max(fewest, usual * factor)
     summary = Message(
-        "{measured} The usual number is {usual}, and a spike takes at least {limit}.",
+        "{measured} The usual number is {usual}; {limit} or more counts as a spike.",
         measured=measured,
         usual=round(usual, 1),
         limit=round(limit, 1),
@@ -173,7 +184,7 @@ def _for_a_missed_sla(context: CheckContext, miss: Row) -> Message:
         task=Code(miss.task_id),
         dag=dag,
     )
-    return sentences(advice, sla and Message("{setting} would double it.", setting=_doubled("sla", sla)))
+    return sentences(advice, sla and Message("To double the limit, set {setting}.", setting=_doubled("sla", sla)))
 
 
 def _for_a_missed_deadline(miss: Row) -> Message:

@@ -110,7 +110,7 @@ def read_parameters(declared: Sequence[Parameter], raw_params: Mapping[str, str]
     for name in raw_params:
         if name not in names:
             known = [Code(each) for each in names] or Message("no parameters")
-            unknown = Message("Unknown parameter {name}. Known here: {known}.", name=Code(name[:100]), known=known)
+            unknown = Message("Unknown parameter {name}. Accepted here: {known}.", name=Code(name[:100]), known=known)
             raise BadParameter(unknown)
     return {parameter.name: parameter.read(raw_params.get(parameter.name), now) for parameter in declared}
 
@@ -133,5 +133,5 @@ MAP_INDEX = Parameter("map_index", Message("One index of a mapped task"), intege
 SEARCH = Parameter("q", Message("Part of a name, in any letter case"))
 SINCE = Parameter("since", Message("From this time, such as 24h, yesterday or 2026-03-01 08:00"), parse_instant)
 UNTIL = Parameter("until", Message("Up to this time; a bare date includes its day"), last_instant)
-LIMIT = Parameter("limit", Message("Rows on a page, at most 1,000"), integer(1, MAX_LIMIT), "100")
+LIMIT = Parameter("limit", Message("Rows per page, at most 1,000"), integer(1, MAX_LIMIT), "100")
 OFFSET = Parameter("offset", Message("Rows to skip"), integer(0), "0")

@@ -109,4 +109,6 @@ class Viewer:
 
 
 def missing_permission(kind: Resource) -> Message:
-    return Message("You may not read {resource} in Airflow. An admin can add that to your role.", resource=kind.value)
+    return Message(
+        "Your role lacks permission to read {resource} in Airflow. An admin can grant it.", resource=kind.value
+    )

@@ -143,7 +143,7 @@ class Diagnosis:
                 pending += node.members
             else:
                 summary = Message("{subject} was not examined.", subject=node)
-                advice = Message("Ask about it on its own, or try again when the database is less busy.")
+                advice = Message("Open Why? for it alone, or try again when the database is less busy.")
                 graph.causes[node] = [Cause("unexplained", node, summary, role=Role.NOT_EXAMINED, advice=advice)]
 
 

@@ -57,7 +57,7 @@ def _with_pause(reader: Reader, reason: Reason) -> Reason:
     elif last.owner == "scheduler":
         told = Message("The scheduler paused it at {time}, after `max_consecutive_failed_dag_runs` failures.", **values)
     else:
-        told = Message("Its pause switch was last used by {owner}, at {time}.", **values)
+        told = Message("It was last paused or unpaused by {owner}, at {time}.", **values)
     evidence = [Evidence("log", "event", last.event), Evidence("log", "owner", last.owner)]
     return replace(reason, history=[told], since=last.time, evidence=[*reason.evidence, *evidence])
 

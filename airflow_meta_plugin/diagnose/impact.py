@@ -40,11 +40,11 @@ class Impact:
     def summary(self) -> Message:
         if self.complete:
             return Message.counted(
-                "{count} task, run or DAG cannot go on because of this.",
-                "{count} tasks, runs and DAGs cannot go on because of this.",
+                "This is blocking {count} task, run or DAG.",
+                "This is blocking {count} tasks, runs or DAGs.",
                 self.count,
             )
-        return Message("At least {count} tasks, runs and DAGs cannot go on because of this.", count=self.count)
+        return Message("This is blocking at least {count} tasks, runs or DAGs.", count=self.count)
 
     @property
     def unnamed(self) -> int:

@@ -52,7 +52,7 @@ def _run_dated(reader: Reader, dag_id: str, date: datetime) -> str:
 def _broken_files(reader: Reader, viewer: Viewer, typed: str) -> Message | None:
     """A file that never parsed has given no DAG id, so it is the likely home of an unknown one."""
     if not viewer.scope(Resource.IMPORT_ERRORS).everything:
-        return Message("If it is new, its file may fail to import. An admin can see that.")
+        return Message("If the DAG is new, its file may fail to import. Ask an admin to check the import errors.")
     error, dag = reader.tables.import_error, reader.tables.dag
     rows = reader.rows(sa.select(error.c.filename, sa.exists().where(error_is_about(error, dag)).label("has_dags")))
     if not rows:
@@ -61,8 +61,8 @@ def _broken_files(reader: Reader, viewer: Viewer, typed: str) -> Message | None:
         rows, key=lambda row: (folded(typed) not in folded(row.filename or ""), row.has_dags, row.filename or "")
     )
     return Message.counted(
-        "A DAG gets its id only once its file imports, and {count} file fails to: {files}. See {command}.",
-        "A DAG gets its id only once its file imports, and {count} files fail to, such as {files}. See {command}.",
+        "If the DAG is new, its file may be broken. {count} DAG file fails to import: {files}. See {command}.",
+        "If the DAG is new, its file may be broken. {count} DAG files fail to import, such as {files}. See {command}.",
         len(rows),
         files=[Ref.named("file", row.filename or "?") for row in rows[:_FILES_TO_NAME]],
         command=Code("airflow dags list-import-errors"),

@@ -161,5 +161,7 @@ def _headline(outlooks: Counter[Outlook], total: int, *, every_dag: bool, comple
     if total:
         return Message("Nothing needs action. Some work waits, and will go on by itself.")
     return (
-        Message("Nothing is stuck.") if every_dag else Message("Nothing is stuck in the DAGs whose tasks you may read.")
+        Message("Nothing is stuck.")
+        if every_dag
+        else Message("Nothing is stuck in the DAGs whose tasks you have access to.")
     )

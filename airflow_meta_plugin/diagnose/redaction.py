@@ -64,6 +64,12 @@ class Reason:
         """The fix without its command."""
         return self.plan.words
 
+    @property
+    def until_label(self) -> Message:
+        """A sensor's wait does not end at `until`: that is only when it checks again."""
+        is_poke = any(each.column == "reschedule_date" and each.value == self.until for each in self.evidence)
+        return Message("Next poke") if is_poke else Message("Until")
+
 
 class Redactor:
     def __init__(self, viewer: Viewer, facts: Facts) -> None:

@@ -82,7 +82,7 @@ def read_url(url: str, now: datetime) -> Address:
 
 
 def _names_no_dag() -> BadParameter:
-    return BadParameter(Message("That address names no DAG. Paste the address of a DAG, run or task page in Airflow."))
+    return BadParameter(Message("That URL names no DAG. Paste the URL of a DAG, run or task page in Airflow."))
 
 
 def read_pasted(text: str) -> list[Address]:

@@ -287,7 +287,7 @@ def _gaps(diagnosis: Diagnosis, subject: Ref, links: list[ChainLink]) -> Iterato
     elif not isinstance(subject, TaskRef) and not diagnosis.redactor.may_read(Ref.task(subject.dag_id or "", "", "")):
         yield left_out(Message("Its tasks"), missing_permission(Resource.TASKS))
     if links[-1].cut:
-        yield Message("The chain stops here: it leads on to something that you may not read. An admin can follow it.")
+        yield Message("The next step of the chain is something that you have no access to. Send this link to an admin.")
 
 
 def _why_no_structure(facts: Facts, ref: Ref) -> Message | None:

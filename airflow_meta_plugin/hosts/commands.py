@@ -99,7 +99,7 @@ def _add_arguments(
             flags = ["--search", "-q"] if each.name == "q" else [f"--{each.name.replace('_', '-')}"]
             parser.add_argument(*flags, dest=each.name, help=meaning)
     parser.add_argument("--format", default="", help=f"One of {', '.join(formats_of(operations[-1], 'text'))}")
-    parser.add_argument("--output", "-o", metavar="FILE", help="Write to this file, replacing it in one step")
+    parser.add_argument("--output", "-o", metavar="FILE", help="Write to this file, replacing it atomically")
     parser.add_argument("--lang", default=ENGLISH, help=f"One of {', '.join(LANGUAGES)}")
     if operations[-1].open_ended:
         parser.add_argument(
@@ -111,8 +111,8 @@ def _add_arguments(
             type=lambda text: text.strip().lower(),
             choices=list(_FAILING),
             default="fail",
-            help="The mildest status that gives exit status 1; a check that could not run does too, "
-            "unless it lacks a privilege",
+            help="Exit with status 1 if a check has this status or worse. A check that could not run also gives 1, "
+            "unless a missing database privilege is the cause",
         )
 
 

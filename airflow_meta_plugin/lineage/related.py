@@ -45,11 +45,11 @@ def related_runs(request: RequestContext, transaction: SharedRead, run: RunRef) 
     waiting = [(each.run.ref, watch.exact) for each in linked if (watch := _watch_on(facts, each, run))]
     found = (
         ("triggered_by", Message("Triggered by"), [parent for parent, child in pairs if child == run]),
-        ("triggered", Message("It triggered"), [child for parent, child in pairs if parent == run]),
-        ("waiting", Message("Sensors wait on it in"), [each for each, exact in waiting if exact]),
+        ("triggered", Message("Triggered these runs"), [child for parent, child in pairs if parent == run]),
+        ("waiting", Message("Runs with a sensor waiting for this run"), [each for each, exact in waiting if exact]),
         (
             "probably_waiting",
-            Message("Sensors wait on it, if they want their own logical date, in"),
+            Message("Runs with a sensor that may be waiting for this run"),
             [each for each, exact in waiting if not exact],
         ),
     )

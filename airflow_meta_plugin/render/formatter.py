@@ -34,7 +34,7 @@ class Formatter:
                 yield from self.pieces(each, spec)
         elif isinstance(value, Ref) and value.kind == "hidden":
             hidden = Message.counted(
-                "{count} item that you may not read", "{count} items that you may not read", value.count or 0
+                "{count} item that you have no access to", "{count} items that you have no access to", value.count or 0
             )
             yield from self._message(hidden)
         elif isinstance(value, timedelta):

@@ -35,7 +35,7 @@ def test_a_script_stops_at_its_budget_and_says_what_is_left(fail, monkeypatch):
     for dag_id in "abc":
         fail(dag_id=dag_id, message="database is down")
     [group] = fail.groups()
-    assert len(group["command"].splitlines()) == 2 and "leaves 1 more" in group["fix"]
+    assert len(group["command"].splitlines()) == 2 and "leaves out 1 more" in group["fix"]
 
 
 def test_the_budget_counts_every_map_index(fail, monkeypatch):
@@ -49,4 +49,4 @@ def test_the_budget_counts_every_map_index(fail, monkeypatch):
         for index in range(3):
             fail.stage.task(dag_id, "r", "each", map_index=index, state="success")
     [group] = fail.groups()
-    assert len(group["command"].splitlines()) == 2 and "leaves 1 more" in group["fix"]
+    assert len(group["command"].splitlines()) == 2 and "leaves out 1 more" in group["fix"]

@@ -42,7 +42,7 @@ def test_a_rerun_is_started_by_hand_only_if_the_running_run_waits_for_it(scene):
     for fixed in (root(scene), root(scene, "d", "next"), group["root"], scene.ask("failures")["groups"][0]):
         assert kinds(fixed) == ["airflow tasks clear", "python -c"] and "`max_active_runs=2`" in fixed["fix"]
     scene.set("running", run_id="next")
-    assert kinds(root(scene)) == ["airflow tasks clear"] and "starts once one of its running" in root(scene)["fix"]
+    assert kinds(root(scene)) == ["airflow tasks clear"] and "starts once one of the DAG" in root(scene)["fix"]
 
 
 def test_a_rerun_opens_its_pool_first_and_unpauses_last(scene):
@@ -62,7 +62,7 @@ def test_no_command_is_given_where_the_trouble_would_come_straight_back(scene):
     scene.sensor()
     scene.set("failed")
     reason = scene.why()["chain"][0]
-    assert reason["command"] is None and "Do not clear it yet" in reason["fix"]
+    assert reason["command"] is None and "Do not clear the task yet" in reason["fix"]
     scene.set("success", dag_id="other")
     assert kinds(scene.why()["chain"][0]) == ["airflow tasks clear"]
     scene.deactivate()
@@ -117,7 +117,7 @@ def test_a_rerun_of_a_task_that_triggers_a_dag_says_so(scene):
         TriggerDagRunOperator(task_id="t", trigger_dag_id="other")
     scene.add(dag)
     scene.set("failed")
-    assert "trigger another run" in root(scene)["fix"]
+    assert "triggers another run" in root(scene)["fix"]
 
 
 @pytest.mark.airflow(below="3")
@@ -148,7 +148,7 @@ def test_a_missing_run_is_not_triggered_outside_the_dates_of_its_dag(scene):
     assert root(scene)["command"] is None and "`start_date`" in root(scene)["fix"]
 
 
-@pytest.mark.parametrize("catchup, said", [(True, "14 catch-up runs"), (False, "the run that is due")])
+@pytest.mark.parametrize("catchup, said", [(True, "14 catch-up runs"), (False, "latest run that is due")])
 def test_unpausing_says_how_many_runs_it_starts(scene, catchup, said):
     start = ago(days=14, hours=1) if not AIRFLOW_3 else ago(days=13, hours=1)
     with DAG("d", timedelta(days=1), start, catchup) as dag:
@@ -162,12 +162,12 @@ def test_who_may_not_see_the_cause_is_sent_to_an_admin(scene):
     scene.set("scheduled", dag_id="other")
     scene.sensor()
     [reason] = scene.why(who=viewer(["d"]))["chain"]
-    assert "will not clear" in reason["fix"] and "Send this link to an admin" in reason["fix"]
+    assert "will not resolve" in reason["fix"] and "Send this link to an admin" in reason["fix"]
     assert "admin" in root(scene, who=viewer(without=[Resource.POOLS]))["fix"]
     scene.set("running", dag_id="other")
     assert "admin" not in scene.why(who=viewer(["d"]))["chain"][0]["fix"]
     scene.delete("dag_run", dag_id="other")
-    assert "may not clear" in root(scene, who=viewer(["d"]))["fix"]
+    assert "may not resolve" in root(scene, who=viewer(["d"]))["fix"]
 
 
 def test_where_nothing_is_wrong_there_is_no_fix_and_no_command(scene):

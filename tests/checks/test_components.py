@@ -43,7 +43,7 @@ def neglected(stage):
 def test_a_scheduler_that_beats_but_decides_nothing_fails(stage, check, neglected):
     result = check("scheduler")
     assert (result.status, result.named) == ("fail", ["r"])
-    assert "decided nothing for 1 h" in result.summary and "5 min" in result.summary
+    assert "scheduled nothing for 1 h" in result.summary and "5 min" in result.summary
     hidden = check("scheduler", who=viewer(["other"]))
     assert (hidden.status, hidden.findings) == ("fail", [])
     stage.update("dag_run", {}, state="queued", start_date=None, last_scheduling_decision=None)

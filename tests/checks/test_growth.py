@@ -37,7 +37,7 @@ def test_history_that_piles_up_warns_and_the_command_removes_what_it_says(stage,
     configure(large_table_rows=4)
     result = check("table_growth", who=viewer(without=[Resource.USERS]))
     assert result.status == "warn" and set(result.named) == {"log", "xcom", "task_instance", "dag_run"}
-    assert "It has 1,000 rows" in finding_on(result, "log") and "gained a day: 100." in finding_on(result, "log")
+    assert "It has 1,000 rows" in finding_on(result, "log") and "per day: 100." in finding_on(result, "log")
     assert "remove about 300 of them" in finding_on(result, "log") and "never started" in result.fix
     dry_run, for_real = map(shlex.split, result.codes)
     assert dry_run == [*for_real[:-1], "--dry-run"]

@@ -54,8 +54,8 @@ def test_a_circle_that_lasts_is_on_the_overview_with_both_readings(scene):
     watching_each_other(scene, ago(hours=1))
     assert verdict(scene) == (["external_pending"], "unknown", ["external_pending"] * 2)
     (reason,) = scene.why()["chain"]
-    assert "wants an earlier run, or they are deadlocked" in reason["summary"] and "log" in reason["fix"]
-    assert "circle" not in str(scene.why(who=viewer(["d"])))
+    assert "for an earlier run, or they are deadlocked" in reason["summary"] and "log" in reason["fix"]
+    assert "in this cycle" not in str(scene.why(who=viewer(["d"])))
 
 
 def test_a_circle_through_a_full_pool_is_a_deadlock_whatever_ran_before(scene):

@@ -113,7 +113,7 @@ def test_a_missing_run_is_shown_beside_the_nearest_that_exist(scene):
     scene.sensor(source="import helper")
     (reason,) = scene.why()["chain"]
     assert names(reason["culprits"]) == ["other", "at -2", "at 3"]
-    assert "dated 2024-01-01 00:00:00 UTC, and there is none" in reason["summary"]
+    assert "logical date 2024-01-01 00:00:00 UTC, and there is none" in reason["summary"]
     assert "2023-12-31 22:00:00 UTC, 2024-01-01 03:00:00 UTC" in reason["summary"]
     assert reason["inferred"] and "This assumes" in reason["summary"]
 
@@ -222,6 +222,8 @@ def test_a_rescheduled_sensor_has_waited_since_the_first_look_of_its_try(scene):
     scene.reschedule("d", "r", "t", until=until)
     (reason,) = scene.why()["chain"]
     assert (reason["since"], reason["until"]) == (DAY_2.isoformat(), until.isoformat())
+    shown = scene.ask.command("why", "d", "r", "t").out
+    assert "Next poke" in shown and "Until" not in shown
 
 
 def test_a_try_that_failed_in_the_queue_does_not_blame_the_host_of_the_try_before(scene):

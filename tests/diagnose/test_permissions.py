@@ -118,7 +118,7 @@ def test_a_cut_chain_says_so_and_keeps_its_outlook(scene):
     answer = scene.why(who=viewer(["d"]))
     assert answer["outlook"] == "needs_action"
     assert answer["chain"][0]["culprits"] == [{"kind": "hidden", "count": 1}]
-    assert "The chain stops here" in answer["gaps"][0]
+    assert "The next step of the chain" in answer["gaps"][0]
     assert scene.groups() == [("pool_missing", 2)]
     assert scene.groups(who=viewer(["d"])) == [("external_pending", 1)]
     assert scene.groups(who=viewer([])) == []

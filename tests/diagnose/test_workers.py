@@ -103,7 +103,7 @@ def test_a_lower_parallelism_of_the_scheduler_is_inferred(at_two):
 def test_a_count_that_is_not_steady_proves_nothing(at_two, change):
     change(at_two)
     [reason] = at_two.why()["reasons"]
-    assert reason["code"] == "unexplained" and "against this process's settings" in reason["summary"]
+    assert reason["code"] == "unexplained" and "that Diagnostics runs with" in reason["summary"]
 
 
 @pytest.mark.airflow(min="3")

@@ -282,3 +282,11 @@ def test_the_ends_of_time_get_an_answer(scene):
     daily(scene)
     far = datetime(2999, 12, 31, tzinfo=timezone.utc)
     assert [verdict(scene, each)[0] for each in ("1970-01-01", far)] == [["start_date_in_future"], ["not_due"]]
+
+
+def test_a_dag_with_no_serialized_row_is_not_said_to_have_a_custom_timetable(scene):
+    daily(scene)
+    scene.delete("serialized_dag")
+    first = scene.why("d", date=day(6).date().isoformat())["reasons"][0]
+    assert "`serialized_dag`" in first["summary"] and "custom" not in first["summary"]
+    assert "calendar" not in first["fix"]

@@ -60,8 +60,8 @@ def known_parameters(ask):
     known = {}
     for path, _ in every_path(ask):
         status, message = ask.error(path, no_such_parameter=1)
-        assert status == 400 and "Known here" in message, (path, message)
-        known[path] = re.findall(r"`(\w+)`", message.partition("Known here")[2])
+        assert status == 400 and "Accepted here" in message, (path, message)
+        known[path] = re.findall(r"`(\w+)`", message.partition("Accepted here")[2])
     return known
 
 

@@ -19,7 +19,7 @@ def test_it_names_what_most_often_made_runs_late_and_agrees_with_each_run(stage,
     assert [each["run"]["run_id"] for each in answer["runs"] if each["late"]] == ["day8", "day7", "day5"]
     causes = [(each["kind"], len(each["runs"]), each["seconds"]) for each in answer["causes"]]
     assert causes == [("queue_wait", 2, 900), ("running", 1, 9000)]
-    assert "3 of the last 10 were late" in answer["summary"] and "`load` queued" in answer["summary"]
+    assert "3 of the last 10 were late" in answer["summary"] and "worker to start `load`" in answer["summary"]
     for each in answer["runs"]:
         own = ask("timing", dag_id="etl", run_id=each["run"]["run_id"])
         assert all(own[key] == each[key] for key in ("due", "end", "seconds", "usual_seconds", "late"))
@@ -32,7 +32,7 @@ def test_runs_that_failed_early_are_not_just_called_on_time(stage, ask):
     with daily("etl") as dag:
         bash("load")
     with_history(stage, dag).end(10, "failed")
-    assert ask("timing", dag_id="etl")["summary"].endswith("None of the last 4 was late. 1 of the last 4 failed.")
+    assert ask("timing", dag_id="etl")["summary"].endswith("None of the last 4 was late. Failed runs: 1 of the last 4.")
 
 
 @pytest.mark.once
@@ -40,6 +40,6 @@ def test_a_dag_without_runs_and_unknown_ids(stage, ask):
     with daily("etl") as dag:
         bash("load")
     stage.dag(dag)
-    assert ask("timing", dag_id="etl")["runs"] == [] and "no run" in ask.html("timing", dag_id="etl")
+    assert ask("timing", dag_id="etl")["runs"] == [] and "No run" in ask.html("timing", dag_id="etl")
     assert [ask.error("timing", **ids)[0] for ids in ({"dag_id": "x"}, {"dag_id": "etl", "run_id": "x"})] == [404, 404]
     assert ask.error("timing", run_id="x")[0] == 400

@@ -99,7 +99,7 @@ def test_a_run_that_needs_action_has_no_expected_end(stage, ask):
     run.task("merge", None, None, None, "scheduled", scheduled=WORK + 8, pool="closed", try_number=0)
     answer = timing(ask, run)
     assert (answer["expected_end"], answer["blocked_by"]["code"]) == (None, "pool_closed")
-    assert answer["forecast"].startswith("It cannot end until somebody acts.")
+    assert answer["forecast"].startswith("The run cannot end until somebody acts.")
     assert (answer["parts"][-1]["kind"], answer["parts"][-1]["pool"]["name"]) == ("slot_wait", "closed")
 
 
@@ -110,7 +110,7 @@ def test_with_too_little_history_it_says_so_and_raises_nothing(stage, ask):
     assert (answer["usual_seconds"], answer["expected_end"], answer["late"]) == (None, None, False)
     assert late(ask) == {}
     told = answer["summary"], ask("timing", dag_id="etl")["summary"], *ask("checks/late_runs")["checks"][0]["notes"]
-    assert ["too little history" in each for each in told] == [True] * 3
+    assert ["successful runs" in each for each in told] == [True] * 3
 
 
 def test_a_run_that_will_pass_its_timeout_is_late_before_its_usual_end(stage, ask):

@@ -63,18 +63,19 @@ def id_headroom(context: CheckContext) -> CheckOutcome:
     return CheckOutcome(
         gravest(findings),
         Message(
-            "The fullest id is that of {table}, with {share:.1%} used. It warns at {warn:.0%} or with {days} days "
-            "left, and fails at {fail:.0%}.",
+            "{table} has used the largest share of its ids, {share:.1%}. This check warns at {warn:.0%} or with "
+            "{days} days left, and fails at {fail:.0%}.",
             table=Ref.table(counters[0].table),
             share=counters[0].share_used,
             **limits,
         ),
         findings,
         Message(
-            "At the limit every insert fails, and deleting rows gives no ids back. Widen the column, which rewrites "
-            "and locks the table, so clean it and stop Airflow first; MySQL also needs foreign keys on it dropped "
-            "meanwhile. A table that you can spare, such as `session`, can be emptied and its counter restarted. "
-            "Then find what writes so many rows: for `session`, a client that logs in at each request."
+            "When the ids run out, every insert fails, and deleting rows frees none. Widen the column. That rewrites "
+            "and locks the table, so clean the table and stop Airflow first; on MySQL, also drop the column's foreign "
+            "keys until it is done. If you do not need the table's rows, as with `session`, you can instead empty it "
+            "and restart its counter. Then find what writes so many rows: for `session`, a client that logs in at "
+            "each request."
         ),
         [
             FixStep(
@@ -106,7 +107,7 @@ def _headroom(context: CheckContext, counter: Counter, warn: float, fail: float,
             rate=round(rate),
         )
     elif share >= warn:
-        summary = Message("{used} Its rows do not show how fast they go.", used=summary)
+        summary = Message("{used} How fast ids are being used is unknown.", used=summary)
     status = FAIL if share >= fail else WARN if share >= warn or days_left < days else OK
     return Finding(status, Ref.table(counter.table), summary)
 

@@ -137,12 +137,12 @@ def _describe(table: _Table, cutoff: datetime) -> Message:
     if own and ages and ages.oldest and not table.expires:
         growth = {"oldest": ages.oldest, "count": ages.rows_per_day}
         facts.append(
-            Message("The oldest row in a sample is from {oldest}; rows gained a day: about {count}.", **growth)
+            Message("The oldest row in a sample is from {oldest}. New rows per day: about {count}.", **growth)
             if ages.sampled
-            else Message("The oldest row is from {oldest}; rows gained a day: {count}.", **growth)
+            else Message("The oldest row is from {oldest}. New rows per day: {count}.", **growth)
         )
     if table.cleaned_through is None:
-        facts.append(Message("It is not for `airflow db clean` to shrink."))
+        facts.append(Message("`airflow db clean` does not cover this table."))
     elif not own:
         facts.append(Message("It shrinks when {owner} is cleaned.", owner=Ref.table(table.cleaned_through)))
     elif ages and ages.old_rows and table.expires:
@@ -162,17 +162,17 @@ def _advice(context: CheckContext, to_clean: list[str]) -> Message:
     going = [Ref.table(name) for name in also_cleaned(to_clean) if context.tables.has(name)]
     lost = [table for table in going if table.name not in archived_with(to_clean)]
     history = Message(
-        "It leaves runs and tasks that never started, and the files of task logs. It deletes an old run even if that "
-        "is still running. It leaves each DAG's last scheduled run but not that run's tasks, so a `depends_on_past` "
-        "task of a DAG that has not run since may then wait."
+        "The cleanup keeps runs and tasks that never started, and task log files. It deletes an old run even if that "
+        "run is still running. It keeps each DAG's last scheduled run but not that run's tasks, so a "
+        "`depends_on_past` task of a DAG that has not run since may then be stuck."
     )
     return sentences(
         Message("Back up the database first: this command keeps no copy."),
         going and Message("It also deletes related rows from {tables}.", tables=going),
         lost and Message("Even without `--skip-archive`, nothing is archived from {tables}.", tables=lost),
         Message(
-            "It copies the old rows before it deletes them, even with `--skip-archive`, so it needs that much free "
-            "space. If the disk is nearly full, start with an earlier date and go in steps."
+            "The cleanup copies the old rows before it deletes them, even with `--skip-archive`, so it needs that "
+            "much free space. If the disk is nearly full, start with an earlier date and go in steps."
         ),
         not {"dag_run", "task_instance"}.isdisjoint(archived_with(to_clean)) and history,
         Message(
@@ -186,9 +186,9 @@ def _steps(to_clean: list[str], cutoff: datetime) -> list[FixStep]:
     if not to_clean:
         return []
     return [
-        FixStep(Message("See what would go:"), clean_command(to_clean, cutoff, "--dry-run")),
+        FixStep(Message("Preview what would be deleted:"), clean_command(to_clean, cutoff, "--dry-run")),
         FixStep(
-            Message("After a backup, delete it. It asks before it does:"),
+            Message("After a backup, delete those rows. The command asks for confirmation:"),
             clean_command(to_clean, cutoff, "--skip-archive"),
         ),
     ]

@@ -46,7 +46,7 @@ def leftover_tables(context: CheckContext) -> CheckOutcome:
     summary = Message.counted("{count} table is left over.", "{count} tables are left over.", len(names))
     if sizes:
         total = Bytes(sum(sizes.get(name, 0) for name in names))
-        summary = Message("{summary} The size in all is {size}.", summary=summary, size=total)
+        summary = Message("{summary} The total size is {size}.", summary=summary, size=total)
     # `airflow db drop-archived` would also drop the XCom archive, the only copy of the XComs that an upgrade set aside.
     by_command = DROP_ARCHIVES and XCOM_ARCHIVE not in names
     by_hand = [name for name in names if not (by_command and is_dropped_by_command(name))]
@@ -54,12 +54,13 @@ def leftover_tables(context: CheckContext) -> CheckOutcome:
     if DROP_ARCHIVES and by_hand != names:
         steps.append(
             FixStep(
-                Message("Drop the archives of `airflow db clean`, for good. It asks before it does:"), DROP_ARCHIVES
+                Message("Permanently drop the archives of `airflow db clean`. The command asks for confirmation:"),
+                DROP_ARCHIVES,
             )
         )
     if by_hand:
         drops = "\n".join(f"DROP TABLE {quoted_table(reader, name)};" for name in by_hand[:_MOST_STATEMENTS])
-        steps.append(FixStep(Message("Drop these in SQL, for good:"), Code(drops)))
+        steps.append(FixStep(Message("Permanently drop these tables with SQL:"), Code(drops)))
     findings = [Finding(WARN, Ref.table(name), _leftover(name, sizes.get(name))) for name in names]
     return CheckOutcome(WARN, summary, findings, _leftover_advice(names), steps)
 
@@ -96,7 +97,8 @@ def orphan_rows(context: CheckContext) -> CheckOutcome:
     usable = [key for key in keys if can_follow(context.reader, key)]
     found = list(find_orphans(context.reader, usable))
     incomplete = Message(
-        "Some tables lack what is needed to look: see {drift}.", drift=Ref.named("check", "schema_drift")
+        "Some relationships could not be checked, because a table or column is missing. See the check {drift}.",
+        drift=Ref.named("check", "schema_drift"),
     )
     if not found:
         if usable != keys:
@@ -107,8 +109,8 @@ def orphan_rows(context: CheckContext) -> CheckOutcome:
     return CheckOutcome(
         WARN,
         Message.counted(
-            "{count} table has rows whose owner is gone; none should.",
-            "{count} tables have rows whose owner is gone; none should.",
+            "{count} table has orphaned rows, whose parent row is gone.",
+            "{count} tables have orphaned rows, whose parent rows are gone.",
             len({orphans.key.table for orphans in found}),
         ),
         [orphan_finding(WARN, orphans) for orphans in found],

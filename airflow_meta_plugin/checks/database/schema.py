@@ -51,14 +51,15 @@ def schema_version(context: CheckContext) -> CheckOutcome:
     findings = [Finding(FAIL, Ref.table("alembic_version"), _origin(each)) for each in revisions]
     if len(revisions) == 1 and can_migrate_from(revisions[0]):
         advice = Message(
-            "Migrate it. If a migration has already failed, first see what it left in {drift}. "
-            "Do not just edit `alembic_version`.",
+            "Migrate the database. If a migration has already failed, first see the check {drift} for what it left "
+            "behind. Do not just edit `alembic_version`.",
             drift=Ref.named("check", "schema_drift"),
         )
         return CheckOutcome(FAIL, summary, findings, advice, migrate)
     advice = Message(
-        "This Airflow has no migration from there. Install the Airflow that last migrated the database, and upgrade "
-        "or run `airflow db downgrade` from it; or restore a backup. Do not just edit `alembic_version`."
+        "This Airflow version cannot migrate from that revision. Install the Airflow version that last migrated the "
+        "database, and upgrade or run `airflow db downgrade` from it; or restore a backup. Do not just edit "
+        "`alembic_version`."
     )
     return CheckOutcome(FAIL, summary, findings, advice)
 
@@ -69,7 +70,9 @@ def _origin(revision: str) -> Message:
         return Message("{revision} belongs to Airflow {releases}.", revision=Code(revision), releases=releases)
     if can_migrate_from(revision):
         return Message("{revision} is an earlier step: a migration may have stopped there.", revision=Code(revision))
-    return Message("{revision} is unknown to this Airflow, and may be a newer one's.", revision=Code(revision))
+    return Message(
+        "{revision} is unknown to this Airflow version, and may come from a newer one.", revision=Code(revision)
+    )
 
 
 @check(

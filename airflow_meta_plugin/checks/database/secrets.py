@@ -25,12 +25,12 @@ def secrets_at_rest(context: CheckContext) -> CheckOutcome:
         return CheckOutcome(
             FAIL,
             Message("`[core] fernet_key` is malformed, so Airflow can neither read nor store a secret."),
-            [Finding(FAIL, Ref.named("setting", "fernet_key"), Message("It is not a list of Fernet keys."))],
+            [Finding(FAIL, Ref.named("setting", "fernet_key"), Message("The value is not a list of Fernet keys."))],
             Message("Put the right key back. Each is 32 bytes in URL-safe base64, with commas between several."),
         )
     scopes = {"connection": viewer.scope(Resource.CONNECTIONS), "variable": viewer.scope(Resource.VARIABLES)}
     if not all(scope.everything for scope in scopes.values()):
-        context.notes.append(Message("Only the connections and variables that you may read are included."))
+        context.notes.append(Message("Only the connections and variables that you have access to are included."))
     secrets = list(stored_secrets(context.reader, scopes))
     by_protection = {kind: [each for each in secrets if each.protection is kind] for kind in Protection}
     unreadable, clear = by_protection[Protection.UNREADABLE], by_protection[Protection.CLEAR]
@@ -57,7 +57,7 @@ def secrets_at_rest(context: CheckContext) -> CheckOutcome:
 
 
 def _unreadable(secret: StoredSecret) -> Finding:
-    summary = Message("No configured key opens its {column}.", column=Code(f"{secret.table}.{secret.column}"))
+    summary = Message("No configured key can decrypt its {column}.", column=Code(f"{secret.table}.{secret.column}"))
     return Finding(FAIL, Ref.named(secret.table, secret.name), summary)
 
 

@@ -40,7 +40,7 @@ def db_settings(context: CheckContext) -> CheckOutcome:
         return CheckOutcome(
             WARN,
             Message("The database is SQLite, which allows one writer at a time and is meant for trying Airflow out."),
-            [Finding(WARN, Ref.named("setting", "sql_alchemy_conn"), Message("It names a SQLite file."))],
+            [Finding(WARN, Ref.named("setting", "sql_alchemy_conn"), Message("This setting points to a SQLite file."))],
             Message("For production, point `[database] sql_alchemy_conn` at PostgreSQL or MySQL."),
         )
     if context.reader.dialect == "postgresql":
@@ -57,8 +57,8 @@ def db_settings(context: CheckContext) -> CheckOutcome:
         return CheckOutcome(OK, fine)
     advice = sentences(*dict.fromkeys(fix for _, _, fix in problems))
     summary = Message.counted(
-        "{count} thing in the database's setup hurts Airflow.",
-        "{count} things in the database's setup hurt Airflow.",
+        "{count} problem was found in the database's setup.",
+        "{count} problems were found in the database's setup.",
         len(problems),
     )
     return CheckOutcome(WARN, summary, [Finding(WARN, subject, what) for subject, what, _ in problems], advice)
@@ -67,14 +67,14 @@ def db_settings(context: CheckContext) -> CheckOutcome:
 def _on_postgresql(context: CheckContext) -> Iterator[_Problem]:
     server, share_limit, fewest = server_settings(context.reader), context[DEAD_SHARE] / 100, context[DEAD_ROWS]
     if server.autovacuum != "on":
-        unswept = Message("It is off, so the rows that Airflow updates all day are never swept up.")
+        unswept = Message("Autovacuum is off, so dead rows pile up in the tables that Airflow keeps updating.")
         yield (
             Ref.named("setting", "autovacuum"),
             unswept,
             Message("Set `autovacuum = on` in `postgresql.conf`, and reload the server."),
         )
     if server.encoding != "UTF8":
-        encoding = Message("It is {encoding}, and Airflow writes UTF-8.", encoding=Code(server.encoding))
+        encoding = Message("The encoding is {encoding}, but Airflow writes UTF-8.", encoding=Code(server.encoding))
         yield Ref.named("setting", "server_encoding"), encoding, Message("Restore a dump into a UTF-8 database.")
     vacuum = Message(
         "Run `VACUUM (ANALYZE)` on a table with dead rows. If they stay, an old transaction or a replication slot "
@@ -93,7 +93,7 @@ def _on_mysql(context: CheckContext) -> Iterator[_Problem]:
     if not server.explicit_defaults_for_timestamp:
         yield (
             Ref.named("setting", "explicit_defaults_for_timestamp"),
-            Message("It is off, so MySQL fills in times that Airflow leaves empty."),
+            Message("This setting is off, so MySQL fills in timestamps that Airflow leaves empty."),
             Message("Set `explicit_defaults_for_timestamp` to 1."),
         )
     yield from _collations(context)

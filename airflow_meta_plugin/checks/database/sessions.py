@@ -162,8 +162,8 @@ def _without_mysql_privileges(context: CheckContext, wait: timedelta) -> CheckOu
     waits = [each for each in own_table_lock_waits(context.reader) if each >= wait]
     if not waits:
         seen = Message(
-            "None of its own sessions has waited {wait} for a table lock. Row locks and open transactions "
-            "were not seen.",
+            "No session of Airflow's database user has waited {wait} for a table lock. Row locks and open "
+            "transactions could not be checked.",
             wait=wait,
         )
         return replace(blind, summary=sentences(blind.summary, seen))
@@ -238,7 +238,7 @@ def db_connections(context: CheckContext) -> CheckOutcome:
     return CheckOutcome(
         gravest(findings),
         Message(
-            "{fullest} It warns at {warn:.0%} and fails at {fail:.0%}.",
+            "{fullest} This check warns at {warn:.0%} and fails at {fail:.0%}.",
             fullest=findings[0].summary,
             warn=warn,
             fail=fail,

@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 # It returns None to leave the rule's own advice, or else the code's.
 Planner = Callable[["Diagnosis", Cause], Optional[Plan]]
 
-_CHECK_THE_DATE = Message("First see in the sensor's log which date it wants. The rest holds only for the assumed one.")
+_CHECK_THE_DATE = Message(
+    "First read the sensor's log to see which logical date it is waiting for. The rest of this fix applies only if "
+    "that is the date assumed here."
+)
 
 
 def _for_deadlock(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
@@ -132,7 +135,7 @@ def _plan(diagnosis: Diagnosis, cause: Cause, outlook: Outlook) -> Plan:
     if stuck_behind and outlook is NEEDS_ACTION and not adds_more:
         # Any fix of its own would only move the trouble.
         return Plan(
-            Message("This will not clear until {culprit} is fixed. Start at the root cause.", culprit=stuck_behind)
+            Message("This stays blocked until {culprit} is fixed. Start at the root cause.", culprit=stuck_behind)
         )
     planner = WITH_COMMANDS.get(cause.code) or _BY_HAND.get(cause.code)
     try:
@@ -151,8 +154,8 @@ def _may_read_source(diagnosis: Diagnosis, cause: Cause) -> bool:
 def _for_an_admin(outlook: Outlook) -> Plan:
     if outlook is NEEDS_ACTION:
         return Plan(
-            Message("This will not clear by itself, and you have no access to its cause. Send this link to an admin.")
+            Message("This will not resolve by itself, and you have no access to its cause. Send this link to an admin.")
         )
     return Plan(
-        Message("This may not clear by itself, and you have no access to its cause. Send this link to an admin.")
+        Message("This may not resolve by itself, and you have no access to its cause. Send this link to an admin.")
     )

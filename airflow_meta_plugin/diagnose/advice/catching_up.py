@@ -22,27 +22,29 @@ _MOST_COUNTED = 100
 def new_runs(diagnosis: Diagnosis, dag: Dag) -> Message:
     facts, due = diagnosis.facts, dag.next_dagrun_create_after or dag.next_dagrun
     if dag.is_manual:
-        return Message("It creates no new run, as {dag} has no schedule.", dag=dag.ref)
+        return Message("No new run is created, as {dag} has no schedule.", dag=dag.ref)
     if due is None and is_scheduled_on_assets(dag):
         return Message("{dag} then runs on asset updates again. Those sent while it was paused are lost.", dag=dag.ref)
     if due is None:
-        return Message("It creates no new run, as none is due.")
+        return Message("No new run is created, as none is due.")
     if due > facts.now:
-        return Message("Its next run is then created at {time}.", time=due)
+        return Message("The DAG's next run is then created at {time}.", time=due)
     diagnosis.load.structures([(dag.dag_id, None)])
     structure = facts.structures[dag.dag_id, None]
     if isinstance(structure, DagStructure) and not structure.catchup:
-        return Message("It also starts the run that is due. Older ones are not made up for (`catchup=False`).")
+        return Message("Unpausing also starts the latest run that is due. Older dates get no run (`catchup=False`).")
     values = {"date": dag.next_dagrun, "limit": dag.max_active_runs}
     count = _due_runs(diagnosis, dag)
     if count is None:
-        starts = Message("It also starts a catch-up run for each interval since {date}.", **values)
+        starts = Message("Unpausing also starts a catch-up run for each interval since {date}.", **values)
     elif count > _MOST_COUNTED:
-        starts = Message("It also starts over {count} catch-up runs, from {date} on.", count=_MOST_COUNTED, **values)
+        starts = Message(
+            "Unpausing also starts over {count} catch-up runs, from {date} on.", count=_MOST_COUNTED, **values
+        )
     else:
         starts = Message.counted(
-            "It also starts {count} run, for {date}.",
-            "It also starts {count} catch-up runs, from {date} on, up to {limit} at a time.",
+            "Unpausing also starts {count} run, for {date}.",
+            "Unpausing also starts {count} catch-up runs, from {date} on, up to {limit} at a time.",
             count,
             **values,
         )

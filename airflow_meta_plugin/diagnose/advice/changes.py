@@ -33,7 +33,7 @@ def for_run_limit(diagnosis: Diagnosis, cause: Cause) -> Plan:
     limit = cause.evidence[0]
     values = {"dag": Ref.dag(cause.subject.dag_id or ""), "size": str(len(cause.culprits) + 1)}
     if limit.table == "backfill":
-        return Plan(Message("It starts by itself once another run of its backfill has ended."))
+        return Plan(Message("The run starts by itself once another run of its backfill has ended."))
     if not limit.value:
         return Plan(Message("Set `max_active_runs={size}` in {dag}.", **values))
     return Plan(
@@ -53,8 +53,8 @@ def for_task_limit(diagnosis: Diagnosis, cause: Cause) -> Plan:
         return Plan(Message("Set {change} on {owner}.", change=change, owner=owner))
     return Plan(
         Message(
-            "It starts by itself once one of those tasks has ended. To run more at once, set {change} or more on "
-            "{owner}.",
+            "The task starts by itself once one of the active tasks has ended. To run more at once, set {change} or "
+            "more on {owner}.",
             change=change,
             owner=owner,
         )
@@ -66,8 +66,8 @@ def for_parallelism(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
         return None
     return Plan(
         Message(
-            "It starts by itself once another task has ended. If the workers have room, raise `[core] parallelism` "
-            "to {size}, say, and restart the scheduler.",
+            "The task starts by itself once another task has ended. If the workers have room, raise `[core] "
+            "parallelism`, for example to {size}, and restart the scheduler.",
             size=2 * _held_by_each_scheduler(diagnosis.facts),
         ),
         effects=[_RESTART_STOPS_TASKS],
@@ -97,7 +97,9 @@ def for_starved(diagnosis: Diagnosis, cause: Cause) -> Plan:
     ahead = facts.next_pass.rejected.values()
     if not all(diagnosis.redactor.may_read(each.ref) for each in ahead):
         return Plan(
-            Message("Tasks that you have no access to are ahead of it, and are blocked. Send this link to an admin.")
+            Message(
+                "Tasks that you have no access to are ahead of this task, and are blocked. Send this link to an admin."
+            )
         )
     top = max((each.priority_weight or 0 for each in ahead), default=0)
     return Plan(
@@ -135,7 +137,9 @@ def for_empty_run(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
     steps = [Step(Message("Set {change} in {dag}.", **values)), on_its_page(diagnosis.facts, run.ref, again)]
     catches_up = structure.catchup and dag and not dag.is_manual
     effect = Message("With `catchup=True`, the DAG may then also get a run for each interval that this adds.")
-    note = Message("If the date was a mistake, only trigger {dag} with the right one.", **values)
+    note = Message(
+        "If the date was a mistake, skip the steps below and trigger {dag} with the right logical date.", **values
+    )
     return Plan(note, steps, [effect] if catches_up else [])
 
 
@@ -159,19 +163,22 @@ def for_stalled_backfill(diagnosis: Diagnosis, cause: Cause) -> Plan:
         run=run.ref,
     )
     careful = Message(
-        "Do not write a new one from the dates: without its `--conf` it empties the run's configuration, and without "
-        "its `--task-regex` it runs tasks that were left out."
+        "Do not write a new command from the dates alone. Without the original `--conf`, it empties the run's "
+        "configuration. Without the original `--task-regex`, it runs tasks that were left out."
     )
     return Plan(None, [Step(repeat, link=audit_log(dag))], [careful])
 
 
 def for_failed_child(diagnosis: Diagnosis, cause: Cause) -> Plan:
     task = task_of(diagnosis.facts, cause)
-    first = Step(Message("Get {run} to succeed: its own fix says how.", run=cause.culprits[0]))
+    first = Step(Message("Get {run} to succeed. Why? on that run shows the fix.", run=cause.culprits[0]))
     if task.state != "failed":
         return Plan(None, [first])
     mark = Message("Then mark {task} as successful.", task=task.ref)
-    effect = Message("Its downstream tasks then run. Clearing it instead would trigger the other DAG a second time.")
+    effect = Message(
+        "The task's downstream tasks then run. Do not clear the task instead: that would trigger the other DAG a "
+        "second time."
+    )
     return Plan(None, [first, on_its_page(diagnosis.facts, task.ref, mark)], [effect])
 
 
@@ -190,7 +197,7 @@ def for_lost_heartbeat(diagnosis: Diagnosis, cause: Cause) -> Plan:
         "Check {host} for a crash or a lack of memory, and that the task's process is really gone.", **values
     )
     mark = Message("Mark {task} as failed, then clear it with its downstream tasks.", **values)
-    effect = Message("It then runs again from its beginning.")
+    effect = Message("The task then runs again from the beginning.")
     return Plan(note, [on_its_page(diagnosis.facts, task.ref, mark)], [effect])
 
 
@@ -206,9 +213,14 @@ def for_past(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
         setting = Code("ignore_first_depends_on_past=True")
     else:
         setting = Code("depends_on_past=False")
-    change = Message("Set {setting} on {task}, until it has run once.", setting=setting, task=task.ref)
-    note = Message("Do not clear {run}: its new task would only wait for the run before that.", run=cause.culprits[0])
-    fallback = Message("If it still waits because it ran in some older run, use `depends_on_past=False` instead.")
+    change = Message("Set {setting} on {task}. Undo that after the task has run once.", setting=setting, task=task.ref)
+    note = Message(
+        "Do not clear {run}: the task would be added to that run, and would then wait for the run before it.",
+        run=cause.culprits[0],
+    )
+    fallback = Message(
+        "If the task ran in some older run, it will still wait. In that case set `depends_on_past=False` instead."
+    )
     return Plan(note, [Step(change)], [fallback] if "ignore_first" in setting.text else [])
 
 
@@ -226,7 +238,7 @@ def for_ended_schedule(diagnosis: Diagnosis, cause: Cause) -> Plan:
 def for_future_run(diagnosis: Diagnosis, cause: Cause) -> Plan:
     run = run_of(diagnosis.facts, cause)
     text = Message("If the date is a mistake, delete {run} and trigger one with the right date.", run=run.ref)
-    return Plan(Message("It starts by itself at that time."), [on_its_page(diagnosis.facts, run.ref, text)])
+    return Plan(Message("The run starts by itself at that time."), [on_its_page(diagnosis.facts, run.ref, text)])
 
 
 def was_marked(diagnosis: Diagnosis, cause: Cause) -> bool:

@@ -36,7 +36,10 @@ def repair_first(diagnosis: Diagnosis, dag_id: str) -> Plan:
     dag, ref = diagnosis.facts.dags[dag_id], Ref.dag(dag_id)
     if dag and dag.is_active and not dag.is_broken:
         return Plan()
-    return Plan(None, [Step(Message("First get the file of {dag} to load again: ask why on that DAG.", dag=ref))])
+    return Plan(
+        None,
+        [Step(Message("First get the file of {dag} to load again. Why? on that DAG shows what is wrong.", dag=ref))],
+    )
 
 
 def unpausing(diagnosis: Diagnosis, dag_id: str) -> Plan:
@@ -83,7 +86,8 @@ def for_missing_run(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
         # More likely the sensor is wrong, and a run made for it would be one too many.
         return Plan(diagnosis.redactor.shown(cause.advice)) + plan.by_hand()
     other_date = Message(
-        "If {task} should wait for another date, set its `execution_delta` to its own logical date minus that one.",
+        "If {task} is waiting for the wrong date, correct its `execution_delta`: the sensor's logical date minus that "
+        "of the run to wait for.",
         task=task.ref,
     )
     return Plan(other_date) + plan
@@ -96,7 +100,9 @@ def triggering(diagnosis: Diagnosis, dag: Dag, dates: list[datetime | None]) -> 
     stored = facts.structures[dag.dag_id, None]
     structure = stored if isinstance(stored, DagStructure) else None
     if structure is None:
-        return Plan(Message("{dag} cannot be read. Ask why on that DAG before you trigger it.", dag=dag.ref))
+        return Plan(
+            Message("The structure of {dag} cannot be read. Check Why? on that DAG before you trigger it.", dag=dag.ref)
+        )
     start, end = structure.start_date, structure.end_date
     for date in filter(None, dates):
         if (start and date < start) or (end and date > end):
@@ -115,7 +121,7 @@ def triggering(diagnosis: Diagnosis, dag: Dag, dates: list[datetime | None]) -> 
         )
     ]
     if is_at_run_limit(facts, dag):
-        effects.append(Message("It first waits for one of the DAG's active runs to end (`max_active_runs`)."))
+        effects.append(Message("The new run first waits for one of the DAG's active runs to end (`max_active_runs`)."))
     plan = Plan(None, [_trigger_step(dag, date) for date in dates], effects)
     has_intervals = bool(dag.next_dagrun) if COMMANDS.interval_follows_date else not dag.is_manual
     if any(dates) and has_intervals:
@@ -140,8 +146,8 @@ def _other_interval() -> Message:
             "as both `--start-date` and `--end-date`."
         )
     return Message(
-        "On this Airflow a run that is triggered from a shell gets the data interval of now, whatever its "
-        "logical date. If its tasks use the interval, choose Backfill in the form."
+        "On this Airflow version, a run triggered from the command line gets the current data interval, whatever its "
+        "logical date. If the tasks use the data interval, choose Backfill in Airflow's Trigger dialog."
     )
 
 
@@ -150,6 +156,8 @@ def _trigger_step(dag: Dag, date: datetime | None) -> Step:
     if date:
         text = Message("Trigger {dag} with the logical date `{date}`.", dag=dag.ref, date=date.isoformat())
     if date and date.microsecond:
-        text = sentences(text, Message("Airflow's form drops the microseconds, so use a shell or the REST API."))
+        text = sentences(
+            text, Message("Airflow's Trigger dialog drops the microseconds, so use the command line or the REST API.")
+        )
         return Step(text, fix_commands.trigger(dag.dag_id, date))
     return Step(text, fix_commands.trigger(dag.dag_id, date), trigger_form(dag.ref, date))

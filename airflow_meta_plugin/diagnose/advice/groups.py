@@ -77,7 +77,8 @@ def _script(diagnosis: Diagnosis, wanted: dict[RunKey, list[TaskRef]], loaded: s
     if later := sum(len(refs) for key, refs in wanted.items() if key not in loaded):
         effects.append(
             Message(
-                "That leaves {count} more tasks of this group. Afterwards, reload for their script, or choose a DAG.",
+                "The script leaves out {count} more tasks of this group. Run it and reload to get the next script, or "
+                "filter by DAG.",
                 count=later,
             )
         )
@@ -85,7 +86,10 @@ def _script(diagnosis: Diagnosis, wanted: dict[RunKey, list[TaskRef]], loaded: s
         return Plan(None, [each.step for each, _ in found], effects)
     if by_hand:
         effects.append(
-            Message("No command clears just {tasks}, so the script leaves that out. Ask why on each.", tasks=by_hand)
+            Message(
+                "The script leaves out {tasks}, as no command clears only that. Why? on each task shows its fix.",
+                tasks=by_hand,
+            )
         )
     return _in_order(diagnosis, scripted) + Plan(effects=effects)
 
@@ -110,8 +114,8 @@ def _exactly(diagnosis: Diagnosis, run: Run, tasks: list[Task]) -> Rerun:
 def _in_order(diagnosis: Diagnosis, scripted: list[Rerun]) -> Plan:
     cleared = [task for each in scripted for task in each.cleared]
     total = Message.counted(
-        "This reruns {count} task in {runs}, counting downstream tasks.",
-        "This reruns {count} tasks in {runs}, the oldest run first, counting downstream tasks.",
+        "This reruns {count} task in {runs}, including downstream tasks.",
+        "This reruns {count} tasks in {runs}, including downstream tasks.",
         len(cleared),
         runs=Message.counted("{count} run", "{count} runs", len(scripted)),
     )
@@ -135,8 +139,8 @@ def _dag_id(rerun: Rerun) -> str:
 def _passed_since(tries: Sequence[Try]) -> Plan:
     count = sum(each.is_latest and each.state == "failed" and each.passed_in_a_later_run for each in tries)
     left = Message.counted(
-        "It leaves out {count} task that has since passed in a later run.",
-        "It leaves out {count} tasks that have since passed in a later run.",
+        "The script leaves out {count} task that has since succeeded in a later run.",
+        "The script leaves out {count} tasks that have since succeeded in a later run.",
         count,
     )
     return Plan(effects=[left] if count else [])

@@ -90,7 +90,7 @@ def opening(diagnosis: Diagnosis, name: str, needed: int) -> Plan:
         effects.append(
             Message.counted(
                 "This lets {count} waiting task start in {pool}.",
-                "This lets {count} waiting tasks start in {pool}, as far as its slots allow.",
+                "This lets {count} waiting tasks start in {pool}, as slots become free.",
                 count,
                 pool=ref,
             )
@@ -99,16 +99,19 @@ def opening(diagnosis: Diagnosis, name: str, needed: int) -> Plan:
         text = Message.counted(
             "Create pool {pool} with {count} slot.", "Create pool {pool} with {count} slots.", size, pool=ref
         )
-        note = Message("If the name {pool} is a mistake, correct the task's `pool` instead.", pool=ref)
+        note = Message("If {pool} is a typo, correct the task's `pool` argument. Otherwise create the pool.", pool=ref)
         return Plan(note if name != DEFAULT_POOL else None, [_setting(facts, name, size, text)], effects)
     if pool.slots:
         note = Message(
-            "If what {pool} protects cannot bear more, set the task's `pool_slots={size}` instead.",
+            "Give pool {pool} more slots, if the system that it protects can take the load. Otherwise set "
+            "`pool_slots={size}` on the task.",
             pool=ref,
             size=str(pool.slots),
         )
     else:
-        note = Message("Somebody closed {pool}, most likely on purpose. Ask before you open it.", pool=ref)
+        note = Message(
+            "Somebody set pool {pool} to 0 slots, most likely on purpose. Ask before you change that.", pool=ref
+        )
     return Plan(note, [_resizing(facts, name, size)], effects)
 
 
@@ -118,7 +121,9 @@ def for_full(diagnosis: Diagnosis, cause: Cause) -> Plan:
     note = Message("{task} starts by itself once {pool} has room. Act only if it cannot wait.", task=task.ref, pool=ref)
     step = _resizing(facts, task.pool, _used(facts, task.pool) + (task.pool_slots or 1))
     effect = Message(
-        "That puts more load on what {pool} protects, and the room goes to the first task in line.", pool=ref
+        "That puts more load on the system that {pool} protects. The new slots go to the first task in line, which "
+        "may be another task.",
+        pool=ref,
     )
     return Plan(note, [step], [effect])
 

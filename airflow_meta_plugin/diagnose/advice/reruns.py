@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # Replaced by better advice once the task's log has been read.
 REPAIR = Message("First read the task's log, and repair the cause.")
-NOT_WORKED_OUT = Message("What else that would do could not be worked out, so there is no command.")
+NOT_WORKED_OUT = Message("The side effects could not be worked out, so no command is given.")
 
 
 class Rerun(NamedTuple):
@@ -43,7 +43,7 @@ def for_failed_task(diagnosis: Diagnosis, cause: Cause) -> Plan | None:
     if not lacking:
         return plan
     again = Message(
-        "Do not clear it yet: {targets} would keep it waiting again. See to that first.",
+        "Do not clear the task yet: it would only wait for {targets} again. Fix that first.",
         targets=lacking[0].culprits[:1],
     )
     return Plan(plan.note, [Step(again), *plan.steps], plan.effects)
@@ -97,7 +97,7 @@ def cut_short(facts: Facts, run: Run) -> list[Task]:
 
 def _whole_fix(diagnosis: Diagnosis, run: Run, tasks: list[Task], note: Message | None) -> Plan:
     if not (tasks and diagnosis.redactor.may_read(tasks[0].ref)):
-        return Plan(note, [Step(Message("Ask somebody who may read its tasks to clear them."))])
+        return Plan(note, [Step(Message("Ask somebody with access to this DAG's task instances to clear them."))])
     found = rerun(diagnosis.facts, run, tasks)
     before = dags.repair_first(diagnosis, run.dag_id) + pools.ahead_of(diagnosis, found.cleared)
     plan = (
@@ -121,23 +121,24 @@ def rerun(facts: Facts, run: Run, tasks: Collection[Task]) -> Rerun:
         return Rerun(run, Step(text), [], [])
     if dag is None or any(task.task_id not in dag.tasks for task in tasks):
         text = Message(
-            "Clear {tasks} in {run} with the option Downstream, if the DAG still has that task.",
+            'Clear {tasks} in {run} with "Downstream" selected, if the DAG still has that task.',
             tasks=refs,
             run=run.ref,
         )
         return Rerun(run, Step(text, link=link), [], [])
     chosen = select(run, dag, rows, tasks)
-    names = {"tasks": [task.ref for task in tasks if task.task_id in chosen.tops], "run": run.ref}
+    tops = [task.ref for task in tasks if task.task_id in chosen.tops]
+    names = {"tasks": tops, "run": run.ref, "dag": Ref.dag(run.dag_id)}
     if chosen.only_failed:
-        text = Message("Clear {tasks} in {run}, with the options for downstream and for only failed tasks.", **names)
+        text = Message('Clear {tasks} in {run} of {dag}, with "Downstream" and "Only Failed" selected.', **names)
     else:
-        text = Message("Clear {tasks} in {run}, with the option for downstream tasks.", **names)
+        text = Message('Clear {tasks} in {run} of {dag}, with "Downstream" selected.', **names)
     return Rerun(run, Step(text, chosen.command, link), chosen.cleared, chosen.kept)
 
 
 def count_of(cleared: list[Task]) -> Message:
     if not cleared:
-        return Message("Which other tasks that runs again cannot be told.")
+        return Message("Which other tasks this reruns is unknown.")
     return Message.counted(
         "This reruns {count} task: {tasks}.",
         "This reruns {count} tasks: {tasks}.",
@@ -166,16 +167,18 @@ def effects_of(facts: Facts, found: Sequence[Rerun]) -> list[Message]:
     skipped = [task.ref for run, task in untouched if runs.was_cut(facts, run, task)]
     effects = (
         Message.counted(
-            "It reruns {count} task that succeeded: {tasks}.",
-            "It reruns {count} tasks that succeeded: {tasks}.",
+            "That includes {count} task that succeeded: {tasks}.",
+            "That includes {count} tasks that succeeded: {tasks}.",
             len(good),
             tasks=good,
         ),
-        Message("It stops {tasks} in mid-run. To avoid that, wait for it to end first.", tasks=stopped),
-        Message("It does not rerun {tasks}, which succeeded all the same.", tasks=kept),
-        Message("{tasks} will trigger another run of its DAG.", tasks=parents),
+        Message(
+            "Clearing stops {tasks}, still in progress. To avoid that, wait until that work has ended.", tasks=stopped
+        ),
+        Message("Downstream tasks that already succeeded are not rerun: {tasks}.", tasks=kept),
+        Message("Rerunning {tasks} triggers another run of the target DAG.", tasks=parents),
         Message("Later runs may have gone ahead of {tasks}. If their order matters, clear them after it.", tasks=late),
-        Message("{tasks} also failed in the same run, and this does not clear that.", tasks=others),
+        Message("{tasks} also failed in the same run, and will not be cleared by this.", tasks=others),
         Message("{tasks} was skipped as the run ended, and stays skipped unless you clear it too.", tasks=skipped),
     )
     old_code = Message(

@@ -42,7 +42,7 @@ def past_the_limit(diagnosis: Diagnosis, reruns: Sequence[Rerun]) -> Plan:
         blocked = [run for run in running if _waits_for(diagnosis.chains.graph, run.ref, ended)]
     if len(blocked) < limit:
         waits = Message(
-            "The rerun of {dag} starts once one of its running runs has ended (`max_active_runs={limit}`).",
+            "The rerun of {dag} starts once one of the DAG's running runs has ended (`max_active_runs={limit}`).",
             dag=Ref.dag(ended[0].dag_id),
             limit=str(limit),
         )
@@ -89,7 +89,10 @@ def _waits_for(graph: WaitGraph, waiter: Ref, awaited: Collection[Run]) -> bool:
 def _starting(queued: list[Run], blocked: list[Run], limit: int) -> Plan:
     dag, waiting = Ref.dag(queued[0].dag_id), [run.ref for run in blocked]
     values = {"dag": dag, "waiting": waiting, "limit": str(limit), "higher": str(max(limit, len(blocked)) + 1)}
-    why = Message("{waiting} waits for it, and holds its place (`max_active_runs={limit}`).", **values)
+    why = Message(
+        "It cannot start by itself: `max_active_runs={limit}` is used up by {waiting}, which is waiting for it.",
+        **values,
+    )
     warning = Message(
         "Do not mark {waiting} as failed instead: that can skip its tasks, and let later runs go ahead out of order.",
         waiting=waiting,
@@ -100,12 +103,16 @@ def _starting(queued: list[Run], blocked: list[Run], limit: int) -> Plan:
     steps = []
     for run in queued:
         link = list_of_runs(run.ref)
-        in_the_ui = link and Message("In Airflow's list of runs, select it and choose Set state to 'running'.")
-        in_the_file = Message("Setting `max_active_runs={higher}` in {dag} until it has ended works too.", **values)
-        text = sentences(Message("Start {run} by hand.", run=run.ref), why, in_the_ui, in_the_file)
+        in_the_ui = link and Message(
+            "In Airflow's list of runs, select the queued run and choose Set state to 'running'."
+        )
+        in_the_file = Message("Or set `max_active_runs={higher}` in {dag} until the queued run has ended.", **values)
+        text = sentences(
+            Message("Move {run} from `queued` to `running` by hand.", run=run.ref), why, in_the_ui, in_the_file
+        )
         steps.append(Step(text, fix_commands.start_run(*run.key), link))
     over = Message(
-        "For a while {dag} then has {count} runs running, which is more than `max_active_runs`.",
+        "{dag} will have {count} runs running for a while, which is more than `max_active_runs`.",
         dag=dag,
         count=len(blocked) + len(queued),
     )

@@ -28,7 +28,7 @@ DAGS = (
     ReasonCode(
         "dag_paused",
         NEEDS_ACTION,
-        Message("The DAG is paused, so no run and no task of it starts."),
+        Message("The DAG is paused, so none of its runs or tasks will start."),
         Message("Unpause the DAG. Its unfinished runs resume, and runs that are due start."),
     ),
     ReasonCode(

@@ -34,5 +34,5 @@ class ReasonCode:
 
 
 NOTHING_TO_DO = Message("Nothing needs doing.")
-SEE_CULPRIT = Message("It continues by itself once what it waits for has finished.")
-SKIP_COUNTS_AS_DONE = Message("`depends_on_past` takes a skipped task for done, so later runs go ahead without it.")
+SEE_CULPRIT = Message("This continues by itself once what it is waiting for has finished.")
+SKIP_COUNTS_AS_DONE = Message("`depends_on_past` treats a skipped task as done, so later runs go ahead without it.")

@@ -22,8 +22,8 @@ COMPONENTS = (
         NEEDS_ACTION,
         Message("A scheduler has a heartbeat, but has stopped scheduling, so nothing starts."),
         Message(
-            "Run the check `blocking_locks` first, since a scheduler skips rows that another session has locked. "
-            "If that is clear, read the scheduler's log and restart it."
+            "Run the check `blocking_locks` first, since a scheduler skips rows that another session has locked. If "
+            "that check passes, read the scheduler's log and restart the scheduler."
         ),
     ),
     ReasonCode(

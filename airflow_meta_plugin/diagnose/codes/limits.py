@@ -18,12 +18,12 @@ LIMITS = (
         "pool_closed",
         NEEDS_ACTION,
         Message("The task's pool has no slots."),
-        Message("Ask why the pool was closed, then raise its slots."),
+        Message("Ask why the pool was set to 0 slots, then raise its slots."),
     ),
     ReasonCode(
         "pool_too_small",
         NEEDS_ACTION,
-        Message("The task needs more slots than its pool has in all."),
+        Message("The task needs more slots than its pool has in total."),
         Message("Enlarge the pool, or lower the task's `pool_slots`."),
     ),
     ReasonCode(
@@ -64,7 +64,7 @@ LIMITS = (
     ReasonCode(
         "waiting_turn",
         CLEARS,
-        Message("No limit is reached right now, but others are ahead of it in line."),
+        Message("No limit is reached right now, but other tasks or runs are ahead in line."),
         Message("It starts by itself in its turn. A higher `priority_weight` moves a task up the line."),
         notable=True,
     ),

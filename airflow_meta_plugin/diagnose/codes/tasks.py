@@ -28,13 +28,13 @@ ORDER = (
         "upstream_skipped",
         FINE,
         Message("The task's trigger rule skips it, given how its upstream tasks ended."),
-        Message("The summary names the `trigger_rule` that would run it."),
+        Message("To run the task in this case, set the `trigger_rule` that the diagnosis names."),
     ),
     ReasonCode(
         "skipped_by_branch",
         FINE,
         Message("A branch or a short circuit chose not to run the task."),
-        Message("The summary names the branching task, and what would make it run this one."),
+        Message("The diagnosis names the branching task, and what would make it run this task."),
     ),
     ReasonCode(
         "depends_on_past",
@@ -61,7 +61,7 @@ WAITS = (
         "sensor_waiting",
         CLEARS,
         Message("A sensor has not yet seen what it waits for."),
-        Message("Its log says what it looks for. It ends when that appears, or at its timeout."),
+        Message("The sensor's log says what it is waiting for. The sensor ends when that happens, or at its timeout."),
     ),
     ReasonCode(
         "deferred",
@@ -113,7 +113,10 @@ WAITS = (
         "deadlock",
         NEEDS_ACTION,
         Message("Tasks or runs wait for each other, or for something that cannot happen."),
-        Message("Mark one of these tasks as successful if its wait is not needed, and remove that wait from its DAG."),
+        Message(
+            "If one of these tasks does not need to wait, mark it as successful. Then remove that dependency from its "
+            "DAG."
+        ),
     ),
 )
 

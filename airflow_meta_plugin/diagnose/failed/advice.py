@@ -38,15 +38,16 @@ _BY_DETAIL = {
 }
 _BY_KIND = {
     Kind.EXCEPTION: Message("Read the error, and fix its cause in the task or in what the task uses."),
-    Kind.EXIT_CODE: Message("Read the command's output, and fix what it complains about."),
+    Kind.EXIT_CODE: Message("Read the command's output in the task's log, and fix the error that it reports."),
     Kind.KILLED: Message(
         "Something outside the task sent the signal. Check whether its worker or pod was stopped at that time."
     ),
     Kind.EXECUTION_TIMEOUT: Message(
-        "Find what it was waiting for at the end of its log. If it only needs longer, raise `execution_timeout`."
+        "Read the end of the task's log to see what it was doing. If it only needs longer, raise `execution_timeout`."
     ),
     Kind.SENSOR_TIMEOUT: Message(
-        "Check why the thing that it waits for is missing. If that is only late, raise the sensor's `timeout`."
+        "Find out why the sensor's condition was not met. If the data or event is only late, raise the sensor's "
+        "`timeout`."
     ),
     Kind.RUN_TIMEOUT: Message("Find which task made the run slow, or raise `dagrun_timeout`."),
     Kind.HEARTBEAT_LOST: Message(
@@ -67,11 +68,13 @@ _TIME_LIMITS = {
     Kind.RUN_TIMEOUT: "dagrun_timeout=timedelta(seconds={})",
 }
 _WITHOUT_A_CAUSE = {
-    LogStatus.READ: Message("Read its whole log. If that just stops, check whether its worker was restarted."),
+    LogStatus.READ: Message(
+        "Read the task's whole log. If the log just stops, check whether the worker was restarted."
+    ),
     LogStatus.MISSING: Message("Look in the worker's own log and the scheduler's log, at the time that it failed."),
-    LogStatus.NOT_PERMITTED: Message("Ask somebody who may read this DAG's task logs."),
-    LogStatus.UNAVAILABLE: Message("Check the worker or the store that holds its log, and ask again."),
-    LogStatus.NOT_READ: Message("Ask why on the task itself, or open its log in Airflow."),
+    LogStatus.NOT_PERMITTED: Message("Ask somebody with access to this DAG's task logs."),
+    LogStatus.UNAVAILABLE: Message("Check the worker or the remote storage that holds the task's log, then try again."),
+    LogStatus.NOT_READ: Message("Open the task's log in Airflow to find the cause."),
 }
 
 
@@ -81,7 +84,7 @@ def advice_for(each: Examined, pattern: Pattern | None) -> Message:
     if each.verdict.detail is Detail.SKIPPED:
         return Message("If that run's work is still needed, clear the task. If not, mark the run as successful.")
     if kind is Kind.MARKED_FAILED:
-        on_purpose = Message("It was stopped on purpose, so there may be nothing to repair.")
+        on_purpose = Message("The task was stopped on purpose, so there may be nothing to repair.")
         ask_first = Message("Ask whoever stopped it before you clear it to run it again.")
         return sentences(on_purpose, is_left_failed and ask_first)
     error = each.ending.error if each.ending and kind is Kind.EXCEPTION else None
@@ -114,11 +117,11 @@ def _for_the_cause(each: Examined) -> Message:
         return sentences(each.events.pod_reason == "OOMKilled" and _MORE_MEMORY, _BY_DETAIL[detail])
     if ending and kind is Kind.EXCEPTION and ending.error and ending.error.file:
         place = Code(f"{ending.error.file}:{ending.error.line}")
-        return Message("Fix the cause of the error, which your code raised at {place}.", place=place)
+        return Message("Your code raised the error at {place}. Correct the cause.", place=place)
     if ending and kind is Kind.EXIT_CODE and ending.exit_code == _COMMAND_NOT_FOUND:
         return Message("Install the program on the workers, or correct its name or path in the command.")
     if ending and kind is Kind.EXIT_CODE and not ending.output and ending.exit_code != _KILLED_CHILD:
-        return Message("It gave no reason. Find where its code or command exits with that status.")
+        return Message("The task gave no reason. Find where its code or command exits with that status.")
     if ending and (ending.signal == "SIGKILL" or ending.exit_code == _KILLED_CHILD):
         return Message(
             "`SIGKILL` most often means that memory ran out. Check the host's kernel log or the pod's status, and if "
@@ -127,7 +130,7 @@ def _for_the_cause(each: Examined) -> Message:
     if kind in _TIME_LIMITS and each.verdict.limit:
         seconds = 2 * math.ceil(each.verdict.limit.total_seconds())
         setting = Code(_TIME_LIMITS[kind].format(seconds))
-        return sentences(_BY_KIND[kind], Message("{setting} would double it.", setting=setting))
+        return sentences(_BY_KIND[kind], Message("To double the limit, set {setting}.", setting=setting))
     return _BY_KIND.get(kind) or _WITHOUT_A_CAUSE[each.log]
 
 
@@ -137,8 +140,8 @@ def _on_retries(each: Examined, pattern: Pattern | None, is_lasting: bool) -> Me
         return None
     if failed.state == "up_for_retry":
         if is_lasting:
-            return Message("Retries will not help until that is done.")
-        return Message("It will be retried by itself. To retry at once, clear the task.")
+            return Message("Retries will not help until that is fixed.")
+        return Message("Airflow will retry the task. To retry at once, clear it.")
     unused = (failed.max_tries or 0) + 1 - failed.number if failed.number else 0
     if unused > 0:
         why = None
@@ -150,7 +153,10 @@ def _on_retries(each: Examined, pattern: Pattern | None, is_lasting: bool) -> Me
             Message.counted("{count} retry was left unused.", "{count} retries were left unused.", unused), why
         )
     if is_lasting:
-        return Message("Retries will not help until that is done.")
+        return Message("Retries will not help until that is fixed.")
     if not failed.max_tries and (pattern is Pattern.FLAKY or each.verdict.kind is Kind.HEARTBEAT_LOST):
-        return Message("It has no `retries`. If it is safe to run twice, `retries=1` gets it past a failure like this.")
+        return Message(
+            "The task has no `retries`. If it is safe to run twice, set `retries=1` so that it recovers from a "
+            "failure like this."
+        )
     return None

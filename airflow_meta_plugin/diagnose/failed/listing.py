@@ -103,8 +103,10 @@ def summed_up(
 def _unread(tries: list[Examined]) -> list[Message]:
     count = sum(each.log is not LogStatus.READ and each.verdict.kind is Kind.UNKNOWN for each in tries)
     by_task = Message.counted(
-        "The log of {count} try was not read. It is listed under its task, whatever its cause.",
-        "The logs of {count} tries were not read. They are listed under their tasks, whatever their causes.",
+        "The log of {count} try was not read, so it is listed by task and not by cause. Why? on the task fetches its "
+        "log.",
+        "The logs of {count} tries were not read, so they are listed by task and not by cause. Why? on a task fetches "
+        "its log.",
         count,
     )
     return [by_task] if count else []

@@ -94,7 +94,11 @@ class FailureGroup:
 
     @property
     def size(self) -> Message:
-        return sentences(self.spread, Message("{count} unresolved", count=self.unresolved))
+        return sentences(self.spread, self.left_to_fix)
+
+    @property
+    def left_to_fix(self) -> Message:
+        return Message.counted("{count} task unresolved", "{count} tasks unresolved", self.unresolved)
 
 
 @dataclass(frozen=True)
@@ -121,8 +125,8 @@ class Failures:
             return Message("No try has failed since {time}.", time=self.since)
         tries = Message.counted("{count} failed try", "{count} failed tries", self.tries)
         groups = Message.counted("{count} group", "{count} groups", self.total)
-        counted = Message("{tries} since {time}, in {groups}.", tries=tries, time=self.since, groups=groups)
+        counted = Message("{tries} since {time}, in {groups} by cause.", tries=tries, time=self.since, groups=groups)
         unresolved = Message.counted(
-            "{count} group is unresolved.", "{count} groups are unresolved.", self.unresolved_groups
+            "{count} group has unresolved tasks.", "{count} groups have unresolved tasks.", self.unresolved_groups
         )
         return sentences(counted, unresolved)

@@ -13,15 +13,15 @@ from airflow_meta_plugin.model.failures.history import Pattern, TaskHistory
 from airflow_meta_plugin.sources.logs.tails import LogStatus
 
 PATTERNS = {
-    Pattern.NEW: Message("New: it did not fail in the run before."),
-    Pattern.RECURRING: Message("Recurring: it failed in the run before too."),
-    Pattern.FLAKY: Message("Flaky: it passes on a retry, or by turns."),
+    Pattern.NEW: Message("New failure: the task did not fail in the previous run, or has no previous run."),
+    Pattern.RECURRING: Message("Recurring: the task failed in the previous run too."),
+    Pattern.FLAKY: Message("Flaky: the task succeeds on a retry, or fails on and off."),
 }
 _LONGEST_QUOTE = 240
 _BY_DETAIL = {
     Detail.NOT_LOADED: Message("The worker could not load the DAG or the task."),
-    Detail.STUCK_IN_THE_QUEUE: Message("No worker took it in time, and the scheduler gave up on it."),
-    Detail.WORKER_GAVE_UP: Message("A worker took it, and failed before the task began."),
+    Detail.STUCK_IN_THE_QUEUE: Message("No worker picked it up in time, and the scheduler gave up on it."),
+    Detail.WORKER_GAVE_UP: Message("A worker picked it up, but failed before the task began."),
     Detail.CLEARED: Message("It was cleared while it ran."),
     Detail.STOPPED: Message("Its state was changed while it ran, most likely by a person or a script."),
     Detail.ENDED_UNREPORTED: Message("Its process ended without reporting a result."),
@@ -31,8 +31,8 @@ _BY_KIND = {
     Kind.EXIT_CODE: Message("Its command failed."),
     Kind.KILLED: Message("Its process was killed."),
     Kind.EXECUTION_TIMEOUT: Message("It ran past its `execution_timeout`."),
-    Kind.SENSOR_TIMEOUT: Message("What it waited for did not come within its `timeout`."),
-    Kind.RUN_TIMEOUT: Message("Its run passed its `dagrun_timeout`."),
+    Kind.SENSOR_TIMEOUT: Message("The sensor's condition was not met within its `timeout`."),
+    Kind.RUN_TIMEOUT: Message("Its run exceeded the DAG's `dagrun_timeout`."),
     Kind.HEARTBEAT_LOST: Message("Its process stopped sending heartbeats."),
     Kind.NEVER_STARTED: Message("It failed in the queue, before any worker started it."),
     Kind.MARKED_FAILED: Message("Somebody marked it as failed."),
@@ -43,7 +43,7 @@ _WHY_UNKNOWN = {
     LogStatus.MISSING: Message("The cause is unknown: its log was not found."),
     LogStatus.NOT_PERMITTED: Message("The cause is in its log, which needs the Task Logs permission."),
     LogStatus.UNAVAILABLE: Message("The cause is unknown: its log could not be fetched."),
-    LogStatus.NOT_READ: Message("Its log has not been read."),
+    LogStatus.NOT_READ: Message("The cause is unknown: its log has not been fetched."),
 }
 
 
@@ -63,7 +63,7 @@ def cause_of(each: Examined) -> Message:
         return Message("{owner} marked it as failed.", owner=Code(mark.owner))
     plain = _BY_DETAIL[detail] if detail else _BY_KIND.get(kind) or _WHY_UNKNOWN[each.log]
     if limit is not None:
-        assumed = inferred and Message("This is assumed from how long it took.")
+        assumed = inferred and Message("This is inferred from the duration.")
         return sentences(plain, Message("The limit is {limit}.", limit=limit), assumed)
     if error and kind in (Kind.TRIGGER_FAILED, Kind.NEVER_STARTED):
         return sentences(plain, _quoted(error))
@@ -110,7 +110,7 @@ def history_of(history: TaskHistory, pattern: Pattern, last_success: RunRef | No
     streak, trend = history.failed_in_a_row, PATTERNS[pattern]
     if pattern is Pattern.RECURRING and streak[-1].end:
         trend = Message(
-            "Recurring: it has failed in {count} runs in a row, since {time}.",
+            "Recurring: the task has failed in {count} runs in a row, since {time}.",
             count=len(streak) + 1,
             time=streak[-1].end,
         )
@@ -118,7 +118,7 @@ def history_of(history: TaskHistory, pattern: Pattern, last_success: RunRef | No
         if history.is_cut:
             return sentences(trend, Message("Older runs were not read."))
         if pattern is Pattern.NEW:
-            return Message("New: the task has no earlier result.")
+            return Message("New failure: no earlier run of this task is recorded as succeeded or failed.")
         return sentences(trend, Message("No earlier success is recorded."))
     code = {
         True: Message("The DAG's file changed between that run and this one."),

@@ -85,15 +85,15 @@ def _common(runs: list[RecentRun]) -> list[CommonCause]:
 def _failures(runs: list[RecentRun]) -> Message | None:
     """A run that fails early is not late."""
     failed = sum(run.state == "failed" for run in runs)
-    return Message("{count} of the last {total} failed.", count=failed, total=len(runs)) if failed else None
+    return Message("Failed runs: {count} of the last {total}.", count=failed, total=len(runs)) if failed else None
 
 
 def _summary(runs: list[RecentRun], usual: Usual | None, causes: list[CommonCause]) -> Message:
     if not runs:
-        return Message("It has no run that was due yet.")
+        return Message("No run of this DAG has been due yet.")
     if usual is None:
         return TOO_LITTLE_HISTORY
-    usually = Message("Its runs usually end {time} after they are due.", time=usual.length)
+    usually = Message("Runs of this DAG usually end {time} after they are due.", time=usual.length)
     late = sum(run.late for run in runs)
     if not late:
         return sentences(usually, Message("None of the last {count} was late.", count=len(runs)))

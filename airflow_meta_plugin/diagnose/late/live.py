@@ -155,15 +155,15 @@ def _passing(run: Run, limit: _Limit, now: datetime) -> Message:
 
 def _summary(count: int) -> Message:
     if not count:
-        return Message("No live run is known to be late.")
-    return Message.counted("{count} live run is late.", "{count} live runs are late.", count)
+        return Message("No run in progress is known to be late.")
+    return Message.counted("{count} run in progress is late.", "{count} runs in progress are late.", count)
 
 
 def _notes(found: LiveRuns, unchecked: int) -> Iterator[Message]:
     if found.dags_without_history:
         yield Message.counted(
-            "{count} DAG with a live run has too little history to say what is usual.",
-            "{count} DAGs with live runs have too little history to say what is usual.",
+            "{count} DAG with a run in progress has too few successful runs to compare with.",
+            "{count} DAGs with runs in progress have too few successful runs to compare with.",
             found.dags_without_history,
         )
     if unchecked:

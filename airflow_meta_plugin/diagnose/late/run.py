@@ -49,7 +49,7 @@ def _with_outlook(diagnosis: Diagnosis, timing: Timing, run: RunRecords | None, 
     diagnosis.judge([timing.run])
     if diagnosis.chains.outlook(diagnosis.chains.reasons(timing.run)[0]) is NEEDS_ACTION:
         root = diagnosis.reason(diagnosis.chains.chain(timing.run)[-1].cause)
-        told = Message("It cannot end until somebody acts. {reason}", reason=root.summary)
+        told = Message("The run cannot end until somebody acts. {reason}", reason=root.summary)
         timeout = run.structure.run_timeout if run and run.structure else None
         if run and run.started and timeout and run.started + timeout > diagnosis.facts.now:
             told = sentences(
@@ -75,11 +75,11 @@ def _with_outlook(diagnosis: Diagnosis, timing: Timing, run: RunRecords | None, 
     ends = sorted(ends)[1:-1] if len(ends) >= _ENOUGH_TO_TRIM else sorted(ends)
     span = ExpectedEnd(ends[0], ends[-1] + max(overrun, JITTER))
     times = {"earliest": span.earliest, "latest": span.latest}
-    told = Message("It should end between {earliest} and {latest}, if the rest goes as usual.", **times)
+    told = Message("The run should end between {earliest} and {latest}, if the rest goes as usual.", **times)
     if overrun > max(2 * JITTER, (ends[-1] - due) / 10):
         told = Message(
-            "It should not end before {earliest}. It is taking longer than usual right now, so {latest} is only a "
-            "guess at the latest end.",
+            "The run should not end before {earliest}. It is taking longer than usual right now, so {latest} is only "
+            "a guess at the latest end.",
             **times,
         )
     return replace(timing, expected_end=span, forecast=told)

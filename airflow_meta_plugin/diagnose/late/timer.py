@@ -56,7 +56,7 @@ class Timer:
             self._room_to_follow = _MOST_FOLLOWED
         records, examples = self.records.with_examples(timed, usual)
         if records is None:
-            unusable = Message("Its dates are missing or damaged, so its time cannot be accounted for.")
+            unusable = Message("The run's timestamps are missing or damaged, so its time cannot be broken down.")
             return Timing(run.ref, run.state, run.logical_date, unusable, timed.due, None, 0, None, 0, False, [], [])
         usual_times = UsualTimes(examples)
         last = self._last_pass(records, usual_times, until_end_of)
@@ -76,7 +76,7 @@ class Timer:
         causes = main_causes(parts, length - usual.length if usual else length) if is_late or not usual else []
         named = [parts[place] for place in causes]
         if is_live and records.due > self._facts.now:
-            summary = Message("It is not due until {time}.", time=records.due)
+            summary = Message("The run is not due until {time}.", time=records.due)
         elif usual is None:
             summary = wording.without_usual(length, named, is_live=is_live)
         elif is_late:

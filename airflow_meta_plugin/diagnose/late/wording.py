@@ -13,7 +13,7 @@ from airflow_meta_plugin.model.durations import FEWEST_SUCCESSES
 from airflow_meta_plugin.model.facts.rows import Run
 
 TOO_LITTLE_HISTORY = Message(
-    "There is too little history to say what is usual: that takes {count} earlier successful runs.",
+    "The usual duration is not known yet: {count} earlier successful runs are needed.",
     count=FEWEST_SUCCESSES,
 )
 _HOLDERS_NAMED = 3
@@ -48,8 +48,8 @@ def spent_on(run: Run, span: Span, limit: Ref | str | None, culprits: Sequence[R
     if span.kind is Kind.PERSON_WAIT and span.start >= span.of.began and span.end <= span.of.end:
         return Message("waiting for a person to answer {task}", task=task)
     return {
-        Kind.SCHEDULING: Message("until the scheduler took up {task}", task=task),
-        Kind.QUEUE_WAIT: Message("with {task} queued for a worker", task=task),
+        Kind.SCHEDULING: Message("waiting for the scheduler to pick up {task}", task=task),
+        Kind.QUEUE_WAIT: Message("waiting for a worker to start {task}", task=task),
         Kind.RUNNING: Message("running {task}", task=task),
         Kind.PERSON_WAIT: Message("until somebody cleared {task}", task=task),
     }.get(span.kind, Message("at {task} that the database does not account for", task=task))

@@ -168,7 +168,7 @@ def _deadlock(cycle: list[Cause]) -> Cause:
     summary = sentences(
         Message("Deadlock: {subjects} wait for each other, and Airflow does not notice it.", subjects=subjects),
         len(set(runs)) > 1 and Message("The runs are {runs}.", runs=list(dict.fromkeys(runs))),
-        inferred and Message("This rests on what the steps before it assume."),
+        inferred and Message("This relies on the assumptions in the earlier steps."),
     )
     evidence = [each for cause in cycle for each in cause.evidence if each.about is not None]
     first = min(subjects, key=lambda each: each.path)

@@ -67,12 +67,12 @@ def doubted(facts: Facts, sensor: Cause) -> Cause:
     """For a sensor on such a cycle whose target has an earlier run, which it may mean. The chain ends at it."""
     watched = sensor.culprits[0]
     cycle = Message(
-        "That in turn seems to wait for this sensor, so either a sensor in the circle wants an earlier run, "
-        "or they are deadlocked."
+        "What this sensor waits for seems to be waiting for the sensor in turn. Either one of the sensors in this "
+        "cycle is waiting for an earlier run, or they are deadlocked."
     )
     advice = Message(
-        "Each sensor's log has the date that it wants. If one wants an earlier run, see why that is late. "
-        "If none does, end one of them by hand and change the DAGs."
+        "Each sensor's log shows the logical date that it is waiting for. If one is waiting for an earlier run, see "
+        "why that run is late. If none is, end one of the sensors by hand and change the DAGs."
     )
     # Both start together, and the one with the offset usually passes at its first poke.
     is_new = facts.is_recent(sensor.since.shown if isinstance(sensor.since, Redactable) else sensor.since)

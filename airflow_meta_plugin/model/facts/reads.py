@@ -57,7 +57,7 @@ class Reads:
                 alike = next((each for each in tables_by_cause if each.msgid == error.message.msgid), error.message)
                 tables_by_cause.setdefault(alike, []).append(Ref.table(part))
         by_table = (
-            left_out(Message("What {tables} would tell", tables=each), why) for why, each in tables_by_cause.items()
+            left_out(Message("Information from {tables}", tables=each), why) for why, each in tables_by_cause.items()
         )
         return [*by_table, *titled]
 

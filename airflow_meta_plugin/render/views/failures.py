@@ -25,14 +25,14 @@ def group_blocks(group: FailureGroup) -> Iterator[Block]:
             (Message("Owners"), _first(group.owners)),
             (Message("First"), group.first),
             (Message("Last"), group.last),
-            (Message("When"), _sparkline(group.chart)),
+            (Message("Over time"), _sparkline(group.chart)),
         ]
     )
     yield from failure_blocks(failure, with_excerpt=False)
     yield from plan_blocks(group.plan)
     if group.unresolved and not group.plan.steps:
-        yield Paragraph(Message("For the script that reruns them: `airflow-meta failures`"))
-    yield Paragraph(Message("For its log: {command}", command=why_command(failure.subject)))
+        yield Paragraph(Message("For the rerun script: `airflow-meta failures`"))
+    yield Paragraph(Message("For the task's log: {command}", command=why_command(failure.subject)))
 
 
 def _first(names: list[str]) -> list[object]:

@@ -34,7 +34,7 @@ def _list_blocks(result: TableList) -> Iterator[Block]:
     yield Facts(
         [
             (Message("Revision"), result.revision),
-            (Message("It belongs to Airflow"), result.revision_releases),
+            (Message("Revision is from Airflow"), result.revision_releases),
             (Message("Installed Airflow"), result.airflow_version),
             (Message("Learn these first"), result.learn_first),
         ]
@@ -59,7 +59,7 @@ def _table_blocks(table: TablePage) -> Iterator[Block]:
             (Message("See instead"), table.replaced_by),
             (Message("Written by"), table.written_by),
             (Message("Look here when"), table.look_when),
-            *((Message("Trap"), trap) for trap in table.traps),
+            *((Message("Pitfall"), trap) for trap in table.traps),
             (Message("Rows"), _rows(table)),
             (Message("Size"), _size(table)),
             (Message("Primary key"), table.primary_key),

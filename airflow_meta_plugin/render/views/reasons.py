@@ -30,14 +30,14 @@ def reason_blocks(reason: Reason, *, with_evidence: bool) -> Iterator[Block]:
         [
             (Message("Subject"), reason.subject),
             (Message("Since"), reason.since),
-            (Message("Until"), reason.until),
-            *(("" if position else Message("Culprits"), each) for position, each in enumerate(culprits)),
+            (reason.until_label, reason.until),
+            *(("" if position else Message("Look at"), each) for position, each in enumerate(culprits)),
         ]
     )
     yield Link(Message("Log"), reason.log)
     if with_evidence:
         yield Grid(
-            [Message("Evidence"), Message("Value"), Message("Row of")],
+            [Message("Evidence"), Message("Value"), Message("Belongs to")],
             [
                 [f"{each.table}.{each.column}", "NULL" if each.value is None else each.value, each.about]
                 for each in reason.evidence
@@ -56,7 +56,7 @@ def plan_blocks(plan: Plan) -> Iterator[Block]:
             yield Paragraph(Message("Step {number}: {step}", number=number, step=step.text))
         yield Link(Message("In Airflow"), step.link)
     if plan.effects:
-        yield Paragraph(Message("Before you do: {effects}", effects=sentences(*plan.effects)))
+        yield Paragraph(Message("What to expect: {effects}", effects=sentences(*plan.effects)))
     if plan.command:
         yield Paragraph(plan.command)
 

@@ -43,7 +43,7 @@ def _stuck_blocks(group: Group) -> Iterator[Block]:
         yield Facts([(Message("Holds up"), group.held), (Message("Longest wait"), group.longest_wait)])
     yield from reason_blocks(group.root, with_evidence=False)
     if group.affected:
-        yield Paragraph(Message("For the whole chain: {command}", command=why_command(group.affected[0])))
+        yield Paragraph(Message("For the full diagnosis: {command}", command=why_command(group.affected[0])))
 
 
 def _late_blocks(late: LateRun) -> Iterator[Block]:

@@ -39,7 +39,7 @@ def _forecast_blocks(result: Timing) -> Iterator[Block]:
     if result.forecast:
         yield Paragraph(result.forecast)
     if result.blocked_by:
-        yield Paragraph(Message("For the whole chain: {command}", command=why_command(result.run)))
+        yield Paragraph(Message("For the full diagnosis: {command}", command=why_command(result.run)))
 
 
 def _part_blocks(result: Timing) -> Iterator[Block]:
@@ -55,13 +55,13 @@ def _part_blocks(result: Timing) -> Iterator[Block]:
             [each.start, each.kind.value, _length(each.seconds), _length(each.usual_seconds), _told(each)]
             for each in shown
         ]
-        yield Grid([Message("From"), Message("Kind"), *times, Message("Spent")], rows)
+        yield Grid([Message("From"), Message("Kind"), *times, Message("Time spent")], rows)
     if by_delay[_PARTS_SHOWN:]:
         yield Paragraph(Message("{count} more parts are in `--format json`.", count=len(by_delay[_PARTS_SHOWN:])))
     for other in (part.upstream for part in result.parts if part.upstream):
         yield Heading(Message("What it waited for in {dag}", dag=Ref.dag(other.run.dag_id)))
         yield Paragraph(other.summary)
-        yield Paragraph(Message("Where its time went: {command}", command=why_command(other.run, "timing")))
+        yield Paragraph(Message("Where the time went: {command}", command=why_command(other.run, "timing")))
 
 
 def _told(part: Part) -> Message:
@@ -71,13 +71,13 @@ def _told(part: Part) -> Message:
 def _dag_blocks(result: DagTiming) -> Iterator[Block]:
     yield Paragraph(result.summary)
     if result.live:
-        yield Heading(Message("The live run {run}", run=Code(result.live.run.run_id)))
+        yield Heading(Message("Run in progress: {run}", run=Code(result.live.run.run_id)))
         yield Paragraph(result.live.summary)
         yield from _forecast_blocks(result.live)
     if result.causes:
         yield Heading(Message("What made runs late"))
         causes = [[len(each.runs), _length(each.seconds), each.summary] for each in result.causes]
-        yield Grid([Message("Runs"), Message("Added in all"), Message("Spent")], causes)
+        yield Grid([Message("Runs"), Message("Total delay"), Message("Time spent")], causes)
     if result.runs:
         yield Heading(Message("Recent runs"))
     late = Message("late")
@@ -97,7 +97,7 @@ def _dag_blocks(result: DagTiming) -> Iterator[Block]:
 def late_blocks(late: Sequence[LateRun], more: int) -> Iterator[Block]:
     for each in late[:_LATE_SHOWN]:
         yield Paragraph(each.summary)
-        yield Paragraph(Message("Where its time went: {command}", command=why_command(each.run, "timing")))
+        yield Paragraph(Message("Where the time went: {command}", command=why_command(each.run, "timing")))
     if more := more + len(late[_LATE_SHOWN:]):
         yield Paragraph(Message("{count} more", count=more))
 

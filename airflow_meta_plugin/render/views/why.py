@@ -26,7 +26,7 @@ def _why_blocks(result: Why) -> Iterator[Block]:
     )
     if result.late:
         yield Paragraph(result.late)
-        yield Paragraph(Message("Where its time went: {command}", command=why_command(result.subject, "timing")))
+        yield Paragraph(Message("Where the time went: {command}", command=why_command(result.subject, "timing")))
     for number, reason, left_out_before in result.shown_chain:
         if left_out_before:
             yield Paragraph(Message("{count} steps in the middle of the chain are left out.", count=left_out_before))
@@ -45,7 +45,7 @@ def _why_blocks(result: Why) -> Iterator[Block]:
         yield Facts([("", ref) for ref in result.impact.affected[:_AFFECTED_SHOWN]])
     if result.parts:
         yield Heading(
-            Message("Its active runs") if result.subject.kind == "dag" else Message("Its unfinished and failed tasks")
+            Message("Active runs") if result.subject.kind == "dag" else Message("Unfinished and failed tasks")
         )
         rows = [[part.subject.path[-1], part.state or "none", part.code, part.outlook.value] for part in result.parts]
         yield Grid([Message("Name"), Message("State"), Message("Reason"), Message("Outlook")], rows)

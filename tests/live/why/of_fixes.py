@@ -171,7 +171,7 @@ def a_rerun_leaves_alone_what_has_succeeded(see, do):
     yield see.state(run, "failed")
     do.open_gate(run)
     root = yield from see.root(run, "task_failed")
-    assert_asks_for(root["fix"], "does not rerun `tidy`")
+    assert_asks_for(root["fix"], "are not rerun: `tidy`")
     yield from see.ends(root, run, reruns=[run.task("load"), run.task("after")])
 
 
@@ -190,7 +190,7 @@ def a_task_is_rerun_with_the_setup_that_was_torn_down(see, do):
     yield see.state(run, "failed")
     do.open_gate(run)
     root = yield from see.root(run, "task_failed")
-    assert_asks_for(root["fix"], "reruns 2 tasks that succeeded")
+    assert_asks_for(root["fix"], "includes 2 tasks that succeeded")
     tasks = [run.task(task_id) for task_id in ("create", "task", "delete")]
     yield from see.ends(root, run, reruns=tasks)
     see.assert_in_order(*tasks)

@@ -17,6 +17,7 @@ from airflow_meta_plugin.diagnose.late.missing.calendar import Calendar, calenda
 from airflow_meta_plugin.diagnose.late.missing.passed_over import PassedOver
 from airflow_meta_plugin.model.facts.reading.assets import is_scheduled_on_assets
 from airflow_meta_plugin.model.facts.reading.dated_runs import MOST_RUNS, DatedRun, Surroundings, runs_of_period
+from airflow_meta_plugin.model.serialized import NoStructure
 from airflow_meta_plugin.sources.timetables import Occurrence, Unworkable
 
 _SET_IT_BACK = Message(
@@ -169,14 +170,26 @@ def _without_a_calendar(diagnosis: Diagnosis, ref: DagRef, period: Period) -> Fi
     if date and due and period.start <= date <= period.end:
         missed = Occurrence(date, due, due)
         return Finding(ref, [_not_due(ref, missed)] if due > diagnosis.facts.now else [], missed, is_ahead=True)
-    summary = Message(
-        "{dag} has no run for that date, and whether it should have one is unknown. Its timetable is a custom one, "
-        "which is never loaded here, or cannot be read.",
-        dag=ref,
-    )
+    if isinstance(diagnosis.facts.structures[ref.dag_id, None], NoStructure):
+        summary = Message(
+            "{dag} has no run for that date. Its schedule cannot be read from `serialized_dag`, so whether it should "
+            "have one is unknown.",
+            dag=ref,
+        )
+        advice = Message(
+            "Get the file of {dag} parsed again, then ask about this date once more. The DAG processor's log shows "
+            "any error.",
+            dag=ref,
+        )
+    else:
+        summary = Message(
+            "{dag} has no run for that date, and whether it should have one is unknown. Its timetable is a custom "
+            "one, which is never loaded here, or cannot be read.",
+            dag=ref,
+        )
+        advice = Message("Open the calendar of {dag} in Airflow, which shows the runs that are planned.", dag=ref)
     evidence = [
         Evidence("dag", "timetable_description", dag.timetable_description),
         Evidence("dag", "next_dagrun", date),
     ]
-    advice = Message("Open the calendar of {dag} in Airflow, which shows the runs that are planned.", dag=ref)
     return Finding(ref, [Cause("unexplained", ref, summary, evidence, advice=advice)])

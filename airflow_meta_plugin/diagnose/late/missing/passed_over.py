@@ -45,8 +45,8 @@ class PassedOver:
     def catchup_off(self) -> Cause:
         before, after, missed = self._before, self._after, self._missed
         skipped = Message(
-            "{dag} gets no run for {date}. It has `catchup=False`, so when several runs are due, the scheduler "
-            "creates only the latest.",
+            "{dag} gets no run for {date}. With `catchup=False`, when several runs are due, the scheduler creates "
+            "only the latest.",
             **self._names,
         )
         held_until = before.run.end_date if before and self._dag.max_active_runs == 1 else None
@@ -61,11 +61,14 @@ class PassedOver:
             )
         elif before is None:
             why = Message(
-                "It has no earlier run, so it was most likely added or first unpaused later. "
-                "Or `airflow db clean` has deleted its old runs."
+                "The DAG has no earlier run. Most likely it was added or first unpaused after that date, or `airflow "
+                "db clean` has deleted its old runs."
             )
         elif not self._may_read_events:
-            why = Message("This assumes that no run was deleted, which only the audit log tells.")
+            why = Message(
+                "This assumes that no run was deleted. Only the audit log would show that, and you have no access to "
+                "it."
+            )
         evidence = [dag_key("catchup", False), *self._neighbours()]
         is_inferred = why is not None and culprits == [self._dag.ref]
         since = missed.due if after or before else None
@@ -125,7 +128,7 @@ class PassedOver:
         evidence = [Evidence("dag", "is_paused", dag.is_paused)]
         if began:
             assumption = Message(
-                "{owner} used its pause switch at {time}, and it got no run from then on.",
+                "{owner} paused or unpaused the DAG at {time}, and it got no run from then on.",
                 owner=Code(began.owner or "?"),
                 time=began.time,
             )

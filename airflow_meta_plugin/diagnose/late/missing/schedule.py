@@ -49,14 +49,14 @@ class Schedule:
     def summary(self) -> Message:
         values: dict[str, object] = {"written": self.written, "zone": Code(self.time_zone)}
         return sentences(
-            Message("It is scheduled by {written}, in the time zone {zone}.", **values),
+            Message("The schedule is {written}, in the time zone {zone}.", **values),
             self.description and Message("Airflow reads that as: {text}.", text=self.description),
             Message("With `catchup=True`, every date gets a run.")
             if self.catchup
             else Message("With `catchup=False`, only the latest date that is due gets a run."),
             self.end_date and Message("It ends at {end}.", end=self.end_date),
             not self.has_known_dates
-            and Message("Its further dates are unknown, as only Airflow's own timetables are worked out here."),
+            and Message("Later dates are unknown, as Diagnostics works out only Airflow's built-in timetables."),
         )
 
 

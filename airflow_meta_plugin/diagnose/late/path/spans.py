@@ -43,7 +43,7 @@ _KIND_LABELS = {
     Kind.SLOT_WAIT: Message("Pool or limit"),
     Kind.QUEUE_WAIT: Message("In the queue"),
     Kind.RUNNING: Message("Running"),
-    Kind.RETRIES: Message("Failed tries and their delays"),
+    Kind.RETRIES: Message("Failed tries and retry delays"),
     Kind.SENSOR_WAIT: Message("Sensor, deferral or child run"),
     Kind.PERSON_WAIT: Message("Waiting for a person"),
     Kind.UNKNOWN: Message("Not recorded"),

@@ -27,7 +27,9 @@ def waiting_for_assets(facts: Facts, dag: Dag) -> Cause | None:
     """None if its condition is met."""
     condition, queued = facts.asset_conditions[dag.dag_id], facts.queued_updates.get(dag.dag_id, {})
     if condition is None or dag.timetable_partitioned:
-        summary = Message("{dag} waits for assets. Which updates or partitions it lacks cannot be told.", dag=dag.ref)
+        summary = Message(
+            "{dag} is waiting for assets. Which updates or partitions are missing is unknown.", dag=dag.ref
+        )
         return Cause("waiting_for_asset", dag.ref, summary, outlook=UNKNOWN, inferred=True)
     if _is_met(condition, queued):
         return None

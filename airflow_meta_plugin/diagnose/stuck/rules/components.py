@@ -21,7 +21,7 @@ from airflow_meta_plugin.diagnose.codes import CODES, UNKNOWN
 from airflow_meta_plugin.model.facts.store import Facts, memoized
 from airflow_meta_plugin.model.liveness import Component
 
-AFTER_CRASHES = Message("Starting it again will not help. Read the end of its log from before the last restart.")
+AFTER_CRASHES = Message("Another restart will not help. Read the end of its log from before the last restart.")
 
 
 def component(name: str) -> Ref:
@@ -73,7 +73,8 @@ def crash_loop(facts: Facts, state: Component) -> Message | None:
 def _stalled(facts: Facts, state: Component) -> Cause:
     since, ref = max(facts.neglected_runs.values()), component(state.name)
     summary = Message(
-        "A scheduler has a heartbeat, but has decided nothing for {age} although runs are ready. The limit is {limit}.",
+        "A scheduler has a heartbeat, but has scheduled nothing for {age} although runs are ready. The limit is "
+        "{limit}.",
         age=facts.now - since,
         limit=facts.longest_stall,
     )
@@ -94,7 +95,7 @@ def _last_sign(facts: Facts, state: Component) -> Message:
         return Message("None has ever run against this database.")
     age, limit = facts.now - state.last_seen, state.threshold.length
     if not state.has_job:
-        return Message("It has no heartbeat here, so this assumes it from the last parse, {age} ago.", age=age)
+        return Message("It records no heartbeat here, so this is inferred from the last parse, {age} ago.", age=age)
     newest = state.jobs[0]
     host = Code(newest.hostname or "?")
     if newest.state != "running":

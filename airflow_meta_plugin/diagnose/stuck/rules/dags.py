@@ -55,7 +55,7 @@ def paused(facts: Facts, dag_id: str) -> list[Cause]:
     dag = facts.dags[dag_id]
     if dag is None or not dag.is_paused:
         return []
-    summary = Message("{dag} is paused, so no run and no task of it starts.", dag=dag.ref)
+    summary = Message("{dag} is paused, so none of its runs or tasks will start.", dag=dag.ref)
     evidence = [Evidence("dag", "is_paused", True)]
     return [Cause("dag_paused", dag.ref, summary, evidence, [dag.ref])]
 
@@ -148,7 +148,8 @@ def _import_error(facts: Facts, dag: Dag) -> list[Cause]:
 def _scheduling_off(facts: Facts, dag: Dag) -> Iterator[Cause]:
     if not facts.settings.creates_runs:
         summary = Message(
-            "The scheduler creates no runs, assuming that `[scheduler] use_job_schedule` is off there, as it is here."
+            "The scheduler creates no runs if `[scheduler] use_job_schedule` is off. It is off where Diagnostics "
+            "runs, and the scheduler is assumed to have the same setting."
         )
         culprit = setting("[scheduler] use_job_schedule")
         yield Cause("scheduling_off", dag.ref, summary, culprits=[culprit], inferred=True, group=(culprit,))

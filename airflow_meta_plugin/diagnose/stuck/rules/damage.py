@@ -13,7 +13,7 @@ _ADVICE = Message("Correct the value in Airflow or in the database. The schedule
 
 def damaged(subject: Ref, value: Evidence, source: Access | None = None) -> Cause:
     summary = Message(
-        "{subject} cannot be judged: {column} holds a value that Airflow never writes.",
+        "{subject} cannot be diagnosed: {column} holds a value that Airflow never writes.",
         subject=subject,
         column=Code(f"{value.table}.{value.column}"),
     )
@@ -24,7 +24,7 @@ def damaged(subject: Ref, value: Evidence, source: Access | None = None) -> Caus
 
 def unreadable(subject: Ref) -> Cause:
     summary = Message(
-        "{subject} cannot be judged: its row, or one that it depends on, holds a value that Airflow never writes.",
+        "{subject} cannot be diagnosed: its row, or one that it depends on, holds a value that Airflow never writes.",
         subject=subject,
     )
     return Cause("unexplained", subject, summary, advice=_ADVICE)

@@ -152,7 +152,10 @@ def _running(facts: Facts, run: Run, unfinished: list[TaskRef]) -> list[Cause]:
             run=run.ref,
         )
         # Shown only to a viewer who may not read its tasks.
-        advice = Message("If it does not go on, its tasks tell why. Ask somebody who may read them.")
+        advice = Message(
+            "If the run makes no progress, the cause is in its tasks. Ask somebody with access to this DAG's task "
+            "instances."
+        )
         wait = Wait(unfinished)
         return [
             *held,
@@ -179,7 +182,7 @@ def _succeeded(facts: Facts, run: Run, tasks: list[Task]) -> Cause:
     failed = [task.ref for task in tasks if task.state == "failed"]
     summary = sentences(
         Message("{run} succeeded.", run=run.ref),
-        failed and Message("{tasks} failed, but only the last tasks of a run decide its state.", tasks=failed),
+        failed and Message("{tasks} failed, but only leaf tasks decide a run's state.", tasks=failed),
     )
     return Cause("succeeded", run.ref, summary, evidence, failed, since=run.end_date)
 
@@ -356,11 +359,11 @@ def _at_run_limit(facts: Facts, run: Run) -> Iterator[Cause]:
         numbers = {"run": run.ref, "running": len(holders.refs), "limit": limit.value}
         if limit.table == "backfill":
             summary = Message(
-                "{run} is queued: its backfill may run {limit} at a time, and has {running} running.", **numbers
+                "{run} is queued: its backfill limits active runs to {limit}, and has {running} running.", **numbers
             )
         else:
             summary = Message(
-                "{run} is queued: {dag} may run {limit} at a time (`max_active_runs`), and has {running} running.",
+                "{run} is queued: {dag} limits active runs to {limit} (`max_active_runs`), and has {running} running.",
                 dag=limit.about,
                 **numbers,
             )

@@ -110,7 +110,7 @@ def _in_line(facts: Facts, run: Run, task: Task) -> list[Cause]:
     since = progress.scheduled_since(run, task)
     summary = Message(
         "{task} is scheduled, and no pause, pool or limit is holding it back. A scheduler is alive. `parallelism` and "
-        "the executor were checked against this process's settings. For a few seconds this is normal.",
+        "the executor were checked against the settings that Diagnostics runs with. For a few seconds this is normal.",
         task=task.ref,
     )
     moving = facts.is_recent(since) or starvation.is_contested(facts, run, task)

@@ -19,7 +19,8 @@ from airflow_meta_plugin.model.facts.store import Facts
 from airflow_meta_plugin.model.structure import DagStructure, Target, TaskStructure
 
 _SAME_DATE = Message(
-    "This assumes that it wants the run with its own logical date: neither the DAG's code nor a log shows which."
+    "This assumes that the sensor is waiting for the run with its own logical date: neither the DAG's code nor a log "
+    "shows the date."
 )
 
 
@@ -55,7 +56,9 @@ def _lacking(facts: Facts, task: Task, watch: Watch) -> Cause | datetime:
         states = [Code(state) for state in sorted({row.state or "" for row in ended})]
         named = Message("{task} waits for {targets} of {dag}, which ended as {states}.", states=states, **names)
         unnamed = Message(
-            "{task} is waiting for a DAG that you have no access to, which did not end as it needs.", **names
+            "{task} is waiting for a DAG that you have no access to, which ended in a state that the sensor does not "
+            "accept.",
+            **names,
         )
     else:
         code = "external_pending"
@@ -110,7 +113,12 @@ def _run_missing(facts: Facts, task: Task, watch: Watch, date: datetime) -> Caus
     cause = Cause(
         "external_run_missing",
         task.ref,
-        Message("{task} waits for a run of {dag} dated {date}, and there is none.", task=task.ref, dag=ref, date=date),
+        Message(
+            "{task} is waiting for a run of {dag} with the logical date {date}, and there is none.",
+            task=task.ref,
+            dag=ref,
+            date=date,
+        ),
         [Evidence("dag_run", "logical_date", run.logical_date, run.ref) for run in nearest],
         [ref, *(run.ref for run in nearest)],
         group=(task.dag_id, task.task_id),
@@ -119,7 +127,7 @@ def _run_missing(facts: Facts, task: Task, watch: Watch, date: datetime) -> Caus
         advice = Redactable(ref, Message("Correct the sensor's `external_dag_id`, or deploy that DAG."), None)
         summary = sentences(cause.summary, Redactable(ref, Message("No DAG has that id.")))
         return replace(cause, summary=summary, outlook=NEEDS_ACTION, advice=advice)
-    dates = Message("The nearest runs are dated {dates}.", dates=[run.logical_date for run in nearest])
+    dates = Message("Nearest logical dates that have a run: {dates}.", dates=[run.logical_date for run in nearest])
     told = nearest and Redactable(nearest[0].ref, dates)
     cause = replace(cause, summary=sentences(cause.summary, told))
     has_ended = not (dag.next_dagrun or dag.next_dagrun_create_after or dag.is_manual or is_scheduled_on_assets(dag))
@@ -137,7 +145,8 @@ def _run_missing(facts: Facts, task: Task, watch: Watch, date: datetime) -> Caus
         return _passed_over(facts, task, watch, date, cause) if dag.next_dagrun else cause
     if _passed_before_with_no_such_run(facts, task, dag_id):
         offset = Message(
-            "Its last run passed with no run of its own date either, so it likely has an offset. Its log has the date."
+            "In its last run, the sensor succeeded although the other DAG had no run with the same logical date, so "
+            "it likely uses an offset. The sensor's log shows the date that it is waiting for."
         )
         return replace(cause, role=Role.LIKELY_NORMAL, advice=offset)
     # With an offset, it may well be waiting for one of these.
@@ -156,8 +165,8 @@ def _passed_over(facts: Facts, task: Task, watch: Watch, date: datetime, missing
     if (own - match) % timedelta(minutes=1) or not (date - match) % timedelta(days=1):
         return cause
     advice = Message(
-        "Unless that DAG's schedule has that date, correct the sensor: {delta} would match the run dated {date}. "
-        "Only if it has, create that run.",
+        "If that date is not on the other DAG's schedule, correct the sensor: {delta} would match the run dated "
+        "{date}. Create the missing run only if its date is on that schedule.",
         delta=Code(f"execution_delta={_as_python(own - match)}"),
         date=match,
     )

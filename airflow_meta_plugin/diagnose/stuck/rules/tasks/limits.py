@@ -63,8 +63,8 @@ def faults(facts: Facts, run: Run, task: Task) -> Iterator[Cause]:
     yield from (_closed_limit(task, limit) for limit in others if limit.size <= 0)
     if slots.lacks_executor(facts, task):
         summary = Message(
-            "{task} asks for executor {executor}, which is not in `[core] executor`, assuming that the scheduler is "
-            "configured as this process is.",
+            "{task} asks for executor {executor}, which is not in `[core] executor`. This assumes that the scheduler "
+            "has the same settings as Diagnostics.",
             task=task.ref,
             executor=Code(task.executor or ""),
         )
@@ -104,7 +104,7 @@ def _pool_fault(facts: Facts, task: Task, code: str) -> Cause:
         summary = Message("{task} needs pool {pool}, which has 0 slots.", **names)
     else:
         summary = Message(
-            "{task} needs {needed} slots, but pool {pool} has {size} in all.",
+            "{task} needs {needed} slots, but pool {pool} has only {size} in total.",
             needed=task.pool_slots,
             size=pool.slots,
             **names,
@@ -181,12 +181,12 @@ def _about_limit(task: Task, limit: Limit, count: int) -> tuple[str, Message, Ev
     values = {"task": task.ref, "count": count, "size": limit.size}
     if code == "max_active_tis_per_dag":
         summary = Message(
-            "{task} may run {size} at a time over all runs (`max_active_tis_per_dag`), and has {count} active.",
+            "{task} is limited to {size} active at a time across all runs (`max_active_tis_per_dag`), and has {count}.",
             **values,
         )
     elif code == "max_active_tis_per_dagrun":
         summary = Message(
-            "{task} may run {size} at a time in one run (`max_active_tis_per_dagrun`), and has {count} active.",
+            "{task} is limited to {size} active at a time in one run (`max_active_tis_per_dagrun`), and has {count}.",
             **values,
         )
     elif RULES.limits_tasks_per_run:
@@ -227,8 +227,8 @@ def unseen_parallelism(facts: Facts, run: Run, task: Task) -> Cause | None:
     if size is None:
         return None
     summary = Message(
-        "{task} is waiting: no scheduler runs more than {size} tasks at once, though more are ready. Most likely "
-        "that is the scheduler's `[core] parallelism`, which differs from this process's.",
+        "{task} is waiting: no scheduler runs more than {size} tasks at once, though more are ready. Most likely that "
+        "is the scheduler's `[core] parallelism`, which differs from the value that Diagnostics sees.",
         task=task.ref,
         size=size,
     )
@@ -238,8 +238,8 @@ def unseen_parallelism(facts: Facts, run: Run, task: Task) -> Cause | None:
 def _parallelism(facts: Facts, task: Task, since: datetime | None) -> Cause:
     holders = holders_of(facts, _PARALLELISM)
     summary = Message(
-        "{task} is waiting: {count} tasks are queued or running, and each scheduler takes {size} "
-        "(`[core] parallelism`, assuming that it is set as in this process).",
+        "{task} is waiting: {count} tasks are queued or running, and each scheduler takes {size} (`[core] "
+        "parallelism`, assuming that the scheduler has the same settings as Diagnostics).",
         task=task.ref,
         count=len(holders.refs),
         size=Redactable(Access(Resource.CONFIGURATION), facts.settings.parallelism, Message("no more")),

@@ -45,7 +45,8 @@ def why_upstream_failed(facts: Facts, run: Run, task: Task, structure: DagStruct
         if objection.becomes == "upstream_failed":
             return _fate(task, objection)
     why = Message(
-        "No upstream task is failed now. Most likely one was cleared without it, or its input to map over was missing."
+        'No upstream task is failed now. Most likely the failed one was cleared without "Downstream", or this task\'s '
+        "input to map over was missing."
     )
     return Cause(
         "upstream_failed",
@@ -124,7 +125,9 @@ def _evidence(objection: Objection, culprits: Sequence[Ref]) -> list[Evidence]:
 def _fate(task: Task, objection: Objection) -> Cause:
     ref, rule = task.ref, Code(objection.rule)
     if objection.becomes == "removed":
-        summary = Message("{task} has no counterpart upstream any more, so it is about to be removed.", task=ref)
+        summary = Message(
+            "{task} is about to be removed, because map indexes of an upstream task were removed.", task=ref
+        )
         return Cause("task_removed", ref, summary, _evidence(objection, objection.in_state("removed")))
     if objection.becomes == "upstream_failed":
         code, followed_states = "upstream_failed", ["failed", "upstream_failed"]
@@ -164,7 +167,7 @@ def _pending(run: Run, task: Task, objection: Objection) -> Cause:
         )
     else:
         summary = Message(
-            "{task} is waiting for {count} of its {total} upstream tasks to finish. Its trigger rule is {rule}.",
+            "{task} is waiting for its upstream tasks ({count} of {total} unfinished). Its trigger rule is {rule}.",
             rule=Code(objection.rule),
             **numbers,
         )
@@ -182,7 +185,7 @@ def _never_met(run: Run, task: Task, objection: Objection) -> Cause:
             task=task.ref,
             rule=Code(objection.rule),
         ),
-        removed and Message("It counts {tasks}, in state `removed`.", tasks=removed),
+        removed and Message("The rule also counts {tasks}, in state `removed`.", tasks=removed),
         absent > 0 and Message("Upstream tasks that have no row in this run: {count}.", count=absent),
     )
     return Cause(
@@ -209,7 +212,7 @@ def retry_delay(facts: Facts, run: Run, task: Task, structure: TaskStructure | N
     until = _next_try(facts, run, task, structure) if structure and task.end_date else None
     if until is None or facts.now <= until:
         failed = Message("Try {number} of {task} failed.", number=task.try_number, task=task.ref)
-        when = Message("The next one is due at {time}.", time=until)
+        when = Message("The next try is due at {time}.", time=until)
         unknown = Message("Its retry delay cannot be read, and is most likely not over yet.")
         evidence = row_evidence("task_instance", task, "state", "try_number", "end_date")
         summary = sentences(failed, when if until else unknown)

@@ -44,7 +44,8 @@ def past_gates(facts: Facts, run: Run, task: Task, dag: DagStructure) -> Iterato
             is_new = not structure.ignore_first_depends_on_past and not indexes
             summary = sentences(
                 Message(
-                    "{task} has `depends_on_past`, and the previous run, {run}, has no instance of it that counts.",
+                    "{task} has `depends_on_past`, and the previous run, {run}, has no task instance that can satisfy "
+                    "it.",
                     task=task.ref,
                     run=previous.ref,
                 ),
@@ -55,7 +56,7 @@ def past_gates(facts: Facts, run: Run, task: Task, dag: DagStructure) -> Iterato
     own = _outcome(facts, previous.id, (task.task_id,))
     if own.blocking:
         summary = Message(
-            "{task} has `depends_on_past`, and is {state} in the previous run, {run}.",
+            "{task} has `depends_on_past`, and its state in the previous run, {run}, is {state}.",
             task=task.ref,
             run=previous.ref,
             state=Code(own.blocking[0].state or "none"),
@@ -102,8 +103,8 @@ def _downstream(run: Run, task: Task, structure: TaskStructure, previous: Run, o
         yield _waiting("wait_for_downstream", run, task, outcome, summary)
     else:
         summary = Message(
-            "{task} has `wait_for_downstream`. This Airflow wants exactly one instance of each downstream task in the "
-            "previous run, {run}, and some have none or several.",
+            "{task} has `wait_for_downstream`. This Airflow version requires exactly one instance of each downstream "
+            "task in the previous run, {run}, and some have none or several.",
             **names,
         )
         yield _hopeless("wait_for_downstream", run, task, previous, summary)

@@ -94,8 +94,8 @@ def _busy(facts: Facts, task: Task, from_broker: bool) -> Cause:
 def _broker_down(facts: Facts, task: Task, from_broker: bool) -> Cause:
     if from_broker:
         summary = Message(
-            "This process cannot connect to the broker. That assumes that it has the scheduler's "
-            "`[celery] broker_url`, and may reach it."
+            "Diagnostics cannot connect to the broker. This assumes that it has the scheduler's `[celery] "
+            "broker_url`, and that the network lets it connect."
         )
     else:
         summary = Message(

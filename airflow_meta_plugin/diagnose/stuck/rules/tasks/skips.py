@@ -36,7 +36,8 @@ def to_prevent(task: Ref, objection: Objection) -> Message:
 def to_be_chosen(task: Ref, branch: Ref, operator: str) -> Message:
     if "LatestOnly" in operator:
         return Message(
-            "{branch} skips all but the latest run. To run {task} always, move it out from behind it.",
+            "{branch} skips its downstream tasks in all but the latest run. For {task} to run every time, it must not "
+            "be downstream of {branch}.",
             branch=branch,
             task=task,
         )

@@ -23,7 +23,7 @@ def while_running(facts: Facts, run: Run, task: Task, structure: TaskStructure |
     if isinstance(found, Cause):
         return found
     if structure and structure.is_sensor:
-        summary = Message("{task} is a sensor, and holds its slot while it keeps looking.", task=task.ref)
+        summary = Message("{task} is a sensor, and holds its slot while it pokes.", task=task.ref)
         return _sensor(facts, task, structure, summary, found)
     if long := lost.running_long(facts, task):
         return long
@@ -42,14 +42,16 @@ def between_pokes(facts: Facts, run: Run, task: Task, structure: TaskStructure |
     found = _other_dag(facts, run, task, structure)
     if isinstance(found, Cause):
         return found
-    summary = Message("{task} has not yet seen what it waits for, and is about to look again.", task=task.ref)
+    summary = Message("{task} is a sensor whose condition is not met yet. It is about to poke again.", task=task.ref)
     return _sensor(facts, task, structure, summary, found) if task.key in facts.pokes else None
 
 
 def while_rescheduled(facts: Facts, run: Run, task: Task, structure: TaskStructure | None) -> Cause:
     found = _other_dag(facts, run, task, structure)
     if not isinstance(found, Cause):
-        summary = Message("{task} has not yet seen what it waits for, and sleeps until its next look.", task=task.ref)
+        summary = Message(
+            "{task} is a sensor whose condition is not met yet. It sleeps until its next poke.", task=task.ref
+        )
         found = _sensor(facts, task, structure, summary, found)
     pokes = facts.pokes.get(task.key)
     next_poke = pokes.next if pokes else None
@@ -117,16 +119,23 @@ def _sensor(
     note: Message | Redactable | None = None
     watch = links.watch_of(facts, run, task, structure) if met_since and run and structure else None
     if watch:
-        met = Message("What it watches has succeeded. Unless it passes at its next look, it wants another state.")
+        met = Message(
+            "The sensor's target has succeeded. If the next poke does not succeed, the sensor is waiting for another "
+            "state."
+        )
         maybe_met = Message(
-            "What it watches has succeeded for its own logical date. Unless it passes at its next look, it wants "
-            "another date or state, which Airflow does not store."
+            "The sensor's target has succeeded for the sensor's own logical date. If the next poke does not succeed, "
+            "the sensor is waiting for another date or state, which Airflow does not store."
         )
         note = Redactable(Ref.task(watch.target.dag_id, "", ""), met if watch.exact else maybe_met)
     elif structure and structure.link == "sensor" and structure.target and structure.target.dag_id == task.dag_id:
-        note = Message("It watches its own DAG, most likely an earlier run. Airflow does not store which.")
+        note = Message(
+            "The sensor is waiting for its own DAG, most likely an earlier run. Airflow does not store which."
+        )
     elif structure and structure.link == "sensor":
-        note = Message("It watches another DAG, but its target is not stored in a form that can be read.")
+        note = Message(
+            "The sensor is waiting for another DAG, but its target is not stored in a form that can be read."
+        )
     evidence = [Evidence("task_instance", "state", task.state)]
     return Cause(
         "sensor_waiting",
@@ -192,12 +201,14 @@ def _deferred(facts: Facts, task: Task, fires_at: datetime | None, *, is_served:
             return cause
         summary = Message("{task} is deferred, but has no trigger and no timeout to wake it.", task=task.ref)
         return replace(
-            cause, summary=summary, outlook=NEEDS_ACTION, advice=Message("Clear the task, so that it defers anew.")
+            cause, summary=summary, outlook=NEEDS_ACTION, advice=Message("Clear the task, so that it defers again.")
         )
     cause = replace(cause, evidence=[*cause.evidence, *row_evidence("trigger", trigger, "classpath", "triggerer_id")])
     if not is_served or trigger.triggerer_id is not None or facts.is_recent(trigger.created_date):
         return cause
-    unassigned = Message("No triggerer has taken its trigger: they may be at capacity, or none serves its queue.")
+    unassigned = Message(
+        "No triggerer has picked up its trigger: the triggerers may be at capacity, or none serves its queue."
+    )
     summary = sentences(cause.summary, Redactable(Access(Resource.TRIGGERS), unassigned))
     return replace(cause, summary=summary, outlook=UNKNOWN, group=("unassigned",))
 
@@ -205,7 +216,11 @@ def _deferred(facts: Facts, task: Task, fires_at: datetime | None, *, is_served:
 def _question(task: Task, since: datetime | None) -> Cause:
     summary = sentences(
         Message("{task} waits for a person's answer.", task=task.ref),
-        task.trigger_timeout and Message("At {time} its defaults apply, or it fails.", time=task.trigger_timeout),
+        task.trigger_timeout
+        and Message(
+            "At {time} the request times out: the default answer applies, or else the task fails.",
+            time=task.trigger_timeout,
+        ),
     )
     evidence = [Evidence("task_instance", "state", task.state), Evidence("hitl_detail", "responded_at", None)]
     return Cause("awaiting_input", task.ref, summary, evidence, since=since, until=task.trigger_timeout)
