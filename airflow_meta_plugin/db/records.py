@@ -20,6 +20,17 @@ def run_date(run: Table) -> Any:
     return run.c.run_after if run.has("run_after") else run.c.logical_date
 
 
+def date_of(run: Any) -> Any:
+    """What "the run before" goes by, and what a log's path holds. On Airflow 3 a run need not have a logical date."""
+    return sa.func.coalesce(run.c.logical_date, run.c.run_after) if run.has("run_after") else run.c.logical_date
+
+
+def dates_of(run: Any) -> list[tuple[Any, Any]]:
+    """`date_of` in parts that can use the index on the logical date: each column, with the runs that go by it."""
+    undated = [(run.c.run_after, run.c.logical_date.is_(None))] if run.has("run_after") else []
+    return [(run.c.logical_date, sa.true()), *undated]
+
+
 def in_run_state(run: Table, state: Literal["running", "queued"]) -> Any:
     """A condition on the run's state. The state is a SQL literal, so that its partial index can be used."""
     return run.c.state == sa.literal_column(f"'{state}'")

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from tests.support.environment import AIRFLOW_3
-from tests.support.samples import ago, ran
+from tests.support.samples import ago, fan_out, ran
 
 
 def runs(fail, outcomes, dag_id="etl"):
@@ -102,3 +102,19 @@ def test_the_ranking_and_the_spike_tell_a_broken_task_from_a_flaky_one(fail, ask
     findings = ask("checks/failure_spike")["checks"][0]["findings"]
     said = {each["subject"]["dag_id"]: each["summary"] for each in findings}
     assert "Recurring" in said["broken"] and "Flaky" in said["flaky"]
+
+
+def test_the_search_for_a_success_counts_map_indexes_against_its_budget(stage, ask, monkeypatch):
+    stage.dag(fan_out("wide"))
+    for number in range(14):
+        stage.run("wide", f"r{number}", "failed" if number else "success")
+        for index in range(2):
+            stage.task("wide", f"r{number}", "each", index, state="failed" if number else "success", try_number=1)
+
+    def last_success(most_rows):
+        monkeypatch.setattr("airflow_meta_plugin.model.failures.history._MOST_ROWS", most_rows)
+        why = ask("why", dag_id="wide", run_id="r13", task_id="each", map_index=0)
+        return why["reasons"][0]["failure"]["last_success"]
+
+    assert last_success(26)["run_id"] == "r0"
+    assert last_success(24) is None

@@ -33,8 +33,8 @@ def by_one_index(statement: Any, table: Table) -> Any:
     return _hinted(statement, f"NO_INDEX_MERGE({table.name} PRIMARY)")
 
 
-def starting_from(statement: Any, table: Any) -> Any:
-    return _hinted(statement, f"JOIN_PREFIX({table.name})")
+def starting_from(statement: Any, *tables: Any) -> Any:
+    return _hinted(statement, f"JOIN_PREFIX({', '.join(table.name for table in tables)})")
 
 
 def _hinted(statement: Any, hint: str) -> Any:

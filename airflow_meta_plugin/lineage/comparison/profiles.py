@@ -57,20 +57,24 @@ def last_success(reader: Reader, dag_id: str, run_id: str) -> str | None:
     return date and reader.value(_last_success(reader), dag_id=dag_id, run_id=run_id, date=date)
 
 
-def _other_successes(run: Table) -> list[Any]:
-    return [run.c.dag_id == given("dag_id"), run.c.state == "success", run.c.run_id != given("run_id")]
-
-
 @built_once
 def _date_if_any_succeeded(reader: Reader) -> Any:
-    run = reader.tables.dag_run
-    return sa.select(run_date(run)).where(of_given_run(run), sa.exists().where(*_other_successes(run.alias("other"))))
+    run, other = reader.tables.dag_run, reader.tables.dag_run.alias("other")
+    # As a range in order, so that PostgreSQL takes the index. Given EXISTS, it may scan the table.
+    states = sa.select(other.c.state).where(*_other_runs(other), other.c.state >= "success").order_by(other.c.state)
+    return sa.select(run_date(run)).where(of_given_run(run), states.limit(1).scalar_subquery() == "success")
+
+
+def _other_runs(run: Table) -> list[Any]:
+    return [run.c.dag_id == given("dag_id"), run.c.run_id != given("run_id")]
 
 
 @built_once
 def _last_success(reader: Reader) -> Any:
     run = reader.tables.dag_run
-    earlier = by_date(sa.select(run.c.run_id), run).where(*_other_successes(run), run_date(run) <= given("date"))
+    earlier = by_date(sa.select(run.c.run_id), run).where(
+        *_other_runs(run), run.c.state == "success", run_date(run) <= given("date")
+    )
     return earlier.order_by(*latest_runs_first(run)).limit(1)
 
 

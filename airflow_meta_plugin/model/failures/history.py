@@ -13,10 +13,10 @@ import sqlalchemy as sa
 from airflow_meta_plugin.core.refs import TaskRef
 from airflow_meta_plugin.core.times import EARLIEST_PLAUSIBLE
 from airflow_meta_plugin.db.database import Reader
-from airflow_meta_plugin.db.sql.conditions import instant, same_run, same_task
+from airflow_meta_plugin.db.records import date_of, dates_of
+from airflow_meta_plugin.db.sql.conditions import TASK_KEY, instant, same_run, same_task
 from airflow_meta_plugin.db.sql.hints import starting_from
 from airflow_meta_plugin.db.sql.reuse import built_once, given, given_list
-from airflow_meta_plugin.model.failures.rows import date_of, dates_of
 from airflow_meta_plugin.model.serialized import load_structures
 from airflow_meta_plugin.model.structure import DagStructure
 from airflow_meta_plugin.model.tries import FAILED
@@ -25,8 +25,8 @@ from airflow_meta_plugin.model.tries import FAILED
 TaskInRun = Tuple[int, str]
 
 RECENT_RUNS = 10
-# How far back the last success is looked for: for one task, and for all tasks of an answer together.
-_MOST_RUNS, _MOST_RUNS_IN_ALL = 1000, 5000
+# How far back the last success is looked for: runs for one task, and task instances for all tasks of an answer.
+_MOST_RUNS, _MOST_ROWS = 1000, 5000
 # So many separate bad spells among the recent runs make a task flaky.
 _SPELLS = 2
 _AT_ONCE = 200
@@ -50,6 +50,7 @@ class Outcome(NamedTuple):
     start: datetime | None
     end: datetime | None
     dag_hash: str | None
+    map_indexes: int
 
 
 @dataclass(frozen=True)
@@ -88,8 +89,13 @@ class TaskHistory:
 def histories(reader: Reader, tasks: Collection[TaskInRun]) -> dict[TaskInRun, TaskHistory]:
     """Reads the recent runs of each, and further back only for those that passed in none of them."""
     found = _read(reader, list(tasks), RECENT_RUNS)
-    lacking = [key for key, history in found.items() if history.is_cut and not history.last_success]
-    depth = min(_MOST_RUNS, _MOST_RUNS_IN_ALL // max(1, len(lacking)))
+    sizes = {
+        key: each.own.map_indexes if each.own else 1
+        for key, each in found.items()
+        if each.is_cut and not each.last_success
+    }
+    lacking = [key for key, size in sizes.items() if size * RECENT_RUNS < _MOST_ROWS]
+    depth = min(_MOST_RUNS, _MOST_ROWS // max(1, sum(map(sizes.__getitem__, lacking))))
     return {**found, **_read(reader, lacking, depth)} if depth > RECENT_RUNS else found
 
 
@@ -136,9 +142,10 @@ def _outcome(row: Any) -> Outcome:
 @built_once
 def _outcomes(reader: Reader) -> Any:
     tables = reader.tables
-    run, ti, asked = tables.dag_run, tables.task_instance, _asked(reader)
+    run, asked = tables.dag_run, _asked(reader)
+    ti, is_of_run = _rows_of_task(reader, asked)
     record = tables["task_fail" if tables.has("task_fail") else "task_instance_history"]
-    failed_before = sa.exists().where(same_task(record, ti))
+    failed_before = sa.exists().where(same_task(record, ti)).correlate_except(record.source)
     if record.has("state"):
         failed_before = failed_before.where(record.c.state.in_(FAILED))
 
@@ -156,6 +163,7 @@ def _outcomes(reader: Reader) -> Any:
         sa.func.max(ti.c.start_date).label("start"),
         sa.func.max(ti.c.end_date).label("end"),
         (sa.func.max(run.c.dag_hash) if run.has("dag_hash") else sa.null()).label("dag_hash"),
+        sa.func.count().label("map_indexes"),
         any_row(sa.or_(*(each.isnot(None) for each in oldest))).label("is_cut"),
     )
     floors = [sa.func.coalesce(each, instant(EARLIEST_PLAUSIBLE)) for each in oldest]
@@ -169,11 +177,22 @@ def _outcomes(reader: Reader) -> Any:
     statement = (
         sa.select(*keys, *of_task)
         .join_from(asked, run, in_range)
-        .join(ti, same_run(ti, run) & (ti.c.task_id == asked.c.task_id))
+        .join(ti, is_of_run)
         .group_by(*keys)
         .order_by(sa.func.max(date_of(run)).desc(), run.c.id.desc())
     )
-    return starting_from(statement, asked)
+    return starting_from(statement, asked, run.source)
+
+
+def _rows_of_task(reader: Reader, asked: Any) -> tuple[Any, Any]:
+    """The asked task's rows, and the condition that joins them to `dag_run`."""
+    run, ti = reader.tables.dag_run, reader.tables.task_instance
+    is_of_run = same_run(ti, run) & (ti.c.task_id == asked.c.task_id)
+    if reader.dialect != "postgresql":
+        return ti, is_of_run
+    # Given a plain join, PostgreSQL may read the task's whole history first. The offset rules that out.
+    columns = (ti.c[name] for name in (*TASK_KEY, "state", "try_number", "max_tries", "start_date", "end_date"))
+    return sa.select(*columns).where(is_of_run).correlate_except(ti.source).offset(0).lateral("of_run"), sa.true()
 
 
 def _asked(reader: Reader) -> Any:

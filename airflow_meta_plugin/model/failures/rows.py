@@ -8,15 +8,15 @@ from typing import Any, Collection, NamedTuple
 import sqlalchemy as sa
 
 from airflow_meta_plugin.core.refs import Ref, TaskRef
-from airflow_meta_plugin.core.states import UNFINISHED
 from airflow_meta_plugin.core.viewer import Scope
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.payloads.executor import STATE_MISMATCH
-from airflow_meta_plugin.db.records import its_task_instance
+from airflow_meta_plugin.db.records import date_of, its_task_instance
 from airflow_meta_plugin.db.sql.conditions import in_scope, same_run, same_task, task_key
 from airflow_meta_plugin.db.sql.hints import starting_from
 from airflow_meta_plugin.db.sql.reuse import among_given_tasks, built_once, ids_of
 from airflow_meta_plugin.db.tables import Tables
+from airflow_meta_plugin.model.failures.later_runs import passed_later, with_last_passes
 from airflow_meta_plugin.model.failures.recent import newest_reports, recent_runs, rows_of_runs
 from airflow_meta_plugin.model.task_filter import TaskFilter
 from airflow_meta_plugin.model.tries import FAILED, failed_in_the_queue, most_failures
@@ -77,17 +77,6 @@ class Listing(NamedTuple):
     tries: list[Try]
     truncated: bool
     has_every_unresolved: bool
-
-
-def date_of(run: Any) -> Any:
-    """What "the run before" goes by, and what a log's path holds. On Airflow 3 a run need not have a logical date."""
-    return sa.func.coalesce(run.c.logical_date, run.c.run_after) if run.has("run_after") else run.c.logical_date
-
-
-def dates_of(run: Any) -> list[tuple[Any, Any]]:
-    """`date_of` in parts that can use the index on the logical date: each column, with the runs that go by it."""
-    undated = [(run.c.run_after, run.c.logical_date.is_(None))] if run.has("run_after") else []
-    return [(run.c.logical_date, sa.true()), *undated]
 
 
 def latest_tries(reader: Reader, tasks: Collection[TaskRef]) -> dict[TaskRef, Try]:
@@ -164,11 +153,12 @@ def _ended(reader: Reader, wanted: TaskFilter, runs: Any) -> Any:
 def _unresolved_first(reader: Reader, ended: Any) -> Any:
     tables = reader.tables
     ti = tables.task_instance
-    newest = sa.select(ended).order_by(ended.c.ended.desc()).limit(MOST_TRIES).subquery("newest")
+    newest = sa.select(ended).order_by(ended.c.ended.desc()).limit(MOST_TRIES).subquery("newest_ended")
+    newest = with_last_passes(tables, newest)
     # Only its DAG tells whether a task that was skipped without starting matters, so it must not crowd out the rest.
     never_ran = (ti.c.state == "skipped") & (ti.c.start_date == ti.c.end_date)
     resolved = sa.case(
-        ((ti.c.state == "up_for_retry") | never_ran, _YES), (_passed_later(tables, newest.c.ended), _YES), else_=_NO
+        ((ti.c.state == "up_for_retry") | never_ran, _YES), (passed_later(tables, newest), _YES), else_=_NO
     )
     passed = resolved.label("passed")
     statement = _with_context(
@@ -176,25 +166,6 @@ def _unresolved_first(reader: Reader, ended: Any) -> Any:
     )
     statement = statement.add_columns(sa.func.count().over().label("examined"))
     return starting_from(statement, newest).order_by(passed, newest.c.ended.desc(), *task_key(ti))
-
-
-def _passed_later(tables: Tables, failed_at: Any) -> Any:
-    """Scalar subqueries, so that every database walks the later runs and stops at the first pass."""
-    ti, run = tables.task_instance, tables.dag_run
-    later, its = tables.dag_run.alias("later"), tables.task_instance.alias("its")
-
-    def has(*conditions: Any) -> Any:
-        found = sa.select(_YES).select_from(its).where(same_run(its, later), its.c.task_id == ti.c.task_id, *conditions)
-        return found.limit(1).correlate_except(its.source).scalar_subquery().isnot(None)
-
-    # A manual run is dated after the next scheduled one, although it ran before it.
-    in_order = (later.c.run_type == run.c.run_type) | its.c.end_date.is_(None) | (its.c.end_date >= failed_at)
-    passed = has(its.c.state == "success", in_order) & ~has(its.c.state.in_(["failed", *UNFINISHED]))
-    dated_later = [applies & (date > date_of(run)) for date, applies in dates_of(later)]
-    walks = (
-        sa.select(_YES).select_from(later).where(later.c.dag_id == run.c.dag_id, each, passed) for each in dated_later
-    )
-    return sa.or_(*(walk.limit(1).correlate_except(later.source).scalar_subquery().isnot(None) for walk in walks))
 
 
 def _latest(tables: Tables) -> list[Any]:
