@@ -116,4 +116,5 @@ def _starting(queued: list[Run], blocked: list[Run], limit: int) -> Plan:
         dag=dag,
         count=len(blocked) + len(queued),
     )
-    return Plan(None, steps, [over, warning])
+    writes = Message("Moving a run to `running` from the command line writes directly to the metadata database.")
+    return Plan(None, steps, [over, writes, warning])

@@ -13,7 +13,7 @@ from airflow_meta_plugin.model.failures.history import Pattern, TaskHistory
 from airflow_meta_plugin.sources.logs.tails import LogStatus
 
 PATTERNS = {
-    Pattern.NEW: Message("New failure: the task did not fail in the previous run, or has no previous run."),
+    Pattern.NEW: Message("New failure: the task was not already failing."),
     Pattern.RECURRING: Message("Recurring: the task failed in the previous run too."),
     Pattern.FLAKY: Message("Flaky: the task succeeds on a retry, or fails on and off."),
 }
