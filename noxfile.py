@@ -120,6 +120,14 @@ def benchmark(session, airflow, database):
     session.run("python", "-m", "benchmarks", f"--database={database}")
 
 
+@nox.session
+@nox.parametrize("python, airflow, database", BENCHMARK_LEGS)
+def formats(session, airflow, database):
+    """Every operation as a page, as JSON and as a command, on DAGs of very different shapes."""
+    install(session, airflow)
+    session.run("python", "-m", "benchmarks.formats", f"--database={database}")
+
+
 @nox.session(python=PYTHON)
 @nox.parametrize("airflow", ["2.11", "3.3"], ids=["2.11", "3.3"])
 def load(session, airflow):

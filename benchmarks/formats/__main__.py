@@ -12,7 +12,7 @@ from benchmarks.servers import SERVERS
 from benchmarks.sites import TASK_LIST, Site, progress, title, workplace
 from benchmarks.tables import number, table
 
-_PAGE_ROUNDS, _COMMAND_ROUNDS = 5, 2
+_PAGE_ROUNDS, _COMMAND_ROUNDS = 4, 1
 # Work that has taken this long is not repeated.
 _ENOUGH_MS = 3000
 # `check` ends with 1 where it has found a failure.
@@ -44,6 +44,8 @@ def measure(site):
     def command(program, arguments):
         return arguments and least_ms(functools.partial(run, site, program, arguments), _COMMAND_ROUNDS)
 
+    # The first command also compiles Airflow's modules.
+    run(site, "airflow-meta", "query")
     with site.serving():
         found = {
             "Airflow's task list, and `airflow pools list`": [page(TASK_LIST), None, command("airflow", "pools list")]
