@@ -31,7 +31,7 @@ def a_failed_day_is_rerun_without_a_shell(see, do):
     with see.watching(days[0], reruns=tasks[:1]) as ending:
         do.ui.clear(clear["link"], only_failed=True)
         if AIRFLOW_3:
-            [setting] = re.findall(r"Setting `(max_active_runs=\d+)`", start["text"])
+            [setting] = re.findall(r"Or set `(max_active_runs=\d+)`", start["text"])
             higher = f'dag(name, {setting}) if name == "ledger_by_hand" else dag(name, max_active_runs=1)'
             yield from see.edit(days[0], "dag(name, max_active_runs=1)", higher, FILE)
         else:
