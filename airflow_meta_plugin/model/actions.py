@@ -69,6 +69,15 @@ _BROWSE_REQUESTS = {
     },
     "action_set_retry": _Request("mark", state="up_for_retry"),
 }
+# Airflow 3's list of runs logs these under the DAG id `~`, and names the runs only in the request's body.
+_BULK_REQUESTS = {
+    "clear_dag_runs": _Request("clear", whole_run=True),
+    "bulk_dag_runs": _Request("mark", whole_run=True),
+}
+_ANY_DAG = "~"
+_EVERY_REQUEST = {**_REQUESTS, **_BROWSE_REQUESTS, **_BULK_REQUESTS}
+# Unlike Airflow 3's other requests, these are logged even as a dry run, which is their default.
+_LOGGED_AS_DRY_RUNS = ["clear_dag_runs", "clear_dag_run_partitions"]
 # These choose their runs by a range of dates, which the log does not keep in a column.
 _MAY_NAME_NO_RUN = [event for event in _REQUESTS if event.endswith(("cli_task_clear", "post_clear_task_instances"))]
 
@@ -113,6 +122,7 @@ def was_carried_out(log: Table) -> Any:
         log.c.event == "confirm",
         log.c.event.in_(previewed) & ~request_says(log, "confirmed", True),
         log.c.event.in_(with_dry_run) & ~is_real,
+        log.c.event.in_(_LOGGED_AS_DRY_RUNS) & ~request_says(log, "dry_run", False),
     )
     return log.c.event.is_(None) | ~is_preview
 
@@ -129,7 +139,7 @@ def actions_on_run(
 ) -> list[Action]:
     """The latest MAX_ACTIONS clears and marks, oldest first. `logged_after` is from `log_id_before_creation`.
 
-    Those made under Browse are events of no DAG, and so only for a viewer who `reads_every_event`.
+    Those made in Airflow's lists are events of no DAG, and so only for a viewer who `reads_every_event`.
     """
     skips_old = logged_after is not None
     values = {"dag_id": dag_id, "run_id": run_id, "logical_date": logical_date, "after": logged_after, "ended": ended}
@@ -141,10 +151,12 @@ def actions_on_run(
         rows = [row for row in rows if row.is_tied or (began and row.dttm >= began)]
     has_browse_menu = reads_every_event and not BEHAVIOUR.react_ui
     browsed = reader.rows(_browse_requests(reader, skips_old), **values) if has_browse_menu else []
-    facts = request_facts(reader, [row.id for row in (*rows, *browsed) if row.event not in _COMMANDS])
+    bulk = reader.rows(_bulk_requests(reader, skips_old, reads_every_event), **values) if BEHAVIOUR.react_ui else []
+    facts = request_facts(reader, [row.id for row in (*rows, *browsed, *bulk) if row.event not in _COMMANDS])
     actions = [
         *(_action(row, facts.get(row.id, _NO_FACTS), run_id, of_run=bool(row.of_run)) for row in reversed(rows)),
         *(_browse_action(row, facts.get(row.id, _NO_FACTS), dag_id, run_id) for row in reversed(browsed)),
+        *(_bulk_action(row, facts.get(row.id, _NO_FACTS), dag_id, run_id) for row in reversed(bulk)),
     ]
     return sorted(filter(None, actions), key=lambda action: action.time)
 
@@ -202,6 +214,19 @@ def _browse_action(row: Any, facts: RequestFacts, dag_id: str, run_id: str) -> A
     return replace(action, whole_run=whole_run) if action and (tasks or whole_run) else None
 
 
+@built_once
+def _bulk_requests(reader: Reader, skips_old_events: bool, reads_every_event: bool) -> Any:
+    log = reader.tables.log
+    dags = [given("dag_id"), _ANY_DAG] if reads_every_event else [given("dag_id")]
+    requests = _latest_requests(log, skips_old_events).add_columns(log.c.dag_id)
+    return requests.where(log.c.dag_id.in_(dags), log.c.event.in_(list(_BULK_REQUESTS)), was_carried_out(log))
+
+
+def _bulk_action(row: Any, facts: RequestFacts, dag_id: str, run_id: str) -> Action | None:
+    states = [state for dag, run, state in facts.ticked_runs if (dag or row.dag_id, run) == (dag_id, run_id)]
+    return _action(row, replace(facts, state=states[-1]), run_id, of_run=True) if states else None
+
+
 MAY_MARK_AS_FAILED = [
     event for event, each in _REQUESTS.items() if each.verb == "mark" and each.state in (None, "failed")
 ]
@@ -230,7 +255,7 @@ _NO_FACTS = RequestFacts(None, (), (), None, only_failed=None, downstream=False,
 
 
 def _action(row: Any, facts: RequestFacts, run_id: str, *, of_run: bool) -> Action | None:
-    request = _REQUESTS.get(row.event) or _BROWSE_REQUESTS[row.event]
+    request = _EVERY_REQUEST[row.event]
     state = request.state or facts.state
     only_a_note = request.verb == "mark" and state is None
     names_the_run = of_run or facts.run_id == run_id

@@ -71,10 +71,10 @@ def event_log(context: QueryContext) -> Any:
     if context.values[ONLY_PEOPLE.name] == "yes":
         # What a task or the scheduler logs about a task has a map index. A request has none.
         named += [log.c.map_index.is_(None), log.c.owner != "scheduler", log.c.event.notin_(_NOT_ACTIONS)]
-    if named and context.values["dag_id"] and not BEHAVIOUR.react_ui:
+    if named and context.values["dag_id"]:
         unnamed = Message(
-            "Clears and marks made in the lists under Browse are logged with no DAG, so `dag_id` leaves them out. "
-            "A run's lineage shows them."
+            "Airflow logs some clears and marks with no DAG, such as those made in a list of runs. `dag_id` leaves "
+            "them out, but a run's lineage shows them."
         )
         context.notes.append(unnamed)
     if owner:

@@ -70,3 +70,26 @@ def test_what_was_ticked_under_browse_is_put_with_its_task_or_run(stage, ask, re
         "bob asked to mark the whole run as `failed`."
     ]
     assert "bob" not in ask.html("run", dag_id="d", run_id="r", who=viewer(["d"]))
+
+
+@pytest.mark.airflow(min="3")
+def test_what_was_ticked_in_airflow_3s_list_of_runs_is_put_with_its_run(stage, ask, requested):
+    def ticked(event, dag_id="~", **body):
+        stage.insert("log", event=event, dttm=ago(minutes=2), owner="bob", dag_id=dag_id, extra=json.dumps(body))
+        return requested("nothing").get("run", [])
+
+    def marked(*entities, action="update"):
+        return ticked("bulk_dag_runs", actions=[{"action": action, "entities": list(entities)}])
+
+    ours, others = {"dag_id": "d", "dag_run_id": "r"}, [{"dag_id": "e", "dag_run_id": "r"}, {"dag_run_id": "r"}, 7]
+    assert ticked("clear_dag_runs", dag_runs=[ours], dry_run=True) == []
+    assert ticked("clear_dag_runs", dag_runs=others, dry_run=False) == []
+    assert marked({**ours, "note": "seen"}) == marked({**ours, "state": "failed"}, action="delete") == []
+    assert ticked("bulk_dag_runs", actions=[None, {"entities": "r"}], dag_runs="r") == []
+    assert marked({**others[0], "state": "success"}, {**ours, "state": "failed"}) == [
+        "bob asked to mark the whole run as `failed`."
+    ]
+    assert len(ticked("clear_dag_runs", dag_runs=[*others, ours], dry_run=False)) == 2
+    assert "bob" not in ask.html("run", dag_id="d", run_id="r", who=viewer(["d"]))
+    assert len(ticked("clear_dag_runs", "d", dag_runs=[{"dag_run_id": "r"}], dry_run=False)) == 3
+    assert "bob" in ask.html("run", dag_id="d", run_id="r", who=viewer(["d"]))

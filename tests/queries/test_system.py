@@ -1,7 +1,6 @@
 import pytest
 
 from tests.support.asking import viewer
-from tests.support.environment import AIRFLOW_3
 from tests.support.samples import ago, chain, column
 
 
@@ -68,8 +67,7 @@ def test_a_filter_that_leaves_out_other_ways_of_doing_the_same_says_so(stage, as
 
     assert "`action_clear`" in notes(event="clear") and "`api.patch_dag`" in notes(event="paused")
     assert notes(event="running") == notes(dag_id="d") == ""
-    assert ("Browse" in notes(dag_id="d", only_people="yes")) == ("Browse" in notes(dag_id="d", event="clear"))
-    assert ("Browse" in notes(dag_id="d", event="clear")) != AIRFLOW_3
+    assert "no DAG" in notes(dag_id="d", only_people="yes") and "no DAG" in notes(dag_id="d", event="clear")
 
 
 def test_only_peoples_actions_leaves_out_what_tasks_and_airflow_log(stage, ask):
@@ -88,6 +86,8 @@ def test_only_peoples_actions_leaves_out_what_tasks_and_airflow_log(stage, ask):
         ("clear", '{"confirmed": "false"}', '{"confirmed": "true"}'),
         ("dagrun_clear", "[('dag_id', 'd')]", "[('dag_id', 'd'), ('confirmed', 'true')]"),
         ("api.post_clear_task_instances", '{"dry_run": true}', '{"dry_run": false}'),
+        ("clear_dag_runs", '{"dag_runs": [], "dry_run": true}', '{"dry_run": false}'),
+        ("clear_dag_runs", '{"dag_runs": []}', '{"dry_run": false}'),
     ],
 )
 def test_a_preview_is_not_an_event(stage, ask, event, preview, real):

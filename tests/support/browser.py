@@ -9,9 +9,26 @@ from tests.support.environment import AIRFLOW_3, ROOT
 
 STUCK_DAG, STUCK_RUN = "behind_a_closed_pool", "stuck+one"
 AXE = ROOT / ".tools" / "axe-core" / "axe.min.js"
-SERIOUS_FINDINGS = """async () => (await axe.run(".diag")).violations
-    .filter((each) => ["serious", "critical"].includes(each.impact))
-    .map((each) => `${each.id}: ${each.nodes[0].html}`)"""
+# Airflow 2's dark mode is a CSS filter, which axe-core does not see. So the colours that it passed go through it here.
+SERIOUS_FINDINGS = """async () => {
+    const { violations, passes } = await axe.run(".diag");
+    const canvas = document.createElement("canvas").getContext("2d", { willReadFrequently: true });
+    canvas.filter = getComputedStyle(document.documentElement).filter;
+    const seen = (colour) => {
+        canvas.fillStyle = colour;
+        canvas.fillRect(0, 0, 1, 1);
+        return new axe.commons.color.Color(...canvas.getImageData(0, 0, 1, 1).data.slice(0, 3), 1);
+    };
+    const isFaint = ({ data }) => data?.bgColor &&
+        axe.commons.color.getContrast(seen(data.bgColor), seen(data.fgColor)) < parseFloat(data.expectedContrastRatio);
+    const measured = canvas.filter === "none" ? [] : passes.find((each) => each.id === "color-contrast").nodes;
+    return [
+        ...violations
+            .filter((each) => ["serious", "critical"].includes(each.impact))
+            .map((each) => `${each.id}: ${each.nodes[0].html}`),
+        ...measured.filter((node) => node.any.some(isFaint)).slice(0, 5).map((node) => `faint: ${node.html}`),
+    ];
+}"""
 
 
 def launch(playwright):
@@ -42,6 +59,8 @@ class Visit:
         cookies, self.landed_on = _log_in(browser, url, username)
         self.context = browser.new_context(storage_state=cookies, viewport={"width": 1400, "height": 900}, **options)
         self.context.set_default_timeout(90_000)
+        if options.get("color_scheme") == "dark" and not AIRFLOW_3:
+            self.context.add_init_script("localStorage.setItem('darkTheme', 'true')")
         self.page = self.context.new_page()
         self.page.on("console", self._note_console)
         self.page.on("pageerror", self._note_exception)

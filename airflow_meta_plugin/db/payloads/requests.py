@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Iterator
 
 import sqlalchemy as sa
 from airflow.models.taskinstance import TaskInstance
@@ -32,6 +32,8 @@ class RequestFacts:
     upstream: bool
     # What was ticked in one of Airflow 2's Browse lists: task instances, or runs by their `dag_run.id`.
     ticked: tuple[TaskRef | int, ...] = ()
+    # What was ticked in Airflow 3's list of runs: (DAG id if given, run id, new state if any).
+    ticked_runs: tuple[tuple[str | None, str, str | None], ...] = ()
 
 
 def request_says(log: Table, name: str, value: bool) -> Any:
@@ -73,6 +75,20 @@ def _ticked(row_id: Any) -> TaskRef | int | None:
     return Ref.task(**dict(zip(names, key))) if len(names) == 4 and kinds == ["int", "str", "str", "str"] else None
 
 
+def _ticked_runs(fields: dict[str, Any]) -> Iterator[tuple[str | None, str, str | None]]:
+    def objects(found: Any) -> list[dict[str, Any]]:
+        return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
+
+    updates = (each.get("entities") for each in objects(fields.get("actions")) if each.get("action") == "update")
+    for runs in (fields.get("dag_runs"), *updates):
+        for run in objects(runs):
+            yield run.get("dag_id"), str(run.get("dag_run_id")), _known_state(run.get("state"))
+
+
+def _known_state(state: Any) -> str | None:
+    return state if state in ("success", "failed", "skipped", "queued") else None
+
+
 def _facts_of(fields: dict[str, Any]) -> RequestFacts:
     def is_true(*names: str) -> bool:
         return any(str(fields.get(name)).lower() == "true" for name in names)
@@ -86,14 +102,14 @@ def _facts_of(fields: dict[str, Any]) -> RequestFacts:
 
     run_id = fields.get("dag_run_id") or fields.get("run_id")
     tasks = [each if isinstance(each, list) else [each, None] for each in listed("task_ids") + listed("task_id")]
-    state = fields.get("new_state") or fields.get("state")
     return RequestFacts(
         run_id=str(run_id) if run_id else None,
         tasks=tuple((str(each[0]), index(each[1])) for each in tasks if len(each) == 2),
         map_indexes=tuple(each for each in map(index, listed("map_index")) if each is not None),
-        state=state if state in ("success", "failed", "skipped", "queued") else None,
+        state=_known_state(fields.get("new_state") or fields.get("state")),
         only_failed=is_true("only_failed") if "only_failed" in fields else None,
         upstream=is_true("upstream", "include_upstream"),
         downstream=is_true("downstream", "include_downstream"),
         ticked=tuple(filter(None, map(_ticked, listed("rowid")))),
+        ticked_runs=tuple(_ticked_runs(fields)),
     )

@@ -28,7 +28,7 @@
   }
 
   // In a narrow window a row wraps, so each cell must show the name of its column.
-  const narrow = matchMedia("(max-width: 640px)");
+  const narrow = matchMedia("(max-width: 760px)");
   function labelCells() {
     if (!narrow.matches) return;
     for (const cell of page.querySelectorAll("table.data:not(.timeline) td:not([data-label])")) {

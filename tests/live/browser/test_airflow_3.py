@@ -102,3 +102,22 @@ def test_a_refusal_inside_airflow_is_readable(visit, theme):
     assert all("403" in problem for problem in op.problems)
     op.problems.clear()
     op.inspect(frame)
+
+
+@pytest.mark.slow
+@pytest.mark.airflow(min="3.3")
+def test_a_clear_from_the_list_of_runs_is_listed_once_and_is_in_the_lineage(airflow, visit):
+    dag_id, run_id = "edited_by_hand", "from_the_list"
+    airflow.trigger(dag_id, run_id)
+    airflow.wait_for_run(dag_id, run_id)
+    admin = visit()
+    page = admin.page
+    page.goto(f"{admin.url}/dags/{dag_id}/runs")
+    page.locator("tr", has_text=run_id).locator("[data-scope=checkbox][data-part=root]").click()
+    page.get_by_role("dialog").get_by_role("button", name="Clear").click()
+    airflow.wait_for(lambda: airflow.db.rows("log", event="clear_dag_runs"), "the preview")
+    page.get_by_role("button", name="Confirm").click()
+    airflow.wait_for(lambda: airflow.db.rows("task_instance_history", run_id=run_id), "the clear")
+    airflow.wait_for_run(dag_id, run_id)
+    assert admin.open("queries/event_log?event=clear_dag_runs").locator(".data tbody tr").count() == 1
+    assert "admin asked to clear" in admin.open(f"run?dag_id={dag_id}&run_id={run_id}").inner_text(".diag")

@@ -126,6 +126,13 @@ def test_a_cancelled_clear_is_no_event_and_one_under_browse_is_in_the_lineage(ai
     page.get_by_role("button", name="Cancel").click()
     admin.open(f"queries/event_log?dag_id={dag_id}&task_id=apart&event=clear")
     assert page.locator(".data, .notice.good").count() == 0
+    page.go_back()
+    page.get_by_text("Clear task").click()
+    with page.expect_response(lambda answer: "confirmed=true" in (answer.request.post_data or "")):
+        page.get_by_role("dialog").get_by_role("button", name="Clear", exact=True).click()
+    airflow.wait_for_run(dag_id, run_id)
+    admin.open(f"queries/event_log?dag_id={dag_id}&task_id=apart&event=clear")
+    assert page.locator(".data tbody tr").count() == 1
     page.fill("[name=task_id]", "")
     page.fill("[name=event]", "pause")
     page.get_by_label("Only people's actions").check()
@@ -139,7 +146,7 @@ def test_a_cancelled_clear_is_no_event_and_one_under_browse_is_in_the_lineage(ai
     follow(page, page.locator("#modal-confirm-ok"))
     airflow.wait_for_run(dag_id, run_id)
     admin.open(f"run?dag_id={dag_id}&run_id={run_id}&task_id=apart")
-    assert "admin" in page.inner_text(".timeline tr[data-state=action]")
+    assert "admin" in page.locator(".timeline tr[data-state=action]").nth(1).inner_text()
 
 
 def test_an_old_task_that_was_just_marked_failed_is_among_the_recent_failures(airflow, visit):

@@ -37,7 +37,11 @@ PAGES = [
     "run?dag_id=regional_sales&run_id=example",
     "why?dag_id=broken_report",
     f"triage?dag_id={STUCK_DAG}",
+    "why?dag_id=nightly_backup&date=3+days+ago",
+    "failures?dag_id=broken_report&since=7d",
 ]
+REFUSED = {"why?dag_id=order_et": 404, "?tag=absent": 404, "nowhere": 404, "queries/event_log?since=soon": 400}
+IS_DARK = "document.documentElement.matches('.dark, [data-color-scheme=dark]')"
 
 
 def test_from_the_menu_to_a_root_cause_to_lineage_to_a_table_and_back_to_airflow(visit):
@@ -79,15 +83,17 @@ def test_every_kind_of_page_is_listed():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("theme", ["light", *["dark"] * AIRFLOW_3])
-def test_every_page_is_accessible_and_quiet(visit, theme):
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_every_page_is_accessible_and_quiet_and_says_when_it_was_computed(visit, theme):
     admin = visit(color_scheme=theme)
     frame = admin.open_framed()
-    for path in PAGES:
-        frame.goto(f"{admin.url}/diagnostics/{path}")
-        assert frame.evaluate("document.documentElement.classList.contains('dark')") == (theme == "dark")
+    for path in [*PAGES, *REFUSED]:
+        status = frame.goto(f"{admin.url}/diagnostics/{path}").status
+        assert (status, frame.evaluate(IS_DARK)) == (REFUSED.get(path, 200), theme == "dark"), path
+        assert frame.is_visible("[data-computed]"), path
         frame.wait_for_selector(".check[data-status=pending]", state="detached")
         frame.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+        admin.problems[:] = [each for each in admin.problems if f"status of {status}" not in each]
         admin.inspect(frame)
     admin.inspect(admin.open(f"report?dag_id={STUCK_DAG}&run_id=stuck%2Bone"))
 
@@ -113,10 +119,11 @@ WIDEST = ["", "run", "run?dag_id=wait_for_file&run_id=example", "queries/latest_
 )
 def test_on_a_phone_nothing_is_cut_off_and_no_title_breaks_inside_a_word(visit, paths):
     admin = visit()
-    admin.page.set_viewport_size({"width": 420, "height": 800})
     for path in paths:
         page = admin.open(path)
-        assert (page.evaluate(CUT_OFF), page.locator(".diag h1").evaluate(BROKEN_WORDS)) == ([], []), path
+        for width in (420, 660):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert (page.evaluate(CUT_OFF), page.locator(".diag h1").evaluate(BROKEN_WORDS)) == ([], []), (path, width)
 
 
 @pytest.mark.airflow(below="3")
@@ -140,7 +147,7 @@ CONTROLS = ".diag :is(a[href], button, summary, input):visible"
 @pytest.mark.once
 def test_the_tab_key_reaches_every_control_of_every_page(visit):
     admin = visit()
-    for path in PAGES:
+    for path in [*PAGES, *REFUSED]:
         page = admin.open(path)
         page.wait_for_selector(".check[data-status=pending]", state="detached")
         page.evaluate("document.addEventListener('focusin', (event) => (event.target.dataset.reached = ''))")
@@ -155,10 +162,12 @@ def test_the_tab_key_reaches_every_control_of_every_page(visit):
 
 @pytest.mark.once
 def test_the_watch_for_problems_can_fail(visit):
-    admin = visit()
+    admin = visit(color_scheme="dark")
     page = admin.open("triage")
     page.evaluate("document.querySelector('.diag').append(document.createElement('input'))")
-    with pytest.raises(AssertionError, match="label"):
+    # Just readable on white, but not once Airflow 2 has inverted it.
+    page.evaluate("document.querySelector('.intro').style.color = '#767676'")
+    with pytest.raises(AssertionError, match=r"label.*faint"):
         admin.inspect(page)
     admin.open("tables/no_such_table")
     assert any("404" in problem for problem in admin.problems)
@@ -211,6 +220,12 @@ def test_times_are_shown_and_typed_in_airflows_zone(visit):
         follow(page, page.get_by_role("button", name="Apply"))
         assert "example" in page.inner_text(".data"), typed
         assert page.input_value("[name=since]").endswith("Asia/Shanghai") == (typed != "last 24 hours")
+    page.goto(page.url.partition("?")[0] + "?since=2026-03-01")
+    assert page.input_value("[name=since]") == "2026-03-01 UTC"
+    page.goto(page.url.partition("queries")[0] + "why?dag_id=nightly_backup")
+    page.fill("[name=date]", "3 days ago")
+    follow(page, page.get_by_role("button", name="Ask"))
+    assert page.url.endswith("date=3+days+ago+Asia%2FShanghai") and page.is_visible("[role=status]")
 
 
 def test_csv_downloads_from_inside_airflow_with_the_filters_as_typed(visit):
