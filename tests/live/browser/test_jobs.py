@@ -51,13 +51,20 @@ def test_a_task_has_one_header_on_all_its_pages_which_leads_to_its_runs_report(v
 
 
 @pytest.mark.once
-def test_the_search_box_takes_what_people_have_at_hand(visit):
+def test_the_search_box_takes_what_people_have_at_hand(airflow, visit, request):
     page = visit().open("why")
+    in_chinese = page.request.get(f"{airflow.url}/diagnostics/queries/queued_tasks?format=json&lang=zh-CN").json()
+    run = {"dag_id": "order_etl", "run_id": "with/slash"}
+    airflow.db.insert("dag_run", **run, logical_date=ago(days=900), state="success", run_type="manual")
+    request.addfinalizer(lambda: airflow.db.delete("dag_run", **run))
     for text, selector, expected in (
         ("load_region", ".matches", "regional_sales"),
         ("broken_import.py", ".matches", "broken_import.py"),
         ("<TaskInstance: regional_sales.load_region example map_index=2 [failed]>", ".diag h1", "load_region[2]"),
         (f"{STUCK_DAG} / {STUCK_RUN} / load", ".diag", "browser_pool"),
+        ("/logs/dag_id=flaky_api/run_id=example/task_id=fetch/attempt=1.log", ".diag h1", "fetch"),
+        (in_chinese["question"], ".matches", "queued_tasks"),
+        ("with/slash", ".matches", "order_etl"),
     ):
         page.get_by_role("combobox").fill(text)
         with page.expect_navigation():

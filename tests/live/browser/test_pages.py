@@ -165,8 +165,8 @@ def test_the_watch_for_problems_can_fail(visit):
     admin = visit(color_scheme="dark")
     page = admin.open("triage")
     page.evaluate("document.querySelector('.diag').append(document.createElement('input'))")
-    # Just readable on white, but not once Airflow 2 has inverted it.
-    page.evaluate("document.querySelector('.intro').style.color = '#767676'")
+    # Readable, but not once Airflow 2 has inverted it.
+    page.evaluate("document.querySelector('.intro').style.cssText = 'color: black; background: gray'")
     with pytest.raises(AssertionError, match=r"label.*faint"):
         admin.inspect(page)
     admin.open("tables/no_such_table")
