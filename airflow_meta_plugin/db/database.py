@@ -54,8 +54,7 @@ class Reader:
         self.session = session
         self.connection = connection
         self.dialect: str = connection.dialect.name
-        cache.check_against(connection)
-        self.schema = LiveSchema(connection, cache)
+        self.schema = LiveSchema(connection, cache.entries_for(connection))
         self.tables = Tables(self.schema)
 
     def rows(self, statement: Any, **given: Any) -> list[Row]:

@@ -68,7 +68,7 @@ class SchemaCache:
         self._outline: frozenset[Any] | None = None
         self._trusted_until = -math.inf
 
-    def check_against(self, connection: Connection) -> None:
+    def entries_for(self, connection: Connection) -> dict[Hashable, Any]:
         if time.monotonic() > self._trusted_until:
             outline = frozenset(
                 map(
@@ -78,28 +78,29 @@ class SchemaCache:
             if outline != self._outline:
                 self._entries, self._outline = {}, outline
             self._trusted_until = time.monotonic() + _CACHE_SECONDS
-
-    def get(self, key: Hashable, load: Callable[[], T]) -> T:
-        entries = self._entries
-        if key not in entries:
-            entries[key] = load()
-        return entries[key]
+        return self._entries
 
 
 class LiveSchema:
-    def __init__(self, connection: Connection, cache: SchemaCache) -> None:
+    def __init__(self, connection: Connection, entries: dict[Hashable, Any]) -> None:
         self._connection = connection
-        self.cache = cache
+        # The same for the whole read, even if the cache is cleared midway. Remembered statements refer to remembered
+        # tables, and SQLAlchemy would treat a rebuilt table as a second table to join.
+        self._entries = entries
         self.dialect: str = connection.dialect.name
         # Airflow's sql_alchemy_schema, if set.
         self.name: str | None = Base.metadata.schema
 
     def fresh(self) -> LiveSchema:
         """An uncached copy, for checks on the schema itself."""
-        return LiveSchema(self._connection, SchemaCache())
+        return LiveSchema(self._connection, {})
+
+    def remembered(self, key: Hashable, load: Callable[[], T]) -> T:
+        """If two threads load it at once, both get the one that was stored first."""
+        return self._entries[key] if key in self._entries else self._entries.setdefault(key, load())
 
     def table_names(self) -> frozenset[str]:
-        return self.cache.get("tables", lambda: frozenset(self._inspector.get_table_names(self.name)) - _INTERNAL)
+        return self.remembered("tables", lambda: frozenset(self._inspector.get_table_names(self.name)) - _INTERNAL)
 
     def columns(self, table: str) -> list[LiveColumn]:
         return [
@@ -136,7 +137,7 @@ class LiveSchema:
         return inspect(self._connection)
 
     def _reflect(self, method: str, table: str) -> Any:
-        return self.cache.get((method, table), lambda: getattr(self._inspector, method)(table, self.name))
+        return self.remembered((method, table), lambda: getattr(self._inspector, method)(table, self.name))
 
     def _type_name(self, sql_type: Any) -> str:
         if isinstance(sql_type, types.NullType):

@@ -116,9 +116,6 @@ class Tables:
 
     def __init__(self, schema: LiveSchema) -> None:
         self._schema = schema
-        # Kept for the whole read. If the cache expired midway, SQLAlchemy would treat a rebuilt table as a second table
-        # to join.
-        self._in_use: dict[str, Table] = {}
 
     def __getattr__(self, name: str) -> Table:
         if name.startswith("_"):
@@ -129,9 +126,7 @@ class Tables:
         stored = self._stored_name(name)
         if stored is None:
             raise schema_mismatch(name)
-        if stored not in self._in_use:
-            self._in_use[stored] = self._schema.cache.get(("table", stored), lambda: self._build(stored))
-        return self._in_use[stored]
+        return self._schema.remembered(("table", stored), lambda: self._build(stored))
 
     def has(self, name: str) -> bool:
         return self._stored_name(name) is not None

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from datetime import datetime
-from typing import Any
+from typing import Any, Iterable
 
 import sqlalchemy as sa
 from airflow.utils.sqlalchemy import UtcDateTime
@@ -44,6 +45,17 @@ def same_run(one: Any, other: Any) -> Any:
 
 def same_task(one: Any, other: Any) -> Any:
     return sa.and_(*(one.c[column] == other.c[column] for column in TASK_KEY))
+
+
+def tasks_by_indexes(tasks: Iterable[tuple[str, int]]) -> dict[tuple[int, ...], list[str]]:
+    """Task ids with the same map indexes can share a term of a condition, whose depth SQLite limits."""
+    indexes_by_task = defaultdict(list)
+    for task_id, map_index in tasks:
+        indexes_by_task[task_id].append(map_index)
+    grouped = defaultdict(list)
+    for task_id, indexes in indexes_by_task.items():
+        grouped[tuple(sorted(indexes))].append(task_id)
+    return grouped
 
 
 def contains_text(column: Any, text: str) -> Any:

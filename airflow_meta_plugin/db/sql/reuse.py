@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections import defaultdict
 from typing import Any, Callable, Collection, Hashable, Iterable
 
 import sqlalchemy as sa
 
 from airflow_meta_plugin.core.refs import TaskRef
 from airflow_meta_plugin.db.database import Reader
-from airflow_meta_plugin.db.sql.conditions import TASK_KEY
+from airflow_meta_plugin.db.sql.conditions import TASK_KEY, tasks_by_indexes
 
 
 def built_once(build: Callable[..., Any]) -> Callable[..., Any]:
@@ -21,7 +20,7 @@ def built_once(build: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(build)
     def built(reader: Reader, *options: Hashable) -> Any:
-        return reader.schema.cache.get((build, options), lambda: build(reader, *options))
+        return reader.schema.remembered((build, options), lambda: build(reader, *options))
 
     return built
 
@@ -52,17 +51,11 @@ class GivenIndexes:
     """Pairs of a task id and a map index, as the `values` for `among_given_indexes` with so many `terms`."""
 
     def __init__(self, tasks: Iterable[tuple[str, int]]) -> None:
-        indexes_by_task = defaultdict(list)
-        for task_id, map_index in tasks:
-            indexes_by_task[task_id].append(map_index)
-        # Tasks with the same indexes share a term, as SQLite limits the depth of an expression.
-        tasks_by_indexes = defaultdict(list)
-        for task_id, indexes in indexes_by_task.items():
-            tasks_by_indexes[tuple(sorted(indexes))].append(task_id)
-        self.terms = len(tasks_by_indexes)
+        grouped = tasks_by_indexes(tasks)
+        self.terms = len(grouped)
         self.values: dict[str, Any] = {}
-        for term, (alike, task_ids) in enumerate(tasks_by_indexes.items()):
-            self.values.update({f"tasks_{term}": task_ids, f"indexes_{term}": list(alike)})
+        for term, (indexes, task_ids) in enumerate(grouped.items()):
+            self.values.update({f"tasks_{term}": task_ids, f"indexes_{term}": list(indexes)})
 
 
 def among_given_indexes(table: Any, terms: int) -> Any:
