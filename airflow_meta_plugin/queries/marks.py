@@ -13,7 +13,7 @@ from airflow_meta_plugin.core.refs import TaskRef
 from airflow_meta_plugin.core.viewer import Resource
 from airflow_meta_plugin.db.payloads.requests import request_facts
 from airflow_meta_plugin.db.recency import written_since
-from airflow_meta_plugin.db.sql.conditions import in_scope, task_key
+from airflow_meta_plugin.db.sql.conditions import in_scope, task_key, tasks_by_indexes
 from airflow_meta_plugin.model.actions import MAX_ACTIONS
 from airflow_meta_plugin.queries.declaration import QueryContext
 
@@ -34,15 +34,20 @@ def marked_failed_in_period(context: QueryContext) -> Any:
         .where(ti.c.state == "failed", *context.task_filters(ti))
         .where(*(column.in_({key[at] for key in asked}) for at, column in enumerate(task_key(ti)[:3])))
     )
-    indexes = defaultdict(list)
-    for *task, map_index in failed:
-        if asked & {(*task, map_index), (*task, None)}:
-            indexes[tuple(task)].append(map_index)
-    marked = (
-        sa.and_(ti.c.dag_id == dag_id, ti.c.run_id == run_id, ti.c.task_id == task_id, ti.c.map_index.in_(own))
-        for (dag_id, run_id, task_id), own in list(indexes.items())[:MAX_ACTIONS]
+    by_run = defaultdict(list)
+    for dag_id, run_id, task_id, map_index in failed:
+        if asked & {(dag_id, run_id, task_id, map_index), (dag_id, run_id, task_id, None)}:
+            by_run[dag_id, run_id].append((task_id, map_index))
+
+    def among(tasks: list[tuple[str, int]]) -> Any:
+        grouped = tasks_by_indexes(tasks).items()
+        return sa.or_(*(ti.c.task_id.in_(task_ids) & ti.c.map_index.in_(indexes) for indexes, task_ids in grouped))
+
+    of_runs = (
+        sa.and_(ti.c.dag_id == dag_id, ti.c.run_id == run_id, among(tasks))
+        for (dag_id, run_id), tasks in list(by_run.items())[:MAX_ACTIONS]
     )
-    return sa.or_(sa.false(), *marked)
+    return sa.or_(sa.false(), *of_runs)
 
 
 def _requests(context: QueryContext) -> set[tuple[Any, ...]]:

@@ -69,6 +69,18 @@ def test_without_updated_at_the_event_log_says_which_old_tasks_were_just_marked_
     assert recent(who=viewer(without=[Resource.EVENTS])) == recent(who=viewer(["another"])) == []
 
 
+@pytest.mark.airflow(below="2.5")
+def test_one_request_can_mark_more_tasks_than_there_are_requests_to_read(stage, ask, monkeypatch):
+    monkeypatch.setattr("airflow_meta_plugin.queries.marks.MAX_ACTIONS", 2)
+    stage.dag(chain("d", *"abc"))
+    stage.run("d", "r")
+    for task_id in "abc":
+        stage.task("d", "r", task_id, **ran(ago(days=3), 5, "failed"))
+    ticked = [("rowid", json.dumps([task_id, "d", "r", -1])) for task_id in "abc"]
+    stage.insert("log", event="action_set_failed", dttm=ago(minutes=1), extra=str(ticked))
+    assert sorted(column(ask.rows("failed_tasks", since="10m"), "task_id")) == ["a", "b", "c"]
+
+
 def test_queued_tasks_come_longest_wait_first(stage, ask):
     stage.dag(chain("d", "a", "b", "c"))
     stage.run("d", "r")
