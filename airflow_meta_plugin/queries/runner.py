@@ -61,11 +61,11 @@ def parameter_help(query: Query, choices: Mapping[str, Sequence[str]] | None = N
     ]
 
 
-def run_query(request: RequestContext, query: Query, typed: Mapping[str, str]) -> QueryResult:
+def run_query(request: RequestContext, query: Query, raw_params: Mapping[str, str]) -> QueryResult:
     scope = request.viewer.require(*query.needs)
     result = QueryResult(query.name, query.question, query.how_to_read, parameter_help(query))
     try:
-        values = _read_values(query, typed, request.now)
+        values = _read_values(query, raw_params, request.now)
         values.update(
             {name: each for name, each in query.configured(request.db.settings).items() if values[name] is None}
         )
@@ -91,7 +91,7 @@ def run_query(request: RequestContext, query: Query, typed: Mapping[str, str]) -
     rows = [query.finish(_named(names, (*row, *more))) for row, *more in zip(fetched[:limit], *added)]
     if not scope.everything and PER_DAG.intersection(query.needs):
         context.notes.append(ONLY_READABLE_DAGS)
-    filtered = any(typed.get(each.name, "").strip() not in ("", each.default) for each in query.parameters)
+    filtered = any(raw_params.get(each.name, "").strip() not in ("", each.default) for each in query.parameters)
     return replace(
         result,
         parameters=parameter_help(query, context.choices),
@@ -103,8 +103,8 @@ def run_query(request: RequestContext, query: Query, typed: Mapping[str, str]) -
     )
 
 
-def _read_values(query: Query, typed: Mapping[str, str], now: datetime) -> dict[str, Any]:
-    values = read_parameters(parameters_of(query), typed, now)
+def _read_values(query: Query, raw_params: Mapping[str, str], now: datetime) -> dict[str, Any]:
+    values = read_parameters(parameters_of(query), raw_params, now)
     if values.get("since") and values.get("until") and values["since"] > values["until"]:
         raise BadParameter(Message("`since` is later than `until`. Swap them."))
     return values

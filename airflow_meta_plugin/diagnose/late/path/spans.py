@@ -12,7 +12,7 @@ from airflow_meta_plugin.core.messages import Message
 from airflow_meta_plugin.core.refs import Ref
 from airflow_meta_plugin.db.release.installed import BEHAVIOUR
 from airflow_meta_plugin.diagnose.late.path.passes import JITTER, Pass, RunRecords, Try
-from airflow_meta_plugin.diagnose.late.path.steps import Step
+from airflow_meta_plugin.diagnose.late.path.steps import PathStep
 from airflow_meta_plugin.model.facts.rows import TaskKey
 from airflow_meta_plugin.model.facts.store import GRACE
 
@@ -73,7 +73,7 @@ class Span:
         return self.end - self.start
 
 
-def spans_of(run: RunRecords, path: Sequence[Step], until: datetime | None = None) -> list[Span]:
+def spans_of(run: RunRecords, path: Sequence[PathStep], until: datetime | None = None) -> list[Span]:
     """From when the run was due to its end, or to `until`."""
     cutter = _Cutter(run, run.due, until or run.end)
     for step in path:
@@ -82,7 +82,7 @@ def spans_of(run: RunRecords, path: Sequence[Step], until: datetime | None = Non
     return cutter.spans
 
 
-def spans_of_step(run: RunRecords, step: Step) -> list[Span]:
+def spans_of_step(run: RunRecords, step: PathStep) -> list[Span]:
     cutter = _Cutter(run, step.after.end if step.after else run.due, run.end)
     cutter.step(step)
     return cutter.spans
@@ -117,7 +117,7 @@ class _Cutter:
         self._of: Pass | None = None
         self.spans: list[Span] = []
 
-    def step(self, step: Step) -> None:
+    def step(self, step: PathStep) -> None:
         own = step.of
         if step.was_cleared:
             self._of = step.after if step.after and step.after.state == "failed" else own

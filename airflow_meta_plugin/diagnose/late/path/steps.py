@@ -18,7 +18,7 @@ _MET_BY_ONE = {
 _MOST_GUESSES, _MOST_CANDIDATES = 200, 25
 
 
-class Step(NamedTuple):
+class PathStep(NamedTuple):
     of: Pass
     # None if it waited only for the run to start.
     after: Pass | None
@@ -28,8 +28,8 @@ class Step(NamedTuple):
     follows_a_gap: bool = False
 
 
-def critical_path(run: RunRecords, last: Pass | None) -> list[Step]:
-    steps: list[Step] = []
+def critical_path(run: RunRecords, last: Pass | None) -> list[PathStep]:
+    steps: list[PathStep] = []
     seen: set[Pass] = set()
     while last:
         seen.add(last)
@@ -61,7 +61,7 @@ def last_pass(run: RunRecords, overrun: Callable[[Pass], float], among: Iterable
     return latest(each for each in passes if not each.is_open)
 
 
-def step_of(run: RunRecords, own: Pass, seen: set[Pass]) -> Step:
+def step_of(run: RunRecords, own: Pass, seen: set[Pass]) -> PathStep:
     """`seen` are the passes that it cannot have waited for."""
     upstream = _upstream(run, own, seen)
     lost = _upstream_without_times(run, own) if not (upstream and own.began - upstream.end <= JITTER) else []
@@ -72,26 +72,26 @@ def step_of(run: RunRecords, own: Pass, seen: set[Pass]) -> Step:
     return _step_after(run, own, upstream, seen)._replace(follows_a_gap=bool(lost))
 
 
-def _step_after(run: RunRecords, own: Pass, upstream: Pass | None, seen: set[Pass]) -> Step:
+def _step_after(run: RunRecords, own: Pass, upstream: Pass | None, seen: set[Pass]) -> PathStep:
     after = latest(each for each in (upstream, own.before) if each and each not in seen)
     restart = run.queued
     run_was_cleared = restart is not None and restart <= own.began + JITTER and (after is None or after.end < restart)
     if after and after is not own.before and not run_was_cleared:
-        return Step(own, after, was_cleared=False)
+        return PathStep(own, after, was_cleared=False)
     if after is None and not (
         restart and run_was_cleared and run.first_end < restart and _ended_by(run, restart, seen)
     ):
-        return Step(own, None, was_cleared=False)
+        return PathStep(own, None, was_cleared=False)
     if after and after.state == "failed":
-        return Step(own, after, was_cleared=True)
+        return PathStep(own, after, was_cleared=True)
     if after and after is not own.before and run.started and run.started <= after.end:
         # On Airflow 3.3, clearing any task renews the `queued_at` of a run that goes on running.
-        return Step(own, after, was_cleared=False)
+        return PathStep(own, after, was_cleared=False)
     # What people wait for before they clear a run is a failure, or else its end.
     ended = _ended_by(run, restart if restart and run_was_cleared else own.began, seen)
     since = after.end if after else run.due
     failures = (each for each in ended if each.state == "failed" and each.end >= since)
-    return Step(own, latest(failures) or latest(ended) or after, was_cleared=True)
+    return PathStep(own, latest(failures) or latest(ended) or after, was_cleared=True)
 
 
 def _ended_by(run: RunRecords, time: datetime, seen: set[Pass]) -> list[Pass]:
