@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, Callable, Literal
 
 import sqlalchemy as sa
 
@@ -84,9 +84,10 @@ def reschedules_with_tasks(tables: Tables) -> Any:
     return sa.join(reschedule.source, ti.source, on)
 
 
-def reschedules_by_task(reader: Reader) -> tuple[Any, Any, Table]:
+def reschedules_by_task(reader: Reader, of_tasks: Callable[[Table], Any]) -> tuple[Any, Any, Table]:
     """The FROM clause for sensor reschedules, the reschedules in it, and the table with their DAG, run and task ids.
 
+    `of_tasks` gives the condition on a table of tasks that the caller adds too.
     With stale statistics, PostgreSQL runs a plain join by reading all of a run's tasks again for each reschedule.
     """
     poke, ti = reader.tables.task_reschedule, reader.tables.task_instance
@@ -94,10 +95,23 @@ def reschedules_by_task(reader: Reader) -> tuple[Any, Any, Table]:
         return poke.source, poke, poke
     if reader.dialect != "postgresql":
         return reschedules_with_tasks(reader.tables), poke, ti
+    if not any(index.columns[:1] == ["ti_id"] for index in reader.schema.indexes(poke.name)):
+        return _in_one_scan(poke, ti, of_tasks), poke, ti
     columns = (poke.c.id, poke.c.start_date, poke.c.end_date, poke.c.reschedule_date)
     # The offset keeps the planner from turning this into a plain join, so it has to start from the tasks.
     own = sa.select(*columns).where(poke.c.ti_id == ti.c.id).offset(0).lateral("own_pokes")
     return sa.join(ti.source, own, sa.true()), own, ti
+
+
+def _in_one_scan(poke: Table, ti: Table, of_tasks: Callable[[Table], Any]) -> Any:
+    """Airflow 3.1 has no index that leads from a task to its reschedules."""
+    wanted, keyed = ti.alias("wanted"), ti.alias("by_key")
+    # IS TRUE makes PostgreSQL hash the ids once. `ctid` then leads it from each reschedule to its task.
+    is_wanted = poke.c.ti_id.in_(sa.select(wanted.c.id).where(of_tasks(wanted))).is_(sa.true())
+    found = sa.select(sa.literal_column("by_key.ctid")).where(keyed.c.id == poke.c.ti_id).correlate(poke.source)
+    return sa.join(
+        poke.source, ti.source, is_wanted & (sa.literal_column("task_instance.ctid") == found.scalar_subquery())
+    )
 
 
 def numbers_each_poke(reader: Reader) -> bool:

@@ -34,6 +34,7 @@ from airflow_meta_plugin.model.facts.reading import past
 from airflow_meta_plugin.model.facts.rows import Run, every_task
 from airflow_meta_plugin.model.facts.store import Facts
 from airflow_meta_plugin.model.serialized import NoStructure
+from airflow_meta_plugin.model.structure import DagStructure
 from airflow_meta_plugin.sources.logs.tails import Reach
 
 # Of a long chain, how many links are kept at each end: in the data, and where a person reads it.
@@ -245,10 +246,20 @@ def _answering_for_dag(diagnosis: Diagnosis, dag: DagRef, live: list[Ref]) -> Re
     if max(_severity(diagnosis, each) for each in candidates) < SEVERITY[NEEDS_ACTION]:
         read = partial(past.last_runs, dag_ids=[dag.dag_id], finished=True)
         last = (diagnosis.load.reads.optional(Message("Its latest finished run"), read) or {}).get(dag.dag_id)
-        if last and last.state == "failed" and diagnosis.redactor.may_read(last.ref):
+        if last and _may_need_action(diagnosis.facts, last) and diagnosis.redactor.may_read(last.ref):
             diagnosis.judge([last.ref])
             candidates.append(last.ref)
     return max(candidates, key=partial(_severity, diagnosis))
+
+
+def _may_need_action(facts: Facts, ended: Run) -> bool:
+    """It failed, or its date is one for which Airflow makes no tasks. That spares loading the tasks of other runs."""
+    dag, date = facts.structures.get((ended.dag_id, None)), ended.logical_date
+    if ended.state == "failed":
+        return True
+    return bool(
+        date and isinstance(dag, DagStructure) and not (dag.start_date or date) <= date <= (dag.end_date or date)
+    )
 
 
 def _reasons(diagnosis: Diagnosis, main: list[Cause], others: list[Cause]) -> dict[Cause, Reason]:

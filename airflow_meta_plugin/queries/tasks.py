@@ -96,14 +96,14 @@ def _choose_latest_run(context: QueryContext) -> None:
 def failed_tasks(context: QueryContext) -> Any:
     ti = context.tables.task_instance
     times = columns(ti, "end_date updated_at" if ti.has("updated_at") else "end_date")
-    in_period = [sa.and_(sa.true(), *context.between(time)) for time in times]
+    in_period = [sa.and_(*bounds) for bounds in map(context.between, times) if bounds]
     if context.values["since"] and not ti.has("updated_at"):
         in_period.append(marked_failed_in_period(context))
     return (
         sa.select(*task_key(ti), *columns(ti, "state try_number start_date end_date duration operator hostname"))
         .add_columns(logical_date_of(context, ti), ti.optional("updated_at"))
         .where(ti.c.state == "failed", *context.task_filters(ti))
-        .where(sa.or_(*in_period))
+        .where(*[sa.or_(*in_period)] if in_period else [])
         .order_by(*latest_first(ti.c.end_date), *task_key(ti))
     )
 

@@ -56,6 +56,10 @@ def test_a_manual_run_that_is_green_at_once(scene):
     (reason,) = scene.why("d", "r")["reasons"]
     assert reason["code"] == "run_empty"
     assert "2024-01-01" in reason["summary"] and "2024-01-02" in reason["summary"]
+    of_dag = scene.why("d")
+    assert (of_dag["outlook"], of_dag["reasons"][0]["code"]) == ("needs_action", "run_empty")
+    scene.run("d", "again", state="success", logical_date=DAY_2)
+    assert scene.why("d")["outlook"] == "fine"
 
 
 def test_pausing_freezes_a_live_run(scene):

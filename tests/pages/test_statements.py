@@ -3,16 +3,20 @@
 import re
 
 import pytest
+import sqlalchemy as sa
 
 from airflow_meta_plugin.api.operations import OPERATIONS
 from airflow_meta_plugin.checks.catalogue import CHECKS
 from airflow_meta_plugin.queries.catalogue import QUERIES
+from tests.support.environment import AIRFLOW_3
 from tests.support.faults import recorded_statements
 from tests.support.random_history import DAG_IDS, write_history
 from tests.support.samples import ago, chain
 
 WIDE = {"dag_id": "wide", "run_id": "r"}
 TASK_IDS = [f"t{number}" for number in range(50)]
+# Airflow 3.1 has Airflow 3's many tables and SQLAlchemy 1.4, which takes more statements to reflect each.
+_MORE_REFLECTION = 98 if AIRFLOW_3 and sa.__version__.startswith("1.") else 0
 _CHECKS_OF_SEVERAL_PARTS = {
     "late_runs": 4,
     "blocking_locks": 5,
@@ -22,7 +26,7 @@ _CHECKS_OF_SEVERAL_PARTS = {
     "table_growth": 10,
     # These two grow with the number of tables.
     "orphan_rows": 45,
-    "schema_drift": 345,
+    "schema_drift": 345 + _MORE_REFLECTION,
 }
 # The most that any supported Airflow and database takes.
 MOST = [
@@ -45,7 +49,7 @@ MOST = [
     ("tables/task_instance", {}, 5),
     ("queries", {}, 0),
     ("checks", {}, 18),
-    ("report", {}, 464),
+    ("report", {}, 464 + _MORE_REFLECTION),
     *((f"queries/{name}", {}, {"latest_tasks": 4, "failure_ranking": 5}.get(name, 2)) for name in QUERIES),
     *((f"checks/{name}", {}, _CHECKS_OF_SEVERAL_PARTS.get(name, 2)) for name in CHECKS),
 ]

@@ -11,7 +11,7 @@ from airflow_meta_plugin.core.viewer import DENIED, EVERYTHING
 from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.recency import after_given_id
 from airflow_meta_plugin.db.records import reschedules_by_task, xcoms_of_run
-from airflow_meta_plugin.db.sql.reuse import built_once, given
+from airflow_meta_plugin.db.sql.reuse import built_once, given, of_given_run
 from airflow_meta_plugin.lineage.graph.nodes import Badges
 from airflow_meta_plugin.model.task_filter import TaskFilter
 from airflow_meta_plugin.model.tries import failed_tries
@@ -34,22 +34,19 @@ def load_badges(reader: Reader, run: RunRef, omitted: list[str], logged_after: i
     return {task_id: Badges(*(each.get(task_id, 0) for each in counts)) for task_id in set().union(*counts)}
 
 
-def _of_given_run() -> TaskFilter:
-    return TaskFilter(dag_id=given("dag_id"), run_id=given("run_id"))
-
-
 @built_once
 def _failed_tries(reader: Reader, with_events: bool, skips_old_events: bool) -> Any:
     logged = after_given_id(reader.tables.log, skips_old_events)
-    tries = failed_tries(reader, _of_given_run(), EVERYTHING if with_events else DENIED, logged)
+    of_run = TaskFilter(dag_id=given("dag_id"), run_id=given("run_id"))
+    tries = failed_tries(reader, of_run, EVERYTHING if with_events else DENIED, logged)
     return sa.select(tries.c.task_id, sa.func.sum(tries.c.failures)).group_by(tries.c.task_id)
 
 
 @built_once
 def _reschedules(reader: Reader) -> Any:
-    pokes, _, owner = reschedules_by_task(reader)
+    pokes, _, owner = reschedules_by_task(reader, of_given_run)
     counted = sa.select(owner.c.task_id, sa.func.count()).select_from(pokes)
-    return counted.where(*_of_given_run().on_tasks(owner)).group_by(owner.c.task_id)
+    return counted.where(of_given_run(owner)).group_by(owner.c.task_id)
 
 
 @built_once

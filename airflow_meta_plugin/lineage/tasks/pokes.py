@@ -40,7 +40,7 @@ def load_pokes(reader: Reader, page: Selection) -> dict[TaskKey, Pokes]:
 
 
 def _pokes(reader: Reader, terms: int) -> Any:
-    source, poke, owner = reschedules_by_task(reader)
+    source, poke, owner = reschedules_by_task(reader, lambda tasks: of_page(tasks, terms))
     return (
         sa.select(owner.c.task_id, owner.c.map_index, reschedule_try_number(reader))
         .add_columns(poke.c.start_date, poke.c.end_date, poke.c.reschedule_date, poke.c.id)

@@ -45,7 +45,7 @@ def _earlier_tries(reader: Reader) -> Any:
     def of(records: Table) -> Any:
         own = [records.optional(name) for name in EarlierTry._fields[:-1]]
         statement = sa.select(*task_key(ti), *own, ti.c.max_tries.label("max_tries_now"))
-        return statement.where(same_task(records, ti), *_of_given_runs(ti))
+        return statement.where(same_task(records, ti), _of_given_runs(ti))
 
     # The history first, as the first part of a union gives the columns their types.
     return sa.union_all(*map(of, _records(reader)[::-1]))
@@ -61,9 +61,9 @@ def first_pokes(reader: Reader, runs: Collection[Run]) -> dict[TaskKey, list[dat
 
 @built_once
 def _first_pokes(reader: Reader) -> Any:
-    source, poke, owner = reschedules_by_task(reader)
+    source, poke, owner = reschedules_by_task(reader, _of_given_runs)
     each = sa.select(*task_key(owner), reschedule_try_number(reader), poke.c.start_date)
-    pokes = each.select_from(source).where(*_of_given_runs(owner)).subquery("pokes")
+    pokes = each.select_from(source).where(_of_given_runs(owner)).subquery("pokes")
     of_try, first = list(pokes.c)[:5], sa.func.min(pokes.c.start_date)
     return sa.select(*of_try, first).group_by(*of_try).order_by(first)
 
@@ -90,8 +90,8 @@ def _records(reader: Reader) -> list[Table]:
     return [reader.tables[name] for name in RECORDS_OF_TRIES if reader.tables.has(name)]
 
 
-def _of_given_runs(table: Table) -> list[Any]:
-    return [table.c.dag_id == given("dag_id"), table.c.run_id.in_(given_list("runs"))]
+def _of_given_runs(table: Table) -> Any:
+    return (table.c.dag_id == given("dag_id")) & table.c.run_id.in_(given_list("runs"))
 
 
 def _ids(runs: Collection[Run]) -> dict[str, Any]:

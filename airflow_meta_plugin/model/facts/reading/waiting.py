@@ -50,21 +50,21 @@ def _pokes_by_try(reader: Reader, sensors: Collection[Task]) -> list[tuple[TaskK
     ti, poke = reader.tables.task_instance, reader.tables.task_reschedule
     span = (sa.func.min(poke.c.start_date), sa.func.max(poke.c.reschedule_date))
 
-    def among_sensors(table: Table) -> list[Any]:
-        return [table.c[name].in_({getattr(task, name) for task in sensors}) for name in TASK_KEY[:3]]
+    def among_sensors(table: Table) -> Any:
+        return sa.and_(*(table.c[name].in_({getattr(task, name) for task in sensors}) for name in TASK_KEY[:3]))
 
     if poke.has("ti_id"):
         # Airflow 3 keeps only the pokes of the current try.
         keys = {
-            row.id: row[:4] for row in reader.rows(sa.select(*columns(ti, TASK_KEY), ti.c.id).where(*among_sensors(ti)))
+            row.id: row[:4] for row in reader.rows(sa.select(*columns(ti, TASK_KEY), ti.c.id).where(among_sensors(ti)))
         }
         rows = reader.rows(sa.select(poke.c.ti_id, *span).where(poke.c.ti_id.in_(keys)).group_by(poke.c.ti_id))
         return [(keys[task_id], None, first, last) for task_id, first, last in rows]
-    source, _, owner = reschedules_by_task(reader)
+    source, _, owner = reschedules_by_task(reader, among_sensors)
     numbered = sa.select(
         *columns(owner, TASK_KEY), reschedule_try_number(reader), poke.c.start_date, poke.c.reschedule_date
     )
-    each = numbered.select_from(source).where(*among_sensors(owner)).subquery("pokes")
+    each = numbered.select_from(source).where(among_sensors(owner)).subquery("pokes")
     of_try = list(each.c)[:5]
     rows = reader.rows(
         sa.select(*of_try, sa.func.min(each.c.start_date), sa.func.max(each.c.reschedule_date)).group_by(*of_try)
