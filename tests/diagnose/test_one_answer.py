@@ -207,9 +207,9 @@ def test_a_deferred_task_that_fails_after_it_resumes_did_run(scene):
     scene.simple()
     scene.set("failed", start_date=ago(hours=2), queued_dttm=ago(minutes=3))
     (reason,) = scene.why()["chain"]
-    assert "worker-1" in reason["summary"] and "in the queue" not in reason["summary"]
+    assert "worker-1" in reason["summary"] and reason["failure"]["kind"] == "unknown"
     scene.set("failed", start_date=None, hostname="", queued_dttm=ago(minutes=3))
-    assert "in the queue" in scene.why()["chain"][0]["summary"]
+    assert scene.why()["chain"][0]["failure"]["kind"] == "never_started"
 
 
 def spoil_pool(scene):
