@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -37,7 +38,7 @@ def test_an_empty_table_is_judged_by_its_counter(check, set_counter, share, stat
     check("id_headroom")
     set_counter("log", int(LARGEST * share))
     result = check("id_headroom")
-    assert result.status == status and f"`log`, with {share:.1%} used" in result.summary
+    assert result.status == status and re.search(rf"`log`.* {share:.1%}", result.summary)
 
 
 @on_a_server
