@@ -24,6 +24,8 @@ def measure_all(title, small, big):
         memory = measure.peak_memory(big, CASES)
         progress("Checking the answers")
         wrong = list(wrong_answers(big, CASES))
+        # As the big one has been. A first request can be slow enough to count as the only round.
+        small.get("/diagnostics/")
         progress("Timing the pages")
         timed = measure.timings([small, big], measure.urls(CASES, with_stock=True))
         progress("Measuring SQL")

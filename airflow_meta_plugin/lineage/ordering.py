@@ -61,4 +61,4 @@ def listing_order(tasks: dict[str, list[Instance]]) -> list[Instance]:
         kept = INDEXES_IN_PLACE if len(indexes) > LARGE_MAPPING else len(indexes)
         in_place += indexes[:kept]
         surplus += indexes[kept:]
-    return in_place + sorted(surplus, key=lambda each: state_rank(each.state))
+    return in_place + (surplus if len(tasks) == 1 else sorted(surplus, key=lambda each: state_rank(each.state)))

@@ -104,7 +104,7 @@ def _assembled(sections: Sections, subject: Ref, run: _Run, limit: int, offset: 
     return Lineage(
         subject=subject,
         run=run.facts,
-        summary=[_summary(task, by_task[task], structure, is_folded=folded_count > 0) for task in shown],
+        summary=[_summary(task, by_task[task], lengths[task], structure, is_folded=folded_count > 0) for task in shown],
         folded=folded_count,
         tasks=tasks,
         graph=folded(_with_counts(sections, graph, run.facts.ref, read.logged_after), shown) if graph else None,
@@ -180,19 +180,23 @@ def _compare(reader: Reader, request: RequestContext, run: RunRef, task_id: str 
 
 
 def _select(run: RunFacts, listed: list[Instance], limit: int, offset: int, pages_reschedules: bool) -> Selection:
-    keys = [(each.task_id, each.map_index) for each in listed]
+    keys = [
+        (each.task_id, each.map_index) for each in (listed if pages_reschedules else listed[offset : offset + limit])
+    ]
     if pages_reschedules:
         return Selection(run, keys, per_task=limit, skip_latest=offset)
     fewest, most = _RECORDS_PER_TASK
-    per_task = max(fewest, min(most, _RECORDS_OF_A_RUN // max(1, len(keys))))
-    return Selection(run, keys[offset : offset + limit], per_task)
+    per_task = max(fewest, min(most, _RECORDS_OF_A_RUN // max(1, len(listed))))
+    return Selection(run, keys, per_task)
 
 
-def _summary(task_id: str, indexes: list[Instance], structure: DagStructure | None, *, is_folded: bool) -> TaskSummary:
-    states = Counter(each.state or "none" for each in indexes)
+def _summary(
+    task_id: str, indexes: list[Instance], length: int | None, structure: DagStructure | None, *, is_folded: bool
+) -> TaskSummary:
+    states = Counter([each.state or "none" for each in indexes])
     upstream, _ = ordering.neighbours(task_id, structure)
     listed = upstream[:_LISTED_WHEN_FOLDED] if is_folded else upstream
-    return TaskSummary(task_id, listed, len(upstream), ordering.mapping_length(indexes), dict(states))
+    return TaskSummary(task_id, listed, len(upstream), length, dict(states))
 
 
 def _large_mappings(by_task: dict[str, list[Instance]]) -> list[Message]:

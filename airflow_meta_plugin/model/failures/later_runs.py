@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from airflow_meta_plugin.core.states import UNFINISHED
 from airflow_meta_plugin.db.records import date_of, dates_of
 from airflow_meta_plugin.db.sql.conditions import same_run
-from airflow_meta_plugin.db.sql.hints import by_date, starting_from
+from airflow_meta_plugin.db.sql.hints import by_date
 from airflow_meta_plugin.db.tables import Tables
 
 _SAME_TYPE, _OTHER_TYPE = "last_pass_of_same_type", "last_pass_of_other_type"
@@ -23,12 +23,18 @@ _NO_LIMIT = sa.literal_column(str(2**31))
 def with_last_passes(tables: Tables, failures: Any) -> Any:
     """Adds the columns that `passed_later` reads to a subquery of task instance keys and `ended`."""
     run = tables.dag_run.alias("failed_run")
-    position = sa.func.row_number().over(partition_by=_same_task(failures, run), order_by=date_of(run))
-    with_runs = sa.select(failures, run.c.run_type, date_of(run).label("run_date"), position.label("position"))
-    dated = starting_from(with_runs.join_from(failures, run, same_run(failures, run)), failures).subquery("dated")
+
+    def of_its_run(column: Any) -> Any:
+        # Not a join, for which PostgreSQL would walk all runs to get the order that the windows need.
+        return sa.select(column).where(same_run(run, failures)).correlate(failures).scalar_subquery()
+
+    of_run = (of_its_run(run.c.run_type).label("run_type"), of_its_run(date_of(run)).label("run_date"))
+    with_runs = sa.select(failures, *of_run).subquery("with_runs")
+    position = sa.func.row_number().over(partition_by=_same_task(with_runs), order_by=with_runs.c.run_date)
+    dated = sa.select(with_runs, position.label("position")).subquery("dated")
     last_passes = [
         sa.func.max(sa.case((dated.c.position == 1, date)))
-        .over(partition_by=_same_task(dated, dated))
+        .over(partition_by=_same_task(dated))
         .label(f"{name}_{number}")
         for name in (_SAME_TYPE, _OTHER_TYPE)
         for number, date in enumerate(_last_passes(tables, dated, of_same_type=name == _SAME_TYPE))
@@ -36,8 +42,8 @@ def with_last_passes(tables: Tables, failures: Any) -> Any:
     return sa.select(dated, *last_passes).subquery("with_last_passes")
 
 
-def _same_task(task: Any, run: Any) -> list[Any]:
-    return [task.c.dag_id, task.c.task_id, run.c.run_type]
+def _same_task(failures: Any) -> list[Any]:
+    return [failures.c.dag_id, failures.c.task_id, failures.c.run_type]
 
 
 def passed_later(tables: Tables, failures: Any) -> Any:
