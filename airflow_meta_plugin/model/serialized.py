@@ -22,6 +22,8 @@ StructureKey = Tuple[str, Optional[str]]
 
 _NEWEST_FORMAT = 3
 _CACHED_TASKS = 100_000
+# The driver holds all of a statement's documents in memory.
+_DOCUMENTS_AT_ONCE = 300
 
 
 class NoStructure(enum.Enum):
@@ -63,14 +65,15 @@ def load_structure(reader: Reader, dag_id: str, dag_version_id: Any = None) -> D
 
 
 def load_structures(reader: Reader, keys: Collection[StructureKey]) -> dict[StructureKey, DagStructure | NoStructure]:
-    """In two statements at most, however many are asked for."""
+    """In one statement, and one more for each batch of those that are not cached."""
     latest = [dag_id for dag_id, version in keys if version is None]
     chosen = [version for _, version in keys if version is not None]
     found = list(reader.each(_stamps(reader), latest=latest, chosen=chosen))
     stamp_of = {each: (dag_id, dag_hash, updated) for dag_id, each, dag_hash, updated, _ in found}
     structures: dict[Any, Any] = {each: _CACHE.get(stamp) for each, stamp in stamp_of.items()}
     unread = [each for each, structure in structures.items() if structure is None]
-    for each, data, compressed in reader.each(_documents(reader), rows=unread) if unread else ():
+    batches = (unread[start : start + _DOCUMENTS_AT_ONCE] for start in range(0, len(unread), _DOCUMENTS_AT_ONCE))
+    for each, data, compressed in (row for rows in batches for row in reader.each(_documents(reader), rows=rows)):
         structures[each] = _parse(data, compressed)
         if isinstance(structures[each], DagStructure):
             _CACHE.put(stamp_of[each], structures[each])

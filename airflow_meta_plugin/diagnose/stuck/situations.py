@@ -78,9 +78,7 @@ class Situations:
                 joined[(way, own) if way else key] += comparable[key]
                 if way:
                     self._watched.note_started(run, (task[0] for task in tasks if task[2] not in _NOT_WAITING))
-                    self._unfinished[self.same_tasks(run)] = tuple(
-                        sorted(task[:2] for task in tasks if task[2] != "success")
-                    )
+                    self._unfinished[self.same_tasks(run)] = tuple([task[:2] for task in tasks if task[2] != "success"])
         return [*joined.values(), *(runs for runs in situations if runs[0] not in comparable)]
 
     @property
@@ -89,7 +87,7 @@ class Situations:
 
     def unfinished_tasks(self, run: Run) -> Sequence[tuple[str, int]]:
         """The ids and map indexes, for a run that `across_dags` has joined with others."""
-        return self._unfinished[self.same_tasks(run)]
+        return sorted(self._unfinished[self.same_tasks(run)])
 
     def refined(self, situations: list[Situation]) -> list[Situation]:
         """The second step, once each first run is prepared: its tasks tell what else can differ between the runs."""
