@@ -90,8 +90,7 @@ def latest_tries(reader: Reader, tasks: Collection[TaskRef]) -> dict[TaskRef, Tr
 def _latest_tries(reader: Reader) -> Any:
     tables, ti = reader.tables, reader.tables.task_instance
     statement = _with_context(tables, sa.select(*_latest(tables), _NO.label("passed")).select_from(ti))
-    # This order makes PostgreSQL take the key, and not an index that leads to every map index.
-    return statement.where(*among_given_tasks(ti)).order_by(ti.c.dag_id, ti.c.task_id, ti.c.run_id, ti.c.map_index)
+    return statement.where(*among_given_tasks(ti))
 
 
 def failed_between(
