@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -180,14 +181,12 @@ def _compare(reader: Reader, request: RequestContext, run: RunRef, task_id: str 
 
 
 def _select(run: RunFacts, listed: list[Instance], limit: int, offset: int, pages_reschedules: bool) -> Selection:
-    keys = [
-        (each.task_id, each.map_index) for each in (listed if pages_reschedules else listed[offset : offset + limit])
-    ]
+    key = attrgetter("task_id", "map_index")
     if pages_reschedules:
-        return Selection(run, keys, per_task=limit, skip_latest=offset)
+        return Selection(run, list(map(key, listed)), per_task=limit, skip_latest=offset)
     fewest, most = _RECORDS_PER_TASK
     per_task = max(fewest, min(most, _RECORDS_OF_A_RUN // max(1, len(listed))))
-    return Selection(run, keys, per_task)
+    return Selection(run, list(map(key, listed[offset : offset + limit])), per_task)
 
 
 def _summary(

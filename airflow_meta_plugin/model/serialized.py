@@ -7,6 +7,7 @@ import json
 import threading
 import zlib
 from collections import OrderedDict
+from itertools import chain
 from typing import Any, Collection, Optional, Tuple
 
 import sqlalchemy as sa
@@ -15,6 +16,7 @@ from airflow_meta_plugin.db.database import Reader
 from airflow_meta_plugin.db.release.scheduling import dag_defaults
 from airflow_meta_plugin.db.sql.reuse import built_once, given_list
 from airflow_meta_plugin.db.tables import Table
+from airflow_meta_plugin.model.facts.reads import in_batches
 from airflow_meta_plugin.model.structure import DagStructure, parse_structure
 
 # A DAG's id, and the id of one of its versions or None for the latest.
@@ -72,8 +74,8 @@ def load_structures(reader: Reader, keys: Collection[StructureKey]) -> dict[Stru
     stamp_of = {each: (dag_id, dag_hash, updated) for dag_id, each, dag_hash, updated, _ in found}
     structures: dict[Any, Any] = {each: _CACHE.get(stamp) for each, stamp in stamp_of.items()}
     unread = [each for each, structure in structures.items() if structure is None]
-    batches = (unread[start : start + _DOCUMENTS_AT_ONCE] for start in range(0, len(unread), _DOCUMENTS_AT_ONCE))
-    for each, data, compressed in (row for rows in batches for row in reader.each(_documents(reader), rows=rows)):
+    batches = (reader.each(_documents(reader), rows=rows) for rows in in_batches(unread, _DOCUMENTS_AT_ONCE))
+    for each, data, compressed in chain.from_iterable(batches):
         structures[each] = _parse(data, compressed)
         if isinstance(structures[each], DagStructure):
             _CACHE.put(stamp_of[each], structures[each])

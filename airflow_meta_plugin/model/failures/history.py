@@ -17,6 +17,7 @@ from airflow_meta_plugin.db.records import date_of, dates_of
 from airflow_meta_plugin.db.sql.conditions import TASK_KEY, instant, same_run, same_task
 from airflow_meta_plugin.db.sql.hints import starting_from
 from airflow_meta_plugin.db.sql.reuse import built_once, given, given_list
+from airflow_meta_plugin.model.facts.reads import in_batches
 from airflow_meta_plugin.model.serialized import load_structures
 from airflow_meta_plugin.model.structure import DagStructure
 from airflow_meta_plugin.model.tries import FAILED
@@ -119,8 +120,7 @@ def patterns(reader: Reader, tasks: Sequence[TaskRef]) -> list[Pattern | None]:
 
 def _read(reader: Reader, tasks: list[TaskInRun], depth: int) -> dict[TaskInRun, TaskHistory]:
     rows: dict[TaskInRun, list[Any]] = {}
-    for start in range(0, len(tasks), _AT_ONCE):
-        batch = tasks[start : start + _AT_ONCE]
+    for batch in in_batches(tasks, _AT_ONCE):
         runs = list({key for key, _ in batch})
         for row in reader.rows(_outcomes(reader), tasks=batch, runs=runs, count=len(batch), depth=depth):
             rows.setdefault((row.of_run, row.task_id), []).append(row)
